@@ -11,8 +11,8 @@ from benchmarks.published import networks_option, python_option, show_peer, time
 from benchmarks.timing import call_fresh
 from nmafit.data.read import read
 from nmafit.model.assemble import assemble
-from nmafit.model.draft import Linear
-from nmafit.model.population.adjustment import Adjustment
+from nmafit.model.builder import Linear
+from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.spec import Spec
 
 COVARIATES = ["durnpso,prevsys,bsa,weight,psa"]
@@ -40,7 +40,7 @@ def peer_model(data: Path, options: dict[str, Any]) -> tuple[dict[str, np.ndarra
         "n": network.column("n")[arms],
         "precision": precision,
     }
-    effects = Linear(np.arange(len(model.names)), model.effects).over(size)
+    effects = Linear(np.arange(len(model.names)), model.effect_rows).over(size)
     reported = {name: row for name, row in zip(model.effect_names, effects, strict=True) if row.any()}
     return arrays, reported | {one.name: cast(Linear, one.source).over(size)[0] for one in model.quantities}
 

@@ -105,9 +105,9 @@ def _split_in_jags(problem: Problem, split: dict[str, Any], variant: str, draws:
     parted = replace(problem, treatments=[*problem.treatments, "high", "low"], treatment=treatment)
     run = program.run(parted, variant, draws, 1, SPLIT_EFFECTS.format(count=count, high=high + 1, low=low + 1))
     d = [0, *(run.draws[f"d[{name}]"] for name in problem.treatments[1:])]
-    watched = dict(run.draws)  # as in nmafit, the basic effects must reach the ESS too
-    direct = watched.pop("d[high]") - watched.pop("d[low]")
-    return replace(run, draws=watched | {"direct": direct, "indirect": d[high] - d[low]})
+    monitored = dict(run.draws)  # as in nmafit, the basic effects must reach the ESS too
+    direct = monitored.pop("d[high]") - monitored.pop("d[low]")
+    return replace(run, draws=monitored | {"direct": direct, "indirect": d[high] - d[low]})
 
 
 def _seconds(run: Run, ess: int) -> float:

@@ -12,14 +12,14 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
+from nmafit.analyses.simulate.options import Chosen
+from nmafit.analyses.simulate.performance import performance_table, selection_table
+from nmafit.analyses.simulate.replicates import Competitor, Replicate, Search, run_replicates
+from nmafit.analyses.simulate.truth import choose_truth
 from nmafit.data.network import Network
 from nmafit.data.read import read
 from nmafit.fitting.batch import running
 from nmafit.fitting.fit import fit_network
-from nmafit.simulation.options import Chosen
-from nmafit.simulation.performance import performance_table, selection_table
-from nmafit.simulation.replicates import Competitor, Replicate, Search, run_replicates
-from nmafit.simulation.truth import choose_truth
 from nmafit.spec import Spec
 from nmafit.spec.running import Running
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import stats
 
 import nmafit
-from nmafit.engine.scores import Axes
+from nmafit.engine.gaussian.hyperparameters import Axes
 from nmafit.fitting.batch import run_batch, running, task_seed
 from nmafit.results.draws import named_draws
 from nmafit.spec.running import Running

@@ -11,8 +11,8 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
+from nmafit.installation.references import EXAMPLES, REFERENCES, Case, reference_cases
 from nmafit.results.summary import STATISTICS, summarise
-from nmafit.simulation.references import EXAMPLES, REFERENCES, Case, reference_cases
 from tests import jags
 
 DRAWS, CHAINS = 60_000, 4

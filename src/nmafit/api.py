@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from nmafit.analyses.answer import Answer
+from nmafit.analyses.registry import find_analysis
 from nmafit.arrays import Floats
 from nmafit.data.network import Network
 from nmafit.data.read import read as read_network
@@ -10,7 +12,6 @@ from nmafit.files import PathLike
 from nmafit.fitting.batch import running
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import subject_of, take_patient_frame
-from nmafit.questions import Answer, find_question
 from nmafit.report.document import fit_document
 from nmafit.report.text import fit_text
 from nmafit.results.draws import named_draws
@@ -39,15 +40,15 @@ def fit(data: Any, spec: Spec | None = None, **options: Any) -> "Fit":
 
 def ask(question: str, data: Any, spec: Spec | None = None, **options: Any) -> Answer:
     """Answers a question, such as "select" or "nodesplit", about a fit, a network, a file or a frame."""
-    asked = find_question(question)
+    asked = find_analysis(question)
     own = asked.options.of(**_take(options, asked.options))
     with running(Running.of(**_take(options, Running))):
-        return asked.answer(subject_of(data, spec, options), own)
+        return asked.run(subject_of(data, spec, options), own)
 
 
 def compare(*fits: Fitted, names: Sequence[str] | None = None, **options: Any) -> Answer:
     """Residual deviance, DIC and cross-validation for several fits to the same data."""
-    from nmafit.questions.compare import compare_fits
+    from nmafit.analyses.checks.compare.analysis import compare_fits
 
     with running(Running.of(**options)):
         return compare_fits(fits, names)
@@ -100,7 +101,7 @@ class Fit(Fitted):
 
     def contrast(self, *contrasts: str) -> Table | None:
         """Such as "b8-b6", or "imatinib vs Pr on ERA+PDE5i"."""
-        from nmafit.results.bridge.contrasts import requested_table
+        from nmafit.results.families.bridge.contrasts import requested_table
 
         return requested_table(self, *contrasts)
 
@@ -132,7 +133,7 @@ class Fit(Fitted):
         """Cost-effectiveness, by the built-in model or by your own function of the draws."""
         if model is None and parameters is None:
             return self.ask("economics", **options)
-        from nmafit.questions.economics import answer_own_model
+        from nmafit.analyses.economics.analysis import answer_own_model
 
         return answer_own_model(self, model, parameters, **options)
 

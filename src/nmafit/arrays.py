@@ -11,7 +11,13 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
 
-def totals(group: Ints, values: Floats) -> Floats:
+def group_sum(group: Ints, values: Floats) -> Floats:
     """Sums along the first axis, within groups that are numbered from 0 without gaps."""
     order = np.argsort(group, kind="stable")
     return np.add.reduceat(values[order], np.flatnonzero(np.diff(group[order], prepend=-1)))
+
+
+def batches(count: int, cost: int, budget: int = 500_000) -> list[slice]:
+    """Slices of `count` items of `cost` numbers each, small enough to stay in cache."""
+    size = max(1, budget // max(cost, 1))
+    return [slice(start, start + size) for start in range(0, count, size)]

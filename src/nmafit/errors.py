@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-MOST_LISTED = 12
+MAX_LISTED = 12
 
 
 class InputError(ValueError):
@@ -13,7 +13,7 @@ class ConvergenceError(RuntimeError):
     """The sampler did not reach its targets, so there are no estimates."""
 
 
-def listing(items: Iterable[object], most: int = MOST_LISTED) -> str:
+def listing(items: Iterable[object], most: int = MAX_LISTED) -> str:
     """Items for a message, cut short where there are many."""
     words = [str(item) for item in items]
     rest = f" and {len(words) - most} more" if len(words) > most else ""

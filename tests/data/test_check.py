@@ -1,6 +1,6 @@
 import pytest
-from reading_support import CASES, LAYOUTS, assert_same, load
 from support import run, run_json
+from support.reading import CASES, LAYOUTS, assert_same, load
 
 
 def test_text():

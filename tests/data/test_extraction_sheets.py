@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import xlsxwriter
 from numpy.testing import assert_allclose
-from reading_support import LAYOUTS, assert_same, load, noted, refusal
 from scipy import stats
 from support import run, run_json
+from support.reading import LAYOUTS, assert_same, load, noted, refusal
 
-from nmafit.data.limits import LIMITS
+from nmafit.data.columns.limits import LIMITS
 
 PLAIN = "study,treatment,events,n\nS,P,14,120\nS,A,27,118\n"
 

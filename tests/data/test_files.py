@@ -5,9 +5,9 @@ import pandas
 import polars
 import pytest
 import xlsxwriter
-from reading_support import LAYOUTS, assert_same, load, noted, refusal
+from support.reading import LAYOUTS, assert_same, load, noted, refusal
 
-from nmafit.data.limits import LIMITS
+from nmafit.data.columns.limits import LIMITS
 from nmafit.data.read import fingerprint
 
 CLEAN = LAYOUTS / "continuous" / "canonical.csv"

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag
 
-from nmafit.data.canonical import write_canonical
-from nmafit.data.describe import covariate_names
+from nmafit.data.convert.shared_error import LOADING
+from nmafit.data.describe.canonical import write_canonical
+from nmafit.data.describe.summary import covariate_names
 from nmafit.data.read import read
-from nmafit.data.shared_error import LOADING
 from nmafit.errors import InputError
 from nmafit.fitting.fit import fit_network
 from nmafit.model.assemble import assemble
@@ -50,7 +50,7 @@ def fitted(effects):
 def test_effects_are_those_of_the_exact_covariance(effects):
     fit = fitted(effects)
     y, design, within, between = stacked(fit.network)
-    rows = fit.model.effects[1:]
+    rows = fit.model.effect_rows[1:]
     prior = rows @ np.linalg.inv(fit.model.problem.prior_precision) @ rows.T
     taus = (np.arange(1500) + 0.5) / 100 if effects == "random" else np.zeros(1)
     heights, means, squares = [], [], []
@@ -60,7 +60,7 @@ def test_effects_are_those_of_the_exact_covariance(effects):
         heights.append(-(np.linalg.slogdet(marginal)[1] + y @ np.linalg.solve(marginal, y)) / 2)
         means.append(gain @ y)
         squares.append(np.diag(prior - gain @ design @ prior) + means[-1] ** 2)
-    weights = np.exp(np.array(heights) + sum(scale.log_prior(taus) for scale in fit.model.problem.scales))
+    weights = np.exp(np.array(heights) + sum(scale.log_prior(taus) for scale in fit.model.problem.hyperparameters))
     mean = np.average(means, 0, weights)
     variance = np.average(squares, 0, weights) - mean**2
     draws, ess = fit.effect_draws[1:].reshape(len(mean), -1), fit.posterior.least_ess
@@ -74,7 +74,7 @@ def test_effects_are_those_of_the_exact_covariance(effects):
 def test_deviance_is_that_of_the_exact_covariance():
     fit = fitted("common")
     y, design, within, _ = stacked(fit.network)
-    rows, weighted = fit.model.effects[1:], np.linalg.solve(within, design)
+    rows, weighted = fit.model.effect_rows[1:], np.linalg.solve(within, design)
     prior = rows @ np.linalg.inv(fit.model.problem.prior_precision) @ rows.T
     covariance = np.linalg.inv(design.T @ weighted + np.linalg.inv(prior))
     residual = y - design @ covariance @ weighted.T @ y

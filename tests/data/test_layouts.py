@@ -2,7 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
-from reading_support import CASES, LAYOUTS, assert_same, load, noted, refusal
+from support.reading import CASES, LAYOUTS, assert_same, load, noted, refusal
 
 ARMS = "gemtc_arm netmeta_wide metainsight_long metainsight_wide bugsnet_arm cinema_long cinema_wide stata_long"
 ARM_FILES = [f"{name}.csv" for name in [*ARMS.split(), "stata_wide", "multinma_arm", "cochrane-data-rows"]]

@@ -4,8 +4,8 @@ import numpy as np
 import pandas
 import pytest
 from numpy.testing import assert_allclose
-from reading_support import load, noted, refusal
 from support import shared
+from support.reading import load, noted, refusal
 
 NAN = np.nan
 ARMS = "study,treatment,mean,se,design,age_mean,age_sd,male\nS,A,1,.5,rct,50,5,40\nS,B,2,.5,rct,51,6,60\n"

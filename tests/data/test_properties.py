@@ -9,9 +9,9 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from reading_support import CASES, LAYOUTS, assert_same, load
+from support.reading import CASES, LAYOUTS, assert_same, load
 
-from nmafit.data.describe import describe
+from nmafit.data.describe.summary import describe
 from nmafit.errors import InputError
 
 ROUNDS = int(os.environ.get("NMAFIT_ROUNDS", "1"))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from reading_support import CASES, LAYOUTS, load, noted, refusal
 from scipy import special, stats
+from support.reading import CASES, LAYOUTS, load, noted, refusal
 
 NAN = np.nan
 SE = np.log(0.94 / 0.6) / (2 * stats.norm.ppf(0.975))

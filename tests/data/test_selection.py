@@ -1,5 +1,5 @@
 import numpy as np
-from reading_support import CASES, LAYOUTS, assert_same, load, noted, refusal
+from support.reading import CASES, LAYOUTS, assert_same, load, noted, refusal
 
 from nmafit.data.graph import connected_parts
 

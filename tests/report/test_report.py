@@ -12,19 +12,19 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from report.reporting import ARMS, Page, page, sheets, word_tables, words, write_trials
 from support import run, run_json
+from support.reporting import ARMS, Page, page, sheets, word_tables, words, write_trials
 from xlsxwriter import Workbook
 
 import nmafit
-from nmafit.questions import Answer
-from nmafit.report.analysis import Analysis, Asked, Estimates, Review, Variant
-from nmafit.report.blocks import Section, Sheet
+from nmafit.analyses.answer import Answer
+from nmafit.report.blocks import Section, TableBlock
 from nmafit.report.compose import compose
 from nmafit.report.exhibits import NOT_DRAWN
 from nmafit.report.findings import fit_findings, rounded
 from nmafit.report.methods import command_line
 from nmafit.report.readable import readable, split_columns
+from nmafit.report.review import AnalysisResult, Estimates, OutcomeResult, Review, Variant
 from nmafit.report.variants import variant_findings
 from nmafit.report.write import write_content, write_report
 from nmafit.table import Table
@@ -142,8 +142,8 @@ def test_labels_reach_the_findings_and_are_explained(tmp_path):
 def test_any_answer_is_shown_but_for_what_is_only_plotted(fit, tmp_path):
     tables = {"main": Table.of("Odd", [{"a": float("inf"), "b": None}]), "none": Table.of("Empty", [])}
     tables["long"] = Table.of("For drawing", [{"x": 0.5}])
-    asked = Asked("margin", {}, Answer(tables, ("Something was found.",), plotted=("long",)))
-    report = compose(Review("Title", [Analysis("", Estimates.of(fit), fit, [asked])]))
+    asked = AnalysisResult("margin", {}, Answer(tables, ("Something was found.",), plotted=("long",)))
+    report = compose(Review("Title", [OutcomeResult("", Estimates.of(fit), fit, [asked])]))
     for ending in ENDINGS:
         write_content(report, path := tmp_path / f"report{ending}")
         text = words(path)
@@ -176,7 +176,7 @@ def test_bad_paths_are_refused(fit, tmp_path):
 
 
 def test_a_long_table_says_that_it_is_cut(tmp_path):
-    report = Section("Title", [Sheet("long", Table("Long", {"x": list(range(2500))}))])
+    report = Section("Title", [TableBlock("long", Table("Long", {"x": list(range(2500))}))])
     for ending, kept in ((".html", "2,000"), (".docx", "500")):
         write_content(report, path := tmp_path / f"report{ending}")
         assert f"first {kept} of 2,500 rows" in words(path)
@@ -202,7 +202,7 @@ def test_rounding_keeps_signs_and_two_figures_of_a_ratio(numbers):
 @settings(max_examples=12, derandomize=True, deadline=None)
 @given(st.text(min_size=1))
 def test_any_text_can_be_written(tmp_path_factory, text):
-    report = Section(text, [Sheet("names", Table(text, {text: [text]}, notes=(text,)))])
+    report = Section(text, [TableBlock("names", Table(text, {text: [text]}, notes=(text,)))])
     folder = tmp_path_factory.mktemp("text")
     for ending in ENDINGS:
         write_content(report, path := folder / f"report{ending}")

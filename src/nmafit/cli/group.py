@@ -7,24 +7,25 @@ from typing import Any
 import click
 
 from nmafit import __version__
+from nmafit.analyses.registry import ANALYSES
 from nmafit.errors import ConvergenceError, InputError
 
 BAD_INPUT = 2
 NOT_CONVERGED = 3
 
 
-def _names_in(folder: str) -> list[str]:
-    return [file.stem.replace("_", "-") for file in (Path(__file__).parents[1] / folder).glob("[a-z]*.py")]
+def _own_commands() -> list[str]:
+    return [file.stem for file in (Path(__file__).parent / "commands").glob("[a-z]*.py")]
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*_names_in("cli/commands"), *_names_in("questions")])
+        return sorted([*_own_commands(), *(analysis.command for analysis in ANALYSES)])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in _names_in("cli/commands"):
+        if cmd_name in _own_commands():
             return import_module(f"nmafit.cli.commands.{cmd_name.replace('-', '_')}").command
-        if cmd_name in _names_in("questions"):
+        if any(cmd_name == analysis.command for analysis in ANALYSES):
             from nmafit.cli.ask import question_command
 
             return question_command(cmd_name)

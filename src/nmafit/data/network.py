@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from nmafit.arrays import Bools, Floats, Ints
-from nmafit.data.cells import heading_key, name_key
-from nmafit.data.problems import listed_rows
+from nmafit.data.columns.cells import heading_key, name_key
+from nmafit.data.columns.problems import listed_rows
 from nmafit.errors import InputError, listing, unknown
 from nmafit.spec.reading import Reading
 
@@ -90,7 +90,7 @@ class Network:
         return len(self.study)
 
     def __str__(self) -> str:
-        from nmafit.data.describe import describe
+        from nmafit.data.describe.summary import describe
 
         return describe(self)
 

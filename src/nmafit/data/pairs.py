@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nmafit.arrays import Bools, Floats, Ints, totals
+from nmafit.arrays import Bools, Floats, Ints, group_sum
 from nmafit.data.network import Network
 
 
@@ -89,7 +89,7 @@ class Pairs:
         )
 
     def node_totals(self, by_arm: Floats) -> Floats:
-        return totals(self.node, by_arm)
+        return group_sum(self.node, by_arm)
 
     def sums(self, by_arm: Floats) -> Floats:
         """For each pair, over the arms of both its nodes."""
@@ -104,4 +104,4 @@ class Pairs:
 
     def averages(self, by_pair: Floats) -> Floats:
         """For each comparison, the plain mean over its studies."""
-        return (totals(self.comparison, by_pair).T / self.study_counts).T
+        return (group_sum(self.comparison, by_pair).T / self.study_counts).T

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from nmafit.data.arms import arms_network
-from nmafit.data.cells import name_key
-from nmafit.data.clusters import with_design_effects
+from nmafit.data.build.arms import arms_network
+from nmafit.data.columns.cells import name_key
+from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.tables import Tables, gather
+from nmafit.data.convert.clusters import with_design_effects
+from nmafit.data.convert.outcomes import with_outcomes
+from nmafit.data.convert.shared_error import loading_notes
+from nmafit.data.describe.remarks import remarks
 from nmafit.data.network import Kind, Network
-from nmafit.data.outcomes import with_outcomes
-from nmafit.data.remarks import remarks
-from nmafit.data.shared_error import loading_notes
-from nmafit.data.sheet import Sheet
-from nmafit.data.tables import Tables, gather
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 
@@ -28,18 +28,18 @@ def read(data: Any, reading: Reading = DEFAULTS, *, patients: Any = None) -> Net
         tables = gather(data, reading, patients)
         network = _with_patients(tables, reading) if tables.patients else _of_arms(tables.arms, reading)
         if tables.covariates or network.patients:
-            from nmafit.data.covariates import with_patient_means, with_table
+            from nmafit.data.build.covariates import with_patient_means, with_table
 
             network = with_table(network, tables.covariates) if tables.covariates else network
             network = with_patient_means(network) if network.patients else network
         if reading.exclude_treatment or reading.merge:
-            from nmafit.data.treatments import merged, without_treatments
+            from nmafit.data.build.treatments import merged, without_treatments
 
             if reading.exclude_treatment:
                 network = without_treatments(network, reading.exclude_treatment)
             network = merged(network, reading.merge)
         if network.measure == SMD and network.kind != "contrast":
-            from nmafit.data.standardised import standardised
+            from nmafit.data.convert.standardised import standardised
 
             network = standardised(network)
     _check_measure(network)
@@ -66,8 +66,8 @@ def _of_arms(sheet: Sheet | None, reading: Reading, replaced: frozenset[str] = f
 
 
 def _with_patients(tables: Tables, reading: Reading) -> Network:
-    from nmafit.data.join import join
-    from nmafit.data.patients import patients_network
+    from nmafit.data.build.join import join
+    from nmafit.data.build.patients import patients_network
 
     network = None
     if tables.arms:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.data.cells import name_key
+from nmafit.data.columns.cells import name_key
 from nmafit.data.network import Network
 
 USUAL_REFERENCES = ("placebo", "control")

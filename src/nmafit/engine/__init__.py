@@ -1,1 +1,27 @@
-"""The exact sampler. It knows arrays, and nothing of treatments or tables; see docs/architecture.md."""
+"""The sampler. It sees arrays, and no treatments or tables. Other layers import from here, or from `marginal`."""
+
+from nmafit.engine.diagnostics import bulk_ess_and_rhat, mcse
+from nmafit.engine.likelihood import NO_COLUMNS, OUTSIDE, Likelihood, Site
+from nmafit.engine.posterior import ArmResults, Posterior
+from nmafit.engine.problem import FIXED, Hyperparameter, Normal, Penalty, Problem, ScaledByHyperparameter
+from nmafit.engine.run import MAX_RHAT, Progress, sample
+
+__all__ = [
+    "FIXED",
+    "MAX_RHAT",
+    "NO_COLUMNS",
+    "OUTSIDE",
+    "ArmResults",
+    "Hyperparameter",
+    "Likelihood",
+    "Normal",
+    "Penalty",
+    "Posterior",
+    "Problem",
+    "Progress",
+    "ScaledByHyperparameter",
+    "Site",
+    "bulk_ess_and_rhat",
+    "mcse",
+    "sample",
+]

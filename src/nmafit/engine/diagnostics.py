@@ -8,8 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from nmafit.arrays import Floats
-from nmafit.engine.linalg import batches
+from nmafit.arrays import Floats, batches
 
 
 def bulk_ess_and_rhat(draws: Floats) -> tuple[Floats, Floats]:

@@ -52,9 +52,3 @@ def invert_lower(lower: Floats) -> Floats:
 def apply(matrices: Floats, vectors: Floats) -> Floats:
     """Each chain's matrix (chains, rows, columns) times its vector (columns, chains)."""
     return np.ascontiguousarray((matrices @ np.ascontiguousarray(vectors.T)[:, :, None])[:, :, 0].T)
-
-
-def batches(count: int, cost: int, budget: int = 500_000) -> list[slice]:
-    """Slices of `count` items of `cost` numbers each, small enough to stay in cache."""
-    size = max(1, budget // max(cost, 1))
-    return [slice(start, start + size) for start in range(0, count, size)]

@@ -23,7 +23,7 @@ FIXED = -1
 
 
 @dataclass(frozen=True)
-class Scale:
+class Hyperparameter:
     """One element of `phi`: usually an SD, but any parameter given which the model is near Gaussian."""
 
     log_prior: Callable[[Floats], Floats]
@@ -37,18 +37,18 @@ class Scale:
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled:
+class ScaledByHyperparameter:
     """For each arm or study, `factor * phi[scale]`, or the factor alone where the scale is `FIXED`."""
 
     factor: Floats
     scale: Ints
 
     @classmethod
-    def of(cls, factor: Floats, scale: Ints | int = FIXED) -> "Scaled":
+    def of(cls, factor: Floats, scale: Ints | int = FIXED) -> "ScaledByHyperparameter":
         return cls(np.asarray(factor, float), np.broadcast_to(scale, np.shape(factor)))
 
-    def take(self, rows: Ints) -> "Scaled":
-        return Scaled(self.factor[rows], self.scale[rows])
+    def take(self, rows: Ints) -> "ScaledByHyperparameter":
+        return ScaledByHyperparameter(self.factor[rows], self.scale[rows])
 
     def at(self, phi: Floats) -> Floats:
         values = np.concatenate([phi, np.ones((1, phi.shape[1]))]).take(self.scale, axis=0)
@@ -81,7 +81,7 @@ class Penalty:
         return (held * pulled).sum(0) + self.constant
 
 
-class Stack:
+class PenaltyGroup:
     """Penalties on the same columns, worked out together."""
 
     def __init__(self, penalties: list[Penalty]) -> None:
@@ -109,7 +109,7 @@ class Normal:
     """Normal data on every arm. The surrogate is then the model itself, and draws are direct."""
 
     y: Floats
-    sd: Scaled
+    sd: ScaledByHyperparameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,24 +122,24 @@ class Problem:
     """Likelihoods that together cover each arm once."""
     prior_mean: Floats
     prior_precision: Floats
-    study_mean: Scaled
-    study_sd: Scaled
-    arm_sd: Scaled | None = None
-    loading: Scaled | None = None
+    study_mean: ScaledByHyperparameter
+    study_sd: ScaledByHyperparameter
+    arm_sd: ScaledByHyperparameter | None = None
+    loading: ScaledByHyperparameter | None = None
     """The intercept's loading less one."""
-    scales: tuple[Scale, ...] = ()
+    hyperparameters: tuple[Hyperparameter, ...] = ()
     penalties: tuple[Penalty, ...] = ()
-    loose: Floats | None = None
+    unbounded_directions: Floats | None = None
     """As columns, directions of `theta` that the data bound on one side at most; each gets its own move."""
-    watched: Floats | None = None
+    monitored: Floats | None = None
     """As rows, the combinations of `theta` that must reach the ESS; by default, its elements."""
 
     @cached_property
-    def stacks(self) -> list[Stack]:
+    def stacks(self) -> list[PenaltyGroup]:
         alike: dict[tuple[int, ...], list[Penalty]] = {}
         for penalty in self.penalties:
             alike.setdefault(tuple(penalty.columns), []).append(penalty)
-        return [Stack(penalties) for penalties in alike.values()]
+        return [PenaltyGroup(penalties) for penalties in alike.values()]
 
     def log_prior(self, theta: Floats, phi: Floats) -> Floats:
         """Of `theta` given the scales, with the penalties."""

@@ -9,13 +9,13 @@ from numpy.random import Generator
 from threadpoolctl import ThreadpoolController
 
 from nmafit.engine.diagnostics import bulk_ess_and_rhat
-from nmafit.engine.frame import Frame
+from nmafit.engine.gaussian.compiled import CompiledProblem
 from nmafit.engine.posterior import Posterior, Sampler
 from nmafit.engine.problem import Problem
 from nmafit.errors import ConvergenceError
 
-MOST_RHAT = 1.01
-MOST_TIME = 400
+MAX_RHAT = 1.01
+MAX_TIME = 400
 """An autocorrelation time past which the sampler gives up."""
 PAIRED = 64_000
 """Arms times chains, past which two threads pay."""
@@ -31,13 +31,13 @@ def sample(
     ess: int,
     rng: Generator,
     progress: Progress | None = None,
-    choose: Callable[[Frame, int, Generator], Sampler] | None = None,
+    choose: Callable[[CompiledProblem, int, Generator], Sampler] | None = None,
 ) -> Posterior:
     """Draws whose R-hat is at most 1.01 and whose bulk ESS is at least `ess`, or a `ConvergenceError`."""
     # Proposals may overflow; they are then rejected.
     with _threads().limit(limits=1), np.errstate(all="ignore"):
         try:
-            return converge((choose or choose_sampler)(Frame(problem), ess, rng), problem, ess, progress)
+            return converge((choose or choose_sampler)(CompiledProblem(problem), ess, rng), problem, ess, progress)
         except np.linalg.LinAlgError:
             raise ConvergenceError(
                 "The sampler failed: the data and the priors differ in scale by more than arithmetic can hold. "
@@ -45,27 +45,27 @@ def sample(
             ) from None
 
 
-def chain_count(frame: Frame, ess: int) -> int:
+def chain_count(frame: CompiledProblem, ess: int) -> int:
     """Many chains spread the cost of each NumPy call, but each needs warm-up, and length enough for R-hat."""
     by_size = 64 if frame.arms <= 200 and frame.size <= 60 else 32
     return max(4, min(by_size, ess // 150))
 
 
-def choose_sampler(frame: Frame, ess: int, rng: Generator) -> Sampler:
+def choose_sampler(frame: CompiledProblem, ess: int, rng: Generator) -> Sampler:
     if not frame.normal:
-        from nmafit.engine.mcmc import Mcmc
+        from nmafit.engine.samplers.mcmc import Mcmc
 
         chains = chain_count(frame, ess)
         if frame.arms * chains < PAIRED or frame.is_coupled:
             return Mcmc(frame, chains, rng)
-        from nmafit.engine.pair import Pair
-        from nmafit.engine.start import fit_surrogate
+        from nmafit.engine.gaussian.laplace import fit_surrogate
+        from nmafit.engine.samplers.threaded import ThreadedSampler
 
         start = fit_surrogate(frame)
-        return Pair(*(Mcmc(frame, chains // 2, own, start) for own in rng.spawn(2)))
-    from nmafit.engine.direct import GridDraws, MarginalChains
+        return ThreadedSampler(*(Mcmc(frame, chains // 2, own, start) for own in rng.spawn(2)))
+    from nmafit.engine.samplers.exact import GridDraws, MarginalChains
 
-    if len(frame.problem.scales) < 2:
+    if len(frame.problem.hyperparameters) < 2:
         return GridDraws(frame, rng)
     return MarginalChains(frame, chain_count(frame, ess), rng)
 
@@ -86,32 +86,32 @@ def converge(sampler: Sampler, problem: Problem, ess: int, progress: Progress | 
         theta, phi = sampler.draw(first_count, thin, tick)
         for _ in range(12):
             length = theta.shape[2]
-            watched = theta if problem.watched is None else np.tensordot(problem.watched, theta, 1)
-            sizes, rhats = bulk_ess_and_rhat(np.concatenate([watched, phi]))
+            monitored = theta if problem.monitored is None else np.tensordot(problem.monitored, theta, 1)
+            sizes, rhats = bulk_ess_and_rhat(np.concatenate([monitored, phi]))
             least, worst = float(sizes.min()), float(rhats.max())
             time = thin * length * sampler.chains / least
             if not (math.isfinite(time + worst) and np.isfinite(theta).all()):
                 raise _failure(least, worst, ess)
             if time > warm_up / 2 and attempt < 2:
                 break
-            if least >= ess and worst <= MOST_RHAT:
+            if least >= ess and worst <= MAX_RHAT:
                 arms = sampler.arm_results(theta, phi)
                 return Posterior(theta.transpose(1, 2, 0), phi.transpose(1, 2, 0), arms, least, worst, sampler.method)
-            growth = min(1.1 * max(ess / least, (worst - 1) / (MOST_RHAT - 1)), 3)
-            if thin * length * growth > MOST_TIME * first_count:
+            growth = min(1.1 * max(ess / least, (worst - 1) / (MAX_RHAT - 1)), 3)
+            if thin * length * growth > MAX_TIME * first_count:
                 raise _failure(least, worst, ess)
             count = math.ceil(length * (growth - 1))
             expected = done + count * thin
             more = sampler.draw(count, thin, tick)
             theta, phi = (np.concatenate(both, axis=2) for both in zip((theta, phi), more, strict=True))
-        warm_up = max(warm_up, math.ceil(5 * min(time, MOST_TIME)))
-        thin = math.ceil(min(time, MOST_TIME) / 5)
+        warm_up = max(warm_up, math.ceil(5 * min(time, MAX_TIME)))
+        thin = math.ceil(min(time, MAX_TIME) / 5)
     raise _failure(least, worst, ess)
 
 
 def _failure(least: float, worst: float, ess: int) -> ConvergenceError:
     return ConvergenceError(
-        f"The sampler did not converge: R-hat is {worst:.3f} (at most {MOST_RHAT} is needed) and the least "
+        f"The sampler did not converge: R-hat is {worst:.3f} (at most {MAX_RHAT} is needed) and the least "
         f"bulk ESS is {least:,.0f} ({ess:,} is needed), so no estimates are given. This happens when the data "
         "say very little about some parameter: try a more informative prior, a common effect or a simpler model."
     )

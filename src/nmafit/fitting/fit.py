@@ -3,11 +3,11 @@
 import numpy as np
 
 from nmafit.data.network import Network
-from nmafit.engine.run import sample
+from nmafit.engine import sample
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.progress import progress_bar
 from nmafit.model.assemble import assemble
-from nmafit.model.finished import Model
+from nmafit.model.model import Model
 from nmafit.spec import Spec
 
 

@@ -7,12 +7,12 @@ from typing import cast
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
+from nmafit.data.convert.shared_error import LOADING
 from nmafit.data.network import Network
-from nmafit.data.shared_error import LOADING
-from nmafit.engine.posterior import Posterior
+from nmafit.engine import Posterior
 from nmafit.fitting.prior_notes import prior_notes
-from nmafit.model.draft import Linear, Quantity
-from nmafit.model.finished import Model
+from nmafit.model.builder import Linear, Quantity
+from nmafit.model.model import Model
 from nmafit.spec import Spec
 
 
@@ -36,7 +36,7 @@ class Fitted:
     @cached_property
     def effect_draws(self) -> Floats:
         """(effects, chains, draws), against the reference. Only contrasts within `model.comparable` groups hold."""
-        return self.combine(self.model.effects)
+        return self.combine(self.model.effect_rows)
 
     def draws_of(self, quantity: Quantity) -> Floats:
         """(chains, draws)"""
@@ -45,9 +45,9 @@ class Fitted:
             return posterior.theta[:, :, source.columns] @ source.weights[0]
         return source(posterior.theta, posterior.phi) if callable(source) else posterior.phi[:, :, source]
 
-    def scale_draws(self, name: str) -> Floats | None:
+    def hyperparameter_draws(self, name: str) -> Floats | None:
         """(chains, draws), or None if the model has no such scale."""
-        names = self.model.scale_names
+        names = self.model.hyperparameter_names
         return self.posterior.phi[:, :, names.index(name)] if name in names else None
 
     @cached_property

@@ -6,13 +6,13 @@ from typing import cast
 
 import numpy as np
 
-from nmafit.engine.likelihood import Likelihood
+from nmafit.engine import Likelihood
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.assemble import assemble
-from nmafit.model.finished import Model
-from nmafit.model.population.adjustment import Adjustment
+from nmafit.model.covariates.adjustment.part import Adjustment
+from nmafit.model.model import Model
 from nmafit.spec import Spec
-from nmafit.spec.population import MOST_POINTS
+from nmafit.spec.population import MAX_POINTS
 
 TOLERANCE = 0.1
 """In posterior SDs, for the quantity that is worst hit."""
@@ -27,7 +27,7 @@ def with_enough_points(fit: Fitted, refit: Callable[[Spec, Model], Fitted]) -> F
         return fit
     count, is_fixed = adjustment.point_count, adjustment.options.integration_points is not None
     while True:
-        other = MORE * count if MORE * count <= MOST_POINTS else count // 2
+        other = MORE * count if MORE * count <= MAX_POINTS else count // 2
         spec = fit.spec.replace(integration_points=other)
         model = assemble(fit.network, spec)
         error = integration_error(fit, model)

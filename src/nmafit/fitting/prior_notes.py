@@ -3,25 +3,24 @@
 import numpy as np
 
 from nmafit.arrays import Floats
-from nmafit.engine.posterior import Posterior
-from nmafit.engine.problem import Scale
+from nmafit.engine import Hyperparameter, Posterior
 from nmafit.errors import listing
-from nmafit.model.finished import Model
-from nmafit.model.outcome import arm_estimates, difference_errors
+from nmafit.model.model import Model
+from nmafit.model.outcomes.scale import arm_estimates, difference_errors
 from nmafit.model.priors import distribution
 from nmafit.spec import Spec
 
 PILED_SHARE = 0.02
 """Of the draws, in the last twentieth of a bounded prior's range."""
 FAR_TAIL = 0.975
-MOST_PULL = 0.25
+MAX_PULL = 0.25
 """How far a prior may move an effect, in posterior SDs, or what share of its precision it may give."""
 REMEDY = "Widen the prior unless you mean it."
 
 
 def prior_notes(spec: Spec, model: Model, posterior: Posterior) -> list[str]:
     notes = _effect_notes(spec, model, posterior.theta) if spec.prior_effect else []
-    for index, (name, scale) in enumerate(zip(model.scale_names, model.problem.scales, strict=True)):
+    for index, (name, scale) in enumerate(zip(model.hyperparameter_names, model.problem.hyperparameters, strict=True)):
         draws = posterior.phi[:, :, index]
         notes += _bound_notes(name, scale, draws) or _tail_notes(spec, model, index, draws)
     return notes
@@ -30,13 +29,13 @@ def prior_notes(spec: Spec, model: Model, posterior: Posterior) -> list[str]:
 def _effect_notes(spec: Spec, model: Model, theta: Floats) -> list[str]:
     """To first order, a normal prior moves the mean by the posterior covariance times its own gradient."""
     anchors = model.anchors()
-    rows = model.effects - model.effects[anchors] * (anchors >= 0)[:, None]
-    theta, used = theta.reshape(-1, theta.shape[2]), model.effects.any(0)
+    rows = model.effect_rows - model.effect_rows[anchors] * (anchors >= 0)[:, None]
+    theta, used = theta.reshape(-1, theta.shape[2]), model.effect_rows.any(0)
     precision = model.problem.prior_precision * np.outer(used, used)
     leverage = rows @ np.atleast_2d(np.cov(theta.T))
     variance = (leverage * rows).sum(1)
     pull = np.abs(leverage @ precision @ (theta.mean(0) - model.problem.prior_mean))
-    shaped = (pull**2 > MOST_PULL**2 * variance) | ((leverage @ precision * leverage).sum(1) > MOST_PULL * variance)
+    shaped = (pull**2 > MAX_PULL**2 * variance) | ((leverage @ precision * leverage).sum(1) > MAX_PULL * variance)
     shaped &= np.array(model.caveats_of(rows)) == ""  # any other has a note of its own
     if not shaped.any():
         return []
@@ -46,7 +45,7 @@ def _effect_notes(spec: Spec, model: Model, theta: Floats) -> list[str]:
     ]
 
 
-def _bound_notes(name: str, scale: Scale, draws: Floats) -> list[str]:
+def _bound_notes(name: str, scale: Hyperparameter, draws: Floats) -> list[str]:
     edge = (scale.upper - scale.lower) / 20
     bounds = {scale.upper: draws > scale.upper - edge}
     if scale.lower > 1e-6 * scale.typical:
@@ -60,7 +59,7 @@ def _bound_notes(name: str, scale: Scale, draws: Floats) -> list[str]:
 
 
 def _tail_notes(spec: Spec, model: Model, index: int, draws: Floats) -> list[str]:
-    name, scale, arm_sd = model.scale_names[index], model.problem.scales[index], model.problem.arm_sd
+    name, scale, arm_sd = model.hyperparameter_names[index], model.problem.hyperparameters[index], model.problem.arm_sd
     if not scale.positive:
         return []
     grid, mass = distribution(scale)

@@ -17,7 +17,7 @@ import numpy as np
 from nmafit import __version__
 from nmafit.arrays import Floats
 from nmafit.data.network import Network
-from nmafit.engine.posterior import ArmResults, Posterior
+from nmafit.engine import ArmResults, Posterior
 from nmafit.errors import InputError, listing
 from nmafit.files import PathLike, check_output, replacing
 from nmafit.fitting.fitted import Fitted
@@ -28,7 +28,7 @@ from nmafit.spec.options import declared
 SUFFIX = ".nmafit"
 FORMAT, VERSION = "nmafit saved fit", 1
 MANIFEST = "manifest.json"
-MOST_BYTES = 4_000_000_000
+MAX_BYTES = 4_000_000_000
 
 
 class Header(msgspec.Struct):
@@ -78,7 +78,7 @@ def save_fit(fit: Fitted, path: PathLike) -> None:
         network=dataclasses.replace(fit.network, inputs=_seen_from(target, fit.network.inputs)),
         priors=_priors(fit),
         theta_names=model.names,
-        phi_names=model.scale_names,
+        phi_names=model.hyperparameter_names,
         theta=posterior.theta,
         phi=posterior.phi,
         reported=_reported(fit),
@@ -125,8 +125,8 @@ def load_fit(path: PathLike) -> Fitted:
 
 
 def _read(archive: zipfile.ZipFile) -> Manifest:
-    if sum(member.file_size for member in archive.filelist) > MOST_BYTES:
-        raise InputError(f"It holds more than {MOST_BYTES:,} bytes.")
+    if sum(member.file_size for member in archive.filelist) > MAX_BYTES:
+        raise InputError(f"It holds more than {MAX_BYTES:,} bytes.")
     text = archive.read(MANIFEST)
     header = msgspec.json.decode(text, type=Header)
     if (header.format, header.version) != (FORMAT, VERSION):
@@ -161,9 +161,9 @@ def _rebuild(saved: Manifest, path: PathLike) -> Fitted:
                 f"could be misread. It was written by nmafit {saved.written_by}: open it with that, or fit again."
             )
 
-    require((model.names, model.scale_names) == (saved.theta_names, saved.phi_names), "parameters")
+    require((model.names, model.hyperparameter_names) == (saved.theta_names, saved.phi_names), "parameters")
     chains, draws, _ = saved.theta.shape
-    shapes = (chains, draws, len(model.names)), (chains, draws, len(model.scale_names))
+    shapes = (chains, draws, len(model.names)), (chains, draws, len(model.hyperparameter_names))
     arms = ArmResults(**saved.arms)
     require((saved.theta.shape, saved.phi.shape) == shapes and arms.eta.shape[1] == len(model.network), "sizes")
     posterior = Posterior(saved.theta, saved.phi, arms, saved.least_ess, saved.worst_rhat, saved.method)

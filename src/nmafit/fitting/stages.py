@@ -9,22 +9,20 @@ from numpy.random import Generator
 
 from nmafit.arrays import Floats
 from nmafit.data.network import Network
-from nmafit.engine.diagnostics import bulk_ess_and_rhat
-from nmafit.engine.posterior import Posterior
-from nmafit.engine.run import MOST_RHAT, Progress, sample
+from nmafit.engine import MAX_RHAT, Posterior, Progress, bulk_ess_and_rhat, sample
 from nmafit.errors import ConvergenceError
 from nmafit.model.assemble import assemble
-from nmafit.model.bridge.controls import control_name
-from nmafit.model.bridge.predicted import Stages
-from nmafit.model.bridge.prepare import leaving_out
-from nmafit.model.bridge.related import MEAN
+from nmafit.model.baselines.controls import control_name
+from nmafit.model.baselines.predicted import Stages
+from nmafit.model.baselines.prepare import leaving_out
+from nmafit.model.baselines.related import MEAN
 from nmafit.model.evidence import trial_arms
-from nmafit.model.finished import Model
+from nmafit.model.model import Model
 from nmafit.spec import Spec
 
 CONTROL_ESS = (1.2, 2.2, 4.0)
 """Of the control arms' model in the first attempts, in multiples of the target."""
-MOST_ATTEMPTS = 24
+MAX_ATTEMPTS = 24
 
 
 def sample_in_stages(
@@ -32,7 +30,7 @@ def sample_in_stages(
 ) -> Posterior:
     if spec.bridge.predicts:
         return _sample_predicted(spec, cast(Stages, model.extras["stages"]), ess, rng, progress)
-    from nmafit.engine.cut import Cut
+    from nmafit.engine.samplers.cut import Cut
 
     # Defaults follow the data, so the first stage is told the priors that are printed.
     priors = {used.parameter: str(used.prior) for used in model.priors}
@@ -42,8 +40,8 @@ def sample_in_stages(
     if control := control_name(model.network, spec, model.extras):
         first = first.replace(control=control, reference=model.reference)
     trials = assemble(network, first)
-    mean, sd = trials.names.index(MEAN), trials.scale_names.index("baseline sd")
-    held = [model.scale_names.index(name) for name in ("baseline mean", "baseline sd")]
+    mean, sd = trials.names.index(MEAN), trials.hyperparameter_names.index("baseline sd")
+    held = [model.hyperparameter_names.index(name) for name in ("baseline mean", "baseline sd")]
     cut = partial(Cut, trials.problem, lambda theta, phi: np.stack([theta[mean], phi[sd]]), held)
     return sample(model.problem, ess, rng, progress, cut)
 
@@ -54,11 +52,11 @@ def _sample_predicted(spec: Spec, stages: Stages, ess: int, rng: Generator, prog
     # With the trials' draws fixed, a shortfall is met by more draws of the control arms' model, to thin from.
     # What then remains is noise in the measured ESS, so the best attempt stands: each stage has met the target.
     best = None
-    for attempt in range(MOST_ATTEMPTS):
+    for attempt in range(MAX_ATTEMPTS):
         if attempt < len(CONTROL_ESS):
             controls = sample(stages.controls.model.problem, int(ess * CONTROL_ESS[attempt]), rng)
         joined = _joined(spec, stages, trials, controls, rng)
-        if joined.worst_rhat <= MOST_RHAT and (best is None or joined.least_ess > best.least_ess):
+        if joined.worst_rhat <= MAX_RHAT and (best is None or joined.least_ess > best.least_ess):
             best = joined
             if best.least_ess >= ess:
                 break
@@ -78,7 +76,7 @@ def _joined(spec: Spec, stages: Stages, trials: Posterior, controls: Posterior, 
     if stages.controls.matches is None:
         phi = np.concatenate([phi, levels, sd])
     theta, phi = (draws.reshape(len(draws), *trials.theta.shape[:2]) for draws in (theta, phi))
-    moved = np.tensordot(stages.trials.effects[(stages.trials.effects @ stages.directions).any(1)], theta, 1)
+    moved = np.tensordot(stages.trials.effect_rows[(stages.trials.effect_rows @ stages.directions).any(1)], theta, 1)
     new = np.concatenate([moved, phi[trials.phi.shape[2] :]])
     sizes, rhats = bulk_ess_and_rhat(new) if len(new) else (np.empty(0), np.empty(0))
     return replace(
@@ -106,7 +104,7 @@ def _bridged(
     spec: Spec, stages: Stages, theta: Floats, phi: Floats, levels: Floats, sd: Floats, rng: Generator
 ) -> Floats:
     """Each draw of the trials' `theta`, with its unseen directions drawn afresh given one forecast."""
-    from nmafit.engine.given import draws_given
+    from nmafit.engine.samplers.conditional import draws_given
 
     assert stages.links
     studies = np.unique(stages.network.study[stages.arms])

@@ -15,14 +15,14 @@ from nmafit.spec.options import declared
 
 
 @dataclass(eq=False)
-class Subject:
+class LazyFit:
     """The model is fitted only when something asks for the fit."""
 
     network: Network
     spec: Spec
 
     @classmethod
-    def of(cls, fit: Fitted) -> "Subject":
+    def of(cls, fit: Fitted) -> "LazyFit":
         subject = cls(fit.network, fit.spec)
         subject.fit = fit
         return subject
@@ -45,7 +45,7 @@ def take_patient_frame(options: dict[str, Any]) -> Any:
     return None if options.get("ipd") is None or is_path(options["ipd"]) else options.pop("ipd")
 
 
-def subject_of(data: Any, spec: Spec | None, options: dict[str, Any]) -> Subject:
+def subject_of(data: Any, spec: Spec | None, options: dict[str, Any]) -> LazyFit:
     """From a file, a frame, a network, a fit or a saved fit. A fit is kept unless the options change its draws."""
     if not isinstance(spec, Spec | None):
         raise InputError(f"Options are given by name, as in effects='common'; {spec!r} is not a specification.")
@@ -59,12 +59,12 @@ def subject_of(data: Any, spec: Spec | None, options: dict[str, Any]) -> Subject
     start = spec if spec is not None else data.spec if isinstance(data, Fitted) else Spec()
     spec = start.replace(**options)
     if not isinstance(data, Network | Fitted):
-        return Subject(read(data, spec.reading, patients=patients), spec)
+        return LazyFit(read(data, spec.reading, patients=patients), spec)
     if patients is not None or spec.reading != start.reading:
         raise InputError("These data are already read, so options for reading cannot apply: read the data again.")
     if isinstance(data, Network):
-        return Subject(data, spec)
+        return LazyFit(data, spec)
     changed = [option for name, option in declared(Spec).items() if spec.value_of(name) != data.spec.value_of(name)]
     if all(option.after_fit for option in changed):
-        return Subject.of(Fitted(data.network, spec, data.model, data.posterior))
-    return Subject(data.network, spec)
+        return LazyFit.of(Fitted(data.network, spec, data.model, data.posterior))
+    return LazyFit(data.network, spec)

@@ -7,9 +7,9 @@ Each describes log(tau^2).
 
 from typing import NamedTuple
 
+from nmafit.distributions import FORM
 from nmafit.errors import InputError, unknown
-from nmafit.model.notation import FORM
-from nmafit.model.outcome import Outcome
+from nmafit.model.outcomes.scale import OutcomeScale
 
 Cell = tuple[float, float] | None
 """Location and scale."""
@@ -70,7 +70,7 @@ RHODES = Source(
 SOURCES = {"turner": TURNER, "rhodes": RHODES}
 
 
-def empirical_prior(text: str, flag: str, outcome: Outcome) -> tuple[str, str]:
+def empirical_prior(text: str, flag: str, outcome: OutcomeScale) -> tuple[str, str]:
     """For text such as `turner(mortality,drug-placebo)`: the distribution that it names, and a note that cites it."""
     match = FORM.fullmatch(text.lower())
     words = [word.strip() for word in match[2].split(",")] if match else []

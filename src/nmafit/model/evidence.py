@@ -22,7 +22,7 @@ def usable_evidence(network: Network, spec: Spec) -> tuple[Network, list[str]]:
     """The arms that the model uses, under the full list of treatments, and notes on those it does not."""
     notes: list[str] = []
     if spec.bridge:
-        from nmafit.model.bridge.prepare import prepared
+        from nmafit.model.baselines.prepare import prepared
 
         network, notes = prepared(network, spec)
     if any(network.texts.get("background", ())) and not is_add_on(network):

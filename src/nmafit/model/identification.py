@@ -4,9 +4,9 @@ import numpy as np
 
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.network import Network
-from nmafit.engine.tree import Tree
-from nmafit.model.draft import Draft
-from nmafit.model.outcome import Outcome
+from nmafit.engine.gaussian.layout import ArmLayout
+from nmafit.model.builder import ModelBuilder
+from nmafit.model.outcomes.scale import OutcomeScale
 
 NOT_ESTIMABLE = "not estimable"
 FROM_PRIOR = "rests on the prior"
@@ -34,18 +34,18 @@ def leans_on(contrasts: Floats, directions: Floats) -> Bools:
     return (np.abs(contrasts @ directions) > NOISE * (np.abs(contrasts) @ np.abs(directions))).any(1)
 
 
-def informing_rows(draft: Draft, arms: Bools, unrelated: Bools | None = None) -> Floats:
+def informing_rows(builder: ModelBuilder, arms: Bools, unrelated: Bools | None = None) -> Floats:
     """The combinations of `theta` that these arms see, with those that patient rows or a hierarchy hold."""
-    size, study, rows = len(draft.names), draft.network.study[arms], draft.design[arms]
+    size, study, rows = len(builder.names), builder.network.study[arms], builder.design[arms]
     _, first, index = np.unique(study, return_index=True, return_inverse=True)
-    level = rows[first[index]] * (draft.unrelated if unrelated is None else unrelated)[study, None]
+    level = rows[first[index]] * (builder.unrelated if unrelated is None else unrelated)[study, None]
     differences = rows - level
     differences[np.abs(differences) < 1e-12 * np.abs(level)] = 0
-    held = [np.eye(size)[penalty.columns] for penalty in draft.penalties if penalty.arm is None]
-    return np.concatenate([differences, *held, *(linear.over(size) for linear in draft.informed)])
+    held = [np.eye(size)[penalty.columns] for penalty in builder.penalties if penalty.arm is None]
+    return np.concatenate([differences, *held, *(linear.over(size) for linear in builder.informed)])
 
 
-def open_ends(network: Network, outcome: Outcome) -> tuple[Bools, Bools]:
+def open_ends(network: Network, outcome: OutcomeScale) -> tuple[Bools, Bools]:
     """The arms whose predictor can fall without limit, and those where it can rise: no events, or only events."""
     counted, events = ~network.of_kind("contrast"), network.column("events")
     if outcome.kind == "ordered":
@@ -57,23 +57,23 @@ def open_ends(network: Network, outcome: Outcome) -> tuple[Bools, Bools]:
     return counted & (events == 0), counted & can_rise & (events == network.column("n"))
 
 
-def loose_directions(draft: Draft, unseen: Floats) -> Floats:
+def loose_directions(builder: ModelBuilder, unseen: Floats) -> Floats:
     """As columns, directions beyond the `unseen` ones along which the likelihood never falls."""
-    falls, rises = open_ends(draft.network, draft.outcome)
-    none = np.empty((len(draft.names), 0))
+    falls, rises = open_ends(builder.network, builder.outcome)
+    none = np.empty((len(builder.names), 0))
     if not (falls | rises).any():
         return none
-    seen = [informing_rows(draft, ~(falls | rises)), unseen.T]
+    seen = [informing_rows(builder, ~(falls | rises)), unseen.T]
     free = null_space(np.concatenate(seen))
     if not free.shape[1]:
         return none
     # Along a loose direction every one of these must grow or stay.
-    tree = Tree(draft.network.study)
+    tree = ArmLayout(builder.network.study)
     left, right = (tree.order[side] for side in tree.pairs())
     high, low = np.concatenate([left, right]), np.concatenate([right, left])
-    unrelated = draft.unrelated[draft.network.study]
+    unrelated = builder.unrelated[builder.network.study]
     ordered = ~falls[high] & ~rises[low] & (rises[high] | falls[low]) & unrelated[high]
-    design = draft.design
+    design = builder.design
     limits = np.concatenate(
         [
             design[high[ordered]] - design[low[ordered]],

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from nmafit.arrays import Floats
-from nmafit.engine.likelihood import OUTSIDE
+from nmafit.engine import OUTSIDE
 
 TINY = 1e-300
 

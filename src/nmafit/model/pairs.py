@@ -1,7 +1,7 @@
 """The head-to-head comparisons of a finished model."""
 
 from nmafit.data.pairs import Pairs
-from nmafit.model.finished import Model
+from nmafit.model.model import Model
 
 
 def pairs_of(model: Model) -> Pairs:

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.arrays import Floats
-from nmafit.engine.problem import Scale
+from nmafit.distributions import read_distribution
+from nmafit.engine import Hyperparameter
 from nmafit.errors import InputError
-from nmafit.model.notation import read_distribution
 
 SMALLEST, LARGEST = 1e-12, 1e8
 """The range in which an SD is sought, as multiples of its prior's typical value."""
 
 
-class Family(NamedTuple):
+class PriorFamily(NamedTuple):
     parameters: tuple[str, ...]
     log_density: Callable[..., Floats]
     typical: Callable[..., float]
@@ -26,24 +26,24 @@ def _log_normal(x: Floats, mean: float, sd: float) -> Floats:
 
 
 FAMILIES = {
-    "normal": Family(("mean", "sd"), lambda x, mean, sd: -0.5 * ((x - mean) / sd) ** 2, max),
-    "halfnormal": Family(("sd",), lambda x, sd: -0.5 * (x / sd) ** 2, lambda sd: sd / 2),
-    "halfcauchy": Family(("scale",), lambda x, scale: -np.log1p((x / scale) ** 2), lambda scale: scale),
-    "halft": Family(
+    "normal": PriorFamily(("mean", "sd"), lambda x, mean, sd: -0.5 * ((x - mean) / sd) ** 2, max),
+    "halfnormal": PriorFamily(("sd",), lambda x, sd: -0.5 * (x / sd) ** 2, lambda sd: sd / 2),
+    "halfcauchy": PriorFamily(("scale",), lambda x, scale: -np.log1p((x / scale) ** 2), lambda scale: scale),
+    "halft": PriorFamily(
         ("df", "scale"),
         lambda x, df, scale: -(df + 1) / 2 * np.log1p((x / scale) ** 2 / df),
         lambda df, scale: scale,
     ),
-    "uniform": Family(
+    "uniform": PriorFamily(
         ("lower", "upper"), lambda x, lower, upper: 0 * x, lambda lower, upper: lower + (upper - lower) / 4
     ),
-    "lognormal": Family(("mean", "sd"), _log_normal, lambda mean, sd: math.exp(mean)),
-    "lognormal_squared": Family(
+    "lognormal": PriorFamily(("mean", "sd"), _log_normal, lambda mean, sd: math.exp(mean)),
+    "lognormal_squared": PriorFamily(
         ("mean", "sd"),
         lambda x, mean, sd: _log_normal(x, mean / 2, sd / 2),
         lambda mean, sd: math.exp(mean / 2),
     ),
-    "logt_squared": Family(
+    "logt_squared": PriorFamily(
         ("df", "mean", "scale"),
         lambda x, df, mean, scale: -(df + 1) / 2 * np.log1p(((2 * np.log(x) - mean) / scale) ** 2 / df) - np.log(x),
         lambda df, mean, scale: math.exp(mean / 2),
@@ -62,14 +62,14 @@ class Prior(NamedTuple):
         """Up to a constant, inside the support."""
         return FAMILIES[self.family].log_density(x, *self.values)
 
-    def for_sd(self) -> Scale:
+    def for_sd(self) -> Hyperparameter:
         """As the prior of an SD; a normal is cut off at zero."""
         typical = FAMILIES[self.family].typical(*self.values)
         lower, upper = self.values if self.family == "uniform" else (0, LARGEST * typical)
-        return Scale(self.log_density, max(lower, SMALLEST * typical), upper, typical)
+        return Hyperparameter(self.log_density, max(lower, SMALLEST * typical), upper, typical)
 
 
-def distribution(scale: Scale, points: int = 4001) -> tuple[Floats, Floats]:
+def distribution(scale: Hyperparameter, points: int = 4001) -> tuple[Floats, Floats]:
     """Points across an SD's range, and its prior's mass below each."""
     grid = np.geomspace(scale.lower, scale.upper, points)
     log_density = scale.log_prior((grid[1:] + grid[:-1]) / 2)

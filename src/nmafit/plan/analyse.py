@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from nmafit.data.caveats import stated_caveats
+from nmafit.analyses.answer import Answer
+from nmafit.analyses.registry import find_analysis
+from nmafit.data.describe.caveats import stated_caveats
 from nmafit.data.files.location import reading_from
 from nmafit.data.network import Network
 from nmafit.data.read import read
@@ -14,9 +16,8 @@ from nmafit.fitting.batch import run_batch
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import subject_of
-from nmafit.plan.plan import Outcome, Plan, Query, Step
-from nmafit.questions import Answer, find_question
-from nmafit.report.analysis import Analysis, Asked, Estimates, Failure, Kind, Variant
+from nmafit.plan.plan import AnalysisRequest, OutcomePlan, Plan, PlannedFit
+from nmafit.report.review import AnalysisResult, Estimates, Failure, Kind, OutcomeResult, Variant
 from nmafit.report.write import ROUTINE, routine_answers
 from nmafit.spec import Spec
 
@@ -28,8 +29,8 @@ Networks = Mapping[str, Network | Failure]
 class Task(NamedTuple):
     kind: Kind
     name: str
-    step: Step
-    main: Step
+    step: PlannedFit
+    main: PlannedFit
     network: Network | Failure
     against: str | None
     folder: Path
@@ -58,7 +59,7 @@ def read_data(plan: Plan) -> Networks:
     return networks
 
 
-def analyse(outcome: Outcome, networks: Networks, folder: Path) -> Analysis:
+def analyse(outcome: OutcomePlan, networks: Networks, folder: Path) -> OutcomeResult:
     """Call it while reading from `folder`, the plan's."""
     main = outcome.main
     network = networks[_data_key(main)]
@@ -78,12 +79,12 @@ def analyse(outcome: Outcome, networks: Networks, folder: Path) -> Analysis:
     variants = [done.get((task.kind, task.name)) or _finish(task, fit, result) for task in tasks]
     caveats = _caveats(main, network)
     variants = [replace(one, caveats=tuple(own for own in one.caveats if own not in caveats)) for one in variants]
-    return Analysis(
+    return OutcomeResult(
         outcome.name, result, fit, asked, variants, main.words.description, caveats, outcome.model_name, outcome.places
     )
 
 
-def _caveats(step: Step, network: Network | Failure) -> tuple[str, ...]:
+def _caveats(step: PlannedFit, network: Network | Failure) -> tuple[str, ...]:
     """The plan's, and those that the data carry."""
     return tuple(dict.fromkeys(step.words.caveat + (stated_caveats(network) if isinstance(network, Network) else ())))
 
@@ -101,7 +102,7 @@ def _finish(task: Task, fit: Fitted | None, result: Estimates | Failure) -> Vari
 
 
 def _fit(
-    network: Network | Failure, step: Step, against: str | None, progress: bool
+    network: Network | Failure, step: PlannedFit, against: str | None, progress: bool
 ) -> tuple[Fitted | None, Estimates | Failure]:
     fit = attempt(fit_network, network, step.spec, progress) if isinstance(network, Network) else network
     if isinstance(fit, Failure):
@@ -110,7 +111,7 @@ def _fit(
     return (fit if isinstance(result, Estimates) else None), result
 
 
-def _ask(subject: Fitted | Network | Failure, step: Step, result: Estimates | Failure) -> list[Asked]:
+def _ask(subject: Fitted | Network | Failure, step: PlannedFit, result: Estimates | Failure) -> list[AnalysisResult]:
     """Some questions need no fit. Those that fail just as the fit did are not listed again."""
     if isinstance(subject, Failure) or (isinstance(result, Failure) and result.cause is not InputError):
         return []
@@ -119,14 +120,14 @@ def _ask(subject: Fitted | Network | Failure, step: Step, result: Estimates | Fa
         if query:
             answer = attempt(_answer, name, subject, step.spec, query)
             if answer != result:
-                asked.append(Asked(name, {**query.options, **query.changes}, answer, query.caveats))
+                asked.append(AnalysisResult(name, {**query.options, **query.changes}, answer, query.caveats))
     return asked
 
 
-def _answer(name: str, subject: Fitted | Network, spec: Spec, query: Query) -> Answer:
-    question = find_question(name)
-    return question.answer(subject_of(subject, spec, dict(query.changes)), question.options.of(**query.options))
+def _answer(name: str, subject: Fitted | Network, spec: Spec, query: AnalysisRequest) -> Answer:
+    question = find_analysis(name)
+    return question.run(subject_of(subject, spec, dict(query.changes)), question.options.of(**query.options))
 
 
-def _data_key(step: Step) -> str:
+def _data_key(step: PlannedFit) -> str:
     return repr((step.data, step.spec.reading))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from nmafit.report.analysis import MAIN, Kind
+from nmafit.report.review import MAIN, Kind
 from nmafit.spec import Spec
 from nmafit.spec.options import Options, about
 from nmafit.spec.outputs import Outputs
@@ -16,7 +16,7 @@ RESULTS, TABLES, FIGURES = "results.json", "tables", "figures"
 REPORTS = ("report.html", "report.docx", "report.xlsx")
 
 
-class Whole(Options, frozen=True):
+class PlanSettings(Options, frozen=True):
     """The keys that stand only at the top of a plan."""
 
     title: Annotated[str, about("The report's title.")] = "Network meta-analysis"
@@ -28,7 +28,7 @@ class Whole(Options, frozen=True):
     running: Running = Running()
 
 
-class Words(Options, frozen=True):
+class ReportText(Options, frozen=True):
     """What the report says of a part of the plan."""
 
     description: Annotated[str, about("A few sentences for the report.")] = ""
@@ -36,7 +36,7 @@ class Words(Options, frozen=True):
 
 
 @dataclass(frozen=True)
-class Query:
+class AnalysisRequest:
     """A question to ask."""
 
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -46,16 +46,16 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedFit:
     """One fit, and the questions to ask of it."""
 
     data: str | None = None
     spec: Spec = field(default_factory=Spec)
-    queries: Mapping[str, Query | None] = field(default_factory=dict)
+    queries: Mapping[str, AnalysisRequest | None] = field(default_factory=dict)
     """`None` for a question that is turned off."""
-    words: Words = field(default_factory=Words)
+    words: ReportText = field(default_factory=ReportText)
 
-    def changes_from(self, other: "Step") -> dict[str, Any]:
+    def changes_from(self, other: "PlannedFit") -> dict[str, Any]:
         mine, theirs = ({"data": step.data} | step.spec.given() for step in (self, other))
         return {
             name: self.spec.value_of(name) if name != "data" else self.data
@@ -65,10 +65,10 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class OutcomePlan:
     name: str
-    main: Step
-    variants: Mapping[tuple[Kind, str], Step]
+    main: PlannedFit
+    variants: Mapping[tuple[Kind, str], PlannedFit]
     model_name: str = MAIN
     places: Mapping[Kind, int] = field(default_factory=dict)
     """How many variants of a kind stand before the main analysis."""
@@ -79,9 +79,9 @@ class Plan:
     path: Path
     """Absolute; the files that the plan names are relative to its folder."""
     text: str
-    whole: Whole
+    whole: PlanSettings
     description: str
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[OutcomePlan, ...]
 
     @property
     def reports(self) -> tuple[str, ...]:

@@ -7,20 +7,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from nmafit.analyses.registry import analysis_names, find_analysis
 from nmafit.errors import InputError, unknown
 from nmafit.files import PathLike
-from nmafit.plan.plan import FIGURES, RESULTS, TABLES, VERSION, Outcome, Plan, Query, Step, Whole, Words
-from nmafit.questions import find_question, question_names
-from nmafit.report.analysis import KINDS, MAIN, Kind
+from nmafit.plan.plan import (
+    FIGURES,
+    RESULTS,
+    TABLES,
+    VERSION,
+    AnalysisRequest,
+    OutcomePlan,
+    Plan,
+    PlannedFit,
+    PlanSettings,
+    ReportText,
+)
 from nmafit.report.outputs import files_of
+from nmafit.report.review import KINDS, MAIN, Kind
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
 from nmafit.spec.reading import Reading
 
-MOST_BYTES = 1_000_000
-STEP_KEYS = ("data", "ask", "unset", *declared(Words), *declared(Spec))
+MAX_BYTES = 1_000_000
+STEP_KEYS = ("data", "ask", "unset", *declared(ReportText), *declared(Spec))
 OUTCOME_KEYS = (*STEP_KEYS, "model_name", *KINDS)
-TOP_KEYS = (*OUTCOME_KEYS, "version", "outcomes", *declared(Whole))
+TOP_KEYS = (*OUTCOME_KEYS, "version", "outcomes", *declared(PlanSettings))
 SELECTIONS = ("exclude", "exclude_treatment", "only")
 """These add to what is inherited, as tables do: a subgroup must not bring back a study that was left out."""
 
@@ -34,9 +45,9 @@ def read_plan(path: PathLike) -> Plan:
         if version != VERSION or isinstance(version, bool):
             raise InputError(f"This nmafit reads plans of version {VERSION}, not {version!r}.")
         top = _keys(top, TOP_KEYS)
-        whole = Whole.of(**_among(top, declared(Whole)))
+        whole = PlanSettings.of(**_among(top, declared(PlanSettings)))
         _check_names([name for _, name in files_of(whole.outputs)])
-        shared = _step(top, Step())
+        shared = _step(top, PlannedFit())
         description = shared.words.description
         shared = replace(shared, words=shared.words.replace(description=""))
         outcomes = []
@@ -50,8 +61,8 @@ def read_plan(path: PathLike) -> Plan:
 def _load(path: Path) -> tuple[str, Keys]:
     if not path.is_file():
         raise InputError("There is no such plan. `nmafit init DATA` writes one.")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"A plan may have at most {MOST_BYTES:,} bytes.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"A plan may have at most {MAX_BYTES:,} bytes.")
     try:
         text = path.read_text(encoding="utf-8-sig")
         return text, tomllib.loads(text)
@@ -63,14 +74,14 @@ def _load(path: Path) -> tuple[str, Keys]:
         ) from None
 
 
-def _outcome(name: str, main: Step, layers: list[Keys]) -> Outcome:
+def _outcome(name: str, main: PlannedFit, layers: list[Keys]) -> OutcomePlan:
     """An outcome has the variants at the top of the plan too; one of its own replaces one of the same name."""
     if main.data is None:
         raise InputError('No data are named. Add data = "FILE", above any [table].')
     model_name = next((_text(keys, "model_name") for keys in layers[::-1] if "model_name" in keys), MAIN)
     # A variant is asked only the questions that it names, though with the options that the main analysis gives them.
-    start = replace(main, words=Words())
-    variants: dict[tuple[Kind, str], Step] = {}
+    start = replace(main, words=ReportText())
+    variants: dict[tuple[Kind, str], PlannedFit] = {}
     places: dict[Kind, int] = {}
     for kind in KINDS:
         for label, own in {label: own for keys in layers for label, own in _named(keys, kind).items()}.items():
@@ -86,10 +97,10 @@ def _outcome(name: str, main: Step, layers: list[Keys]) -> Outcome:
                     own = _keys(own, STEP_KEYS)
                     step = _step(own, start)
                     variants[kind, label] = replace(step, queries=_among(step.queries, _asks(own)))
-    return Outcome(name, main, variants, model_name, places)
+    return OutcomePlan(name, main, variants, model_name, places)
 
 
-def _step(keys: Keys, parent: Step) -> Step:
+def _step(keys: Keys, parent: PlannedFit) -> PlannedFit:
     unset = keys.get("unset", [])
     defaults = _keys({str(name): None for name in (unset if isinstance(unset, list) else [unset])}, declared(Spec))
     spec = parent.spec.replace(**{name: Spec().value_of(name) for name in defaults})
@@ -102,13 +113,13 @@ def _step(keys: Keys, parent: Step) -> Step:
     queries = dict(parent.queries)
     for name, own in _asks(keys).items():
         with _at(f"[ask.{name}]"):
-            queries[name] = None if own is False else _query(name, own, queries.get(name) or Query())
+            queries[name] = None if own is False else _query(name, own, queries.get(name) or AnalysisRequest())
     data = _text(keys, "data") if "data" in keys else parent.data
     if data and data.lower().endswith(".nmafit"):
         raise InputError(f"{data} is a saved fit. A plan makes its own fits, so name the data themselves.")
-    words = Words.of(**_among(keys, declared(Words)))
+    words = ReportText.of(**_among(keys, declared(ReportText)))
     words = words.replace(caveat=parent.words.caveat + words.caveat)
-    return Step(data, spec.replace(**changes), queries, words)
+    return PlannedFit(data, spec.replace(**changes), queries, words)
 
 
 def _asks(keys: Keys) -> Keys:
@@ -116,18 +127,18 @@ def _asks(keys: Keys) -> Keys:
     asks = keys.get("ask", {})
     if not isinstance(asks, dict):
         asks = {str(name): True for name in (asks if isinstance(asks, list) else [asks])}
-    return _keys(asks, question_names(), "question")
+    return _keys(asks, analysis_names(), "question")
 
 
-def _query(name: str, keys: Any, parent: Query) -> Query:
-    own = find_question(name).options
+def _query(name: str, keys: Any, parent: AnalysisRequest) -> AnalysisRequest:
+    own = find_analysis(name).options
     of_model = [option for option in declared(Spec) if option not in declared(Reading)]
     keys = _keys({} if keys is True else keys, [*declared(own), "caveat", *of_model])
-    caveats = Words.of(caveat=keys.pop("caveat", ())).caveat
+    caveats = ReportText.of(caveat=keys.pop("caveat", ())).caveat
     options, changes = {**parent.options, **_among(keys, declared(own))}, {**parent.changes, **_among(keys, of_model)}
     own.of(**options)
     Spec.of(**changes)
-    return Query(options, changes, parent.caveats + caveats)
+    return AnalysisRequest(options, changes, parent.caveats + caveats)
 
 
 def _keys(table: Any, known: Iterable[str], what: str = "key") -> Keys:
@@ -148,9 +159,9 @@ def _keys(table: Any, known: Iterable[str], what: str = "key") -> Keys:
 def _misplaced(name: str) -> InputError | None:
     if name in TOP_KEYS:
         return InputError(f"'{name}' cannot stand here. A key for the whole plan goes above the first [table].")
-    if name in question_names():
+    if name in analysis_names():
         return InputError(f"'{name}' is a question: write [ask.{name}].")
-    if homes := [one for one in question_names() if name in declared(find_question(one).options)]:
+    if homes := [one for one in analysis_names() if name in declared(find_analysis(one).options)]:
         return InputError(f"'{name}' belongs under {' or '.join(f'[ask.{home}]' for home in homes)}.")
     return None
 

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from nmafit import __version__
+from nmafit.analyses.registry import find_analysis
 from nmafit.plan.plan import VERSION
-from nmafit.report.analysis import KINDS, Analysis, Asked, Estimates, Failure, Review
 from nmafit.report.opening import caveats, findings
 from nmafit.report.readable import readable, split_columns
+from nmafit.report.review import KINDS, AnalysisResult, Estimates, Failure, OutcomeResult, Review
 from nmafit.report.variants import fitted, of_kind, overview, side_by_side
 from nmafit.table import Table
 
 WIDTH, TABLE_WIDTH = 118, 130
-PRINTED = {"ranks": "ranks", "select": "path", "economics": "incremental"}
-"""The questions that have a table among the main results."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +48,7 @@ class Results:
         return "\n\n".join(filter(None, blocks))
 
 
-def _outcome_document(analysis: Analysis) -> dict[str, Any]:
+def _outcome_document(analysis: OutcomeResult) -> dict[str, Any]:
     return {
         "name": analysis.name,
         "findings": [item for items in findings(analysis).values() for item in items],
@@ -68,11 +67,11 @@ def _outcome_document(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _all_caveats(analysis: Analysis) -> list[str]:
+def _all_caveats(analysis: OutcomeResult) -> list[str]:
     return list(dict.fromkeys([*analysis.caveats, *caveats(analysis)]))
 
 
-def _step_document(result: Estimates | Failure, asked: Sequence[Asked], warnings: list[str]) -> dict[str, Any]:
+def _step_document(result: Estimates | Failure, asked: Sequence[AnalysisResult], warnings: list[str]) -> dict[str, Any]:
     questions = {
         one.question: ({"error": one.result.message} if isinstance(one.result, Failure) else one.result.to_dict())
         | {"caveats": one.caveats}
@@ -82,7 +81,7 @@ def _step_document(result: Estimates | Failure, asked: Sequence[Asked], warnings
     return {"caveats": warnings, **own, "questions": questions}
 
 
-def _outcome_text(analysis: Analysis, all_pairs: bool) -> Iterator[str]:
+def _outcome_text(analysis: OutcomeResult, all_pairs: bool) -> Iterator[str]:
     yield f"== {analysis.name} ==" * bool(analysis.name)
     tables = []
     if isinstance(result := analysis.result, Estimates):
@@ -90,7 +89,7 @@ def _outcome_text(analysis: Analysis, all_pairs: bool) -> Iterator[str]:
         tables += [effects.select(*(name for name in effects.columns if name not in ("ess", "rhat")))]
         tables += [result.pairwise] * all_pairs
     for asked in analysis.asked:
-        if asked.answer and (table := asked.answer.tables.get(PRINTED.get(asked.question, ""))):
+        if asked.answer and (table := asked.answer.tables.get(find_analysis(asked.question).printed_table or "")):
             tables.append(table.replace(notes=(*table.notes, *asked.caveats)))
     for kind in KINDS:
         if fitted(variants := of_kind(analysis, kind)):

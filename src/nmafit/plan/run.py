@@ -18,11 +18,11 @@ from nmafit.plan.folder import Folder
 from nmafit.plan.plan import FIGURES, RESULTS, TABLES, Plan
 from nmafit.plan.read import read_plan
 from nmafit.plan.results import Results
-from nmafit.report.analysis import Analysis, Estimates, Failure, Review, Variant
 from nmafit.report.compose import compose
 from nmafit.report.exhibits import slug
 from nmafit.report.outputs import check_file, files_of, write_file
 from nmafit.report.renderers.loose import write_figures, write_tables
+from nmafit.report.review import Estimates, Failure, OutcomeResult, Review, Variant
 from nmafit.report.write import figure_forms, file_hashes, write_content
 
 
@@ -95,16 +95,16 @@ def _foreseen(plan: Plan) -> list[str]:
     return [RESULTS, *plan.reports, *(name for option, name in exports if option != "jags")]
 
 
-def _export(plan: Plan, index: int, analysis: Analysis, stage: Path) -> Analysis:
+def _export(plan: Plan, index: int, analysis: OutcomeResult, stage: Path) -> OutcomeResult:
     if not analysis.fit:
         return analysis
     done = {name: attempt(write_file, option, analysis.fit, stage / name) for option, name in _exports(plan, index)}
     return replace(analysis, unwritten={name: one for name, one in done.items() if isinstance(one, Failure)})
 
 
-def _require_a_result(analyses: Sequence[Analysis]) -> None:
+def _require_a_result(analyses: Sequence[OutcomeResult]) -> None:
     """A report of nothing but failures must not take the place of an earlier one."""
-    parts: list[Analysis | Variant] = [part for analysis in analyses for part in analysis.variants]
+    parts: list[OutcomeResult | Variant] = [part for analysis in analyses for part in analysis.variants]
     parts += analyses
     if not any(isinstance(part.result, Estimates) or any(asked.answer for asked in part.asked) for part in parts):
         first = analyses[0].result

@@ -7,13 +7,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, get_args
 
-from nmafit.data import describe
+from nmafit.analyses.registry import analysis_names, find_analysis
+from nmafit.data.describe import summary as describe
 from nmafit.data.network import Network
 from nmafit.data.read import read
 from nmafit.errors import InputError, listing
 from nmafit.files import PathLike, check_output, replacing
-from nmafit.plan.plan import REPORTS, VERSION, Whole, Words
-from nmafit.questions import find_question, question_names
+from nmafit.plan.plan import REPORTS, VERSION, PlanSettings, ReportText
 from nmafit.spec import Spec
 from nmafit.spec.options import Option, Options, declared
 
@@ -75,7 +75,7 @@ def _lines(network: Network, spec: Spec, data: str, target: Path) -> Iterator[st
         groups.setdefault(heading, []).append(line)
     groups["The report and other files."] = [
         _commented(held, option, examples)
-        for held in (Words, Whole)
+        for held in (ReportText, PlanSettings)
         for option in declared(held).values()
         if option.name != "title"
     ]
@@ -85,8 +85,8 @@ def _lines(network: Network, spec: Spec, data: str, target: Path) -> Iterator[st
     is_plain &= all(declared(Spec)[name].group in (None, "reading") for name in given)
     has_loop = len(describe.by_comparison(network)) >= len(network.treatments)
     yield "\n# --- Questions. Ranks, the league table, direct estimates and deviances come without asking."
-    for name in question_names():
-        question, is_on = find_question(name), name == "nodesplit" and is_plain and has_loop
+    for name in analysis_names():
+        question, is_on = find_analysis(name), name == "nodesplit" and is_plain and has_loop
         yield f"{'# ' * (not is_on)}[ask.{name}]  # {question.help}"
         yield from (_commented(question.options, option, {}) for option in declared(question.options).values())
         yield ""

@@ -25,7 +25,7 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TableBlock:
     name: str
     """Of its file, without the ending."""
     table: Table
@@ -58,8 +58,8 @@ class Section:
                 yield from block.walk()
 
     @property
-    def sheets(self) -> list[Sheet]:
-        return [block for block in self.walk() if isinstance(block, Sheet)]
+    def sheets(self) -> list[TableBlock]:
+        return [block for block in self.walk() if isinstance(block, TableBlock)]
 
     @property
     def pictures(self) -> list[Picture]:
@@ -71,4 +71,4 @@ class Section:
         return {id(block): number for kind in (sheets, self.pictures) for number, block in enumerate(kind, 1)}
 
 
-Block = Text | Points | Code | Sheet | Picture | Section
+Block = Text | Points | Code | TableBlock | Picture | Section

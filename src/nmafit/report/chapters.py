@@ -4,109 +4,75 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from nmafit.data import describe
-from nmafit.data.canonical import canonical_table
+from nmafit.analyses.registry import Chapter, find_analysis
+from nmafit.data.describe import summary as describe
+from nmafit.data.describe.canonical import canonical_table
 from nmafit.fitting.fitted import Fitted
-from nmafit.questions import find_question
-from nmafit.report.analysis import KINDS, Analysis, Asked, Estimates, Failure, Variant
 from nmafit.report.blocks import Block, Points, Section, Text
 from nmafit.report.exhibits import Exhibits
 from nmafit.report.methods import methods, options_table, options_text
+from nmafit.report.review import KINDS, AnalysisResult, Estimates, Failure, OutcomeResult, Variant
 from nmafit.report.variants import TITLES, fitted, leading, main_first, of_kind, overview, side_by_side
 from nmafit.results.overview import convergence_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-EVIDENCE, METHODS, RESULTS, CHECKS, SENSITIVITY, ECONOMICS = CHAPTERS = (
-    "Evidence",
-    "Methods",
-    "Results",
-    "Checks",
-    "Sensitivity analyses",
-    "Economics",
-)
-QUESTIONS = {
-    "ranks": (RESULTS, "Ranks"),
-    "league": (RESULTS, "League table"),
-    "direct": (RESULTS, "Direct and network estimates"),
-    "new_study": (RESULTS, "Predictions for a new study"),
-    "absolute": (RESULTS, "Absolute outcomes"),
-    "margin": (RESULTS, "Effects against a margin"),
-    "curves": (RESULTS, "Survival curves"),
-    "populations": (RESULTS, "Effects in each population"),
-    "maic": (RESULTS, "Matching-adjusted indirect comparison"),
-    "stc": (RESULTS, "Simulated treatment comparison"),
-    "deviance": (CHECKS, "Deviance and leverage"),
-    "compare": (CHECKS, "Model comparison"),
-    "nodesplit": (CHECKS, "Node-splitting"),
-    "inconsistency": (CHECKS, "Inconsistency models"),
-    "contributions": (CHECKS, "Contributions"),
-    "holdout": (CHECKS, "Predicting hidden control arms"),
-    "funnel": (CHECKS, "Small-study effects"),
-    "frequentist": (CHECKS, "Frequentist cross-check"),
-    "priors": (SENSITIVITY, "Other priors"),
-    "leave_one_out": (SENSITIVITY, "Leaving out each study"),
-    "threshold": (SENSITIVITY, "Thresholds"),
-    "select": (SENSITIVITY, "Choice of covariates"),
-    "economics": (ECONOMICS, "Cost-effectiveness"),
-}
-"""Each question's chapter and heading. Any other is among the results, under its own name."""
-FIGURE_CHAPTERS = {"network": EVIDENCE, "trace": CHECKS, "prior": CHECKS}
+FIGURE_CHAPTERS = {"network": Chapter.EVIDENCE, "trace": Chapter.CHECKS, "prior": Chapter.CHECKS}
 
 
-def place_of(question: str) -> tuple[str, str]:
-    return QUESTIONS.get(question, (RESULTS, question.replace("_", " ").capitalize()))
-
-
-def chapters(analysis: Analysis, exhibits: Exhibits) -> dict[str, list[Block]]:
-    found: dict[str, list[Block]] = {title: [] for title in CHAPTERS}
+def chapters(analysis: OutcomeResult, exhibits: Exhibits) -> dict[str, list[Block]]:
+    found: dict[str, list[Block]] = {title: [] for title in Chapter}
     if analysis.fit and isinstance(analysis.result, Estimates):
         found |= _of_fit(analysis, analysis.fit, analysis.result, exhibits)
     for asked in analysis.asked:
-        found[place_of(asked.question)[0]].append(_answer(asked, exhibits))
+        found[find_analysis(asked.question).chapter].append(_answer(asked, exhibits))
     for kind in KINDS:
         if variants := of_kind(analysis, kind):
-            found[SENSITIVITY if kind == "scenarios" else RESULTS].append(_variants(variants, exhibits.within(kind)))
+            found[Chapter.SENSITIVITY if kind == "scenarios" else Chapter.RESULTS].append(
+                _variants(variants, exhibits.within(kind))
+            )
     return found
 
 
-def _of_fit(analysis: Analysis, fit: Fitted, estimates: Estimates, exhibits: Exhibits) -> dict[str, list[Block]]:
-    figures: dict[str, list[Block]] = {title: [] for title in CHAPTERS}
+def _of_fit(analysis: OutcomeResult, fit: Fitted, estimates: Estimates, exhibits: Exhibits) -> dict[str, list[Block]]:
+    figures: dict[str, list[Block]] = {title: [] for title in Chapter}
     for key, block in exhibits.pictures(lambda plots: plots.figures_of_fit(fit)).items():
-        figures[next((home for word, home in FIGURE_CHAPTERS.items() if key.startswith(word)), RESULTS)].append(block)
+        figures[next((home for word, home in FIGURE_CHAPTERS.items() if key.startswith(word)), Chapter.RESULTS)].append(
+            block
+        )
     answered = [table for asked in analysis.asked if asked.answer for table in asked.answer.tables.values()]
     further = {key: table for key, table in estimates.further.items() if table not in answered}
     described = {key: table for key, table in describe.tables(fit.network).items() if len(table) > (key == "parts")}
     return {
-        EVIDENCE: [
-            *figures[EVIDENCE],
+        Chapter.EVIDENCE: [
+            *figures[Chapter.EVIDENCE],
             *exhibits.within("evidence").sheets(described | {"arms": canonical_table(fit.network)}),
         ],
-        METHODS: [
+        Chapter.METHODS: [
             *map(Text, methods(analysis, fit)),
             *exhibits.sheets({"options": options_table(fit), "priors": estimates.priors}),
         ],
-        RESULTS: [
+        Chapter.RESULTS: [
             *exhibits.sheets({"effects": estimates.effects}),
-            *figures[RESULTS][:1],
+            *figures[Chapter.RESULTS][:1],
             *exhibits.sheets({**estimates.parameters, "pairwise": estimates.pairwise, **further}),
-            *figures[RESULTS][1:],
+            *figures[Chapter.RESULTS][1:],
         ],
-        CHECKS: [
+        Chapter.CHECKS: [
             Text(f"The sampler converged: {convergence_line(fit)}."),
             *exhibits.sheets({"fit": estimates.fit}),
-            *figures[CHECKS],
+            *figures[Chapter.CHECKS],
         ],
     }
 
 
-def _answer(asked: Asked, exhibits: Exhibits) -> Section:
-    title, answer = place_of(asked.question)[1], asked.result
+def _answer(asked: AnalysisResult, exhibits: Exhibits) -> Section:
+    title, answer = find_analysis(asked.question).title, asked.result
     if isinstance(answer, Failure):
         return Section(title, [_failed(answer)])
     exhibits = exhibits.within(asked.question, asked.caveats)
-    purpose = find_question(asked.question).help.replace("; needs --better", "")
+    purpose = find_analysis(asked.question).help.replace("; needs --better", "")
     sheets = exhibits.sheets(answer.tables, answer.plotted)
     return Section(
         title,

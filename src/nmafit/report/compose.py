@@ -7,14 +7,15 @@ from platform import python_version
 import numpy as np
 
 from nmafit import __version__
+from nmafit.analyses.registry import Chapter
 from nmafit.data.read import fingerprint
-from nmafit.report.analysis import Analysis, Review
 from nmafit.report.blocks import Block, Code, Points, Section, Text
-from nmafit.report.chapters import CHAPTERS, chapters
+from nmafit.report.chapters import chapters
 from nmafit.report.exhibits import Exhibits
 from nmafit.report.methods import command_line
 from nmafit.report.opening import caveats, findings
 from nmafit.report.prisma import prisma
+from nmafit.report.review import OutcomeResult, Review
 from nmafit.table import Table
 
 
@@ -30,13 +31,13 @@ def compose(review: Review, forms: Iterable[str] = ()) -> Section:
             body | {"Findings": _findings(analysis), "Caveats": [Points(warnings, warns=True)] * bool(warnings)}
         )
     blocks: list[Block] = [Text(review.description)] * bool(review.description)
-    for title in ("Findings", "Caveats", *CHAPTERS):
+    for title in ("Findings", "Caveats", *Chapter):
         if held := _by_outcome(review.analyses, [part[title] for part in parts]):
             blocks.append(Section(title, held))
     return Section(review.title, [*blocks, _reproducing(review, exhibits), prisma(review, exhibits)])
 
 
-def _findings(analysis: Analysis) -> list[Block]:
+def _findings(analysis: OutcomeResult) -> list[Block]:
     blocks: list[Block] = [Text(analysis.description)] * bool(analysis.description)
     blocks += [Points(analysis.caveats, warns=True)] * bool(analysis.caveats)
     if failures := analysis.failures():
@@ -45,7 +46,7 @@ def _findings(analysis: Analysis) -> list[Block]:
     return blocks + [Points(items, lead=title if len(found) > 1 else "") for title, items in found.items()]
 
 
-def _by_outcome(analyses: Sequence[Analysis], shares: Sequence[list[Block]]) -> list[Block]:
+def _by_outcome(analyses: Sequence[OutcomeResult], shares: Sequence[list[Block]]) -> list[Block]:
     blocks: list[Block] = []
     for analysis, share in zip(analyses, shares, strict=True):
         blocks += [Section(analysis.name, share)] if analysis.name and share else share

@@ -5,7 +5,7 @@ from typing import Any
 from nmafit import __version__
 from nmafit.fitting.fitted import Fitted
 from nmafit.results.effects import pairwise, relative_effects
-from nmafit.results.overview import further_tables, model_line
+from nmafit.results.overview import family_tables, model_line
 from nmafit.results.parameters import model_fit, parameters, priors
 from nmafit.table import Table
 
@@ -20,7 +20,7 @@ def fit_document(fit: Fitted) -> dict[str, Any]:
         "tau": _main_tau(groups.get("heterogeneity", {})),
         **groups,
         "pairwise": pairwise(fit).rows(),
-        **{key: table.to_dict() for key, table in further_tables(fit).items()},
+        **{key: table.to_dict() for key, table in family_tables(fit).items()},
         "fit": model_fit(fit).rows()[0],
         "notes": list(fit.notes),
         "model": {"description": model_line(fit), "link": model.outcome.link, "options": fit.spec.given()},

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
-from nmafit.report.blocks import Block, Picture, Sheet, Text
+from nmafit.report.blocks import Block, Picture, TableBlock, Text
 from nmafit.table import Table
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Exhibits:
 
     def sheets(self, tables: Mapping[str, Table], plotted: Container[str] = ()) -> list[Block]:
         return [
-            Sheet(
+            TableBlock(
                 self._name(key, "table"),
                 table.replace(notes=(*table.notes, *self.caveats)),
                 self.caveats,

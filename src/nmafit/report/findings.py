@@ -7,11 +7,11 @@ from typing import Any
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.identification import FROM_PRIOR, NOT_ESTIMABLE
-from nmafit.report.analysis import Estimates
+from nmafit.report.review import Estimates
 from nmafit.results.overview import evidence_line
-from nmafit.results.summary import side
+from nmafit.results.summary import interval_sign
 
-MOST_SENTENCES = 6
+MAX_SENTENCES = 6
 """Effects, past which they are grouped by what they show."""
 LIMIT_NOISE = 10
 """An interval's limit has three or four times the Monte Carlo SE of the mean, and may be three of those off."""
@@ -62,7 +62,9 @@ def point_and_limits(row: Row) -> tuple[float, float, float]:
 
 def is_borderline(row: Row) -> bool:
     """Whether another seed might move a limit across no difference."""
-    return side(row) is not None and min(abs(row["q025"]), abs(row["q975"])) < LIMIT_NOISE * (row.get("mcse") or 0)
+    return interval_sign(row) is not None and min(abs(row["q025"]), abs(row["q975"])) < LIMIT_NOISE * (
+        row.get("mcse") or 0
+    )
 
 
 def rounded(*numbers: float) -> list[str]:
@@ -83,10 +85,10 @@ def _effect_findings(fit: Fitted, estimates: Estimates) -> list[str]:
     against = f" against {estimates.reference}" if estimates.reference else ""
     verdicts: dict[str, list[Row]] = {}
     for row in rows:
-        if side(row) is not None:
+        if interval_sign(row) is not None:
             verdicts.setdefault(_verdict(row, fit.spec.better), []).append(row)
-    if sum(map(len, verdicts.values())) <= MOST_SENTENCES:
-        findings = [_sentence(fit, row["treatment"] + against, row) for row in rows if side(row) is not None]
+    if sum(map(len, verdicts.values())) <= MAX_SENTENCES:
+        findings = [_sentence(fit, row["treatment"] + against, row) for row in rows if interval_sign(row) is not None]
     else:
         findings = [
             f"{verdict.capitalize()}{against} ({measure}, with its 95% credible interval): "
@@ -94,13 +96,13 @@ def _effect_findings(fit: Fitted, estimates: Estimates) -> list[str]:
             + "."
             for verdict, group in verdicts.items()
         ]
-    if lost := [row["treatment"] for row in rows if side(row) is None]:
+    if lost := [row["treatment"] for row in rows if interval_sign(row) is None]:
         findings.append(f"{NOT_ESTIMABLE.capitalize()}{against}: {listing(lost)}.")
     return findings
 
 
 def _sentence(fit: Fitted, subject: str, row: Row) -> str:
-    if side(row) is None:
+    if interval_sign(row) is None:
         return f"{subject}: {NOT_ESTIMABLE}."
     measure = fit.model.outcome.ratio or fit.model.outcome.measure
     amount = _amount(row, "95% credible interval ")
@@ -112,9 +114,9 @@ def _verdict(row: Row, better: str | None) -> str:
         return "of unknown size"
     if is_borderline(row):
         return "on the border of a clear difference"
-    if not side(row):
+    if not interval_sign(row):
         return "no clear difference"
-    direction = "higher" if side(row) == 1 else "lower"
+    direction = "higher" if interval_sign(row) == 1 else "lower"
     return f"very probably {direction if not better else 'better' if direction == better else 'worse'}"
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from nmafit import __version__
 from nmafit.fitting.fitted import Fitted
-from nmafit.report.analysis import KINDS, Analysis
+from nmafit.report.review import KINDS, OutcomeResult
 from nmafit.results.overview import LIKELIHOODS, convergence_line
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
@@ -21,7 +21,7 @@ HETEROGENEITY = {
 }
 
 
-def methods(analysis: Analysis, fit: Fitted) -> list[str]:
+def methods(analysis: OutcomeResult, fit: Fitted) -> list[str]:
     """Paragraphs."""
     spec, model, outcome = fit.spec, fit.model, fit.model.outcome
     link = f" and the {outcome.link} link" if outcome.names_link else ""

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from nmafit.data.suspicious import suspicious
-from nmafit.report.analysis import KINDS, Analysis, Asked, Estimates
-from nmafit.report.blocks import Block, Points, Sheet
-from nmafit.report.chapters import CHECKS, ECONOMICS, RESULTS, SENSITIVITY, place_of
+from nmafit.analyses.registry import Chapter, find_analysis
+from nmafit.data.describe.suspicious import suspicious
+from nmafit.report.blocks import Block, Points, TableBlock
 from nmafit.report.findings import deviance_findings, fit_findings, meanings
-from nmafit.report.prisma import CONSISTENCY_CHECKS
+from nmafit.report.review import KINDS, AnalysisResult, Estimates, OutcomeResult
 from nmafit.report.variants import of_kind, variant_findings
 
 TRANSITIVITY = (
@@ -19,25 +18,27 @@ UNCHECKED = (
 )
 
 
-def findings(analysis: Analysis) -> dict[str, list[str]]:
+def findings(analysis: OutcomeResult) -> dict[str, list[str]]:
     """By chapter; none is empty."""
-    found: dict[str, list[str]] = {title: [] for title in (RESULTS, CHECKS, SENSITIVITY, ECONOMICS)}
+    found: dict[str, list[str]] = {
+        title: [] for title in (Chapter.RESULTS, Chapter.CHECKS, Chapter.SENSITIVITY, Chapter.ECONOMICS)
+    }
     if analysis.fit and isinstance(analysis.result, Estimates):
-        found[RESULTS] += fit_findings(analysis.fit, analysis.result)
-        found[CHECKS] += deviance_findings(analysis.fit, analysis.result)
+        found[Chapter.RESULTS] += fit_findings(analysis.fit, analysis.result)
+        found[Chapter.CHECKS] += deviance_findings(analysis.fit, analysis.result)
     for asked in analysis.asked:
-        found[place_of(asked.question)[0]] += _of_answer(asked)
+        found[find_analysis(asked.question).chapter] += _of_answer(asked)
     for kind in KINDS:
         if variants := of_kind(analysis, kind):
-            found[SENSITIVITY] += variant_findings(variants)
+            found[Chapter.SENSITIVITY] += variant_findings(variants)
     for variant in analysis.variants:
         for asked in variant.asked:
             if said := _of_answer(asked):
-                found[SENSITIVITY].append(" ".join([f"{variant.label}:", *said, *variant.caveats]))
+                found[Chapter.SENSITIVITY].append(" ".join([f"{variant.label}:", *said, *variant.caveats]))
     return {title: list(dict.fromkeys(items)) for title, items in found.items() if items}
 
 
-def caveats(analysis: Analysis, body: Iterable[Block] = ()) -> list[str]:
+def caveats(analysis: OutcomeResult, body: Iterable[Block] = ()) -> list[str]:
     """What must be read with the findings, and the meaning of each label in them or in the `body` of the report."""
     items = [f"{label} failed, and has no results: {one.message}" for label, one in analysis.failures().items()]
     items += [caveat for asked in analysis.asked for caveat in asked.caveats]
@@ -45,9 +46,9 @@ def caveats(analysis: Analysis, body: Iterable[Block] = ()) -> list[str]:
         items += analysis.result.notes
     if analysis.fit and len(suspicious(analysis.fit.network)):
         items.append("Some rows of the data deserve a second look. The evidence chapter and `nmafit check` list them.")
-    if analysis.fit and len(analysis.fit.model.effects) > 2:
+    if analysis.fit and len(analysis.fit.model.effect_rows) > 2:
         answered = {asked.question for asked in analysis.asked if asked.answer}
-        is_checked = analysis.fit.spec.consistency or answered & CONSISTENCY_CHECKS
+        is_checked = analysis.fit.spec.consistency or any(find_analysis(name).checks_consistency for name in answered)
         items += [TRANSITIVITY] if is_checked else [TRANSITIVITY, UNCHECKED]
     if any(variant.kind == "subgroups" for variant in analysis.variants):
         items.append(
@@ -56,7 +57,7 @@ def caveats(analysis: Analysis, body: Iterable[Block] = ()) -> list[str]:
     return list(dict.fromkeys([*items, *meanings([*analysis.caveats, *items, *_labels(body)])]))
 
 
-def _of_answer(asked: Asked) -> Sequence[str]:
+def _of_answer(asked: AnalysisResult) -> Sequence[str]:
     """The user's caveats follow each sentence, so that none can be quoted without them."""
     said = asked.answer.findings if asked.answer else ()
     return [" ".join([sentence, *(f"[{caveat}]" for caveat in asked.caveats)]) for sentence in said]
@@ -66,6 +67,6 @@ def _labels(body: Iterable[Block]) -> Iterator[str]:
     for block in body:
         if isinstance(block, Points):
             yield from block.items
-        elif isinstance(block, Sheet):
+        elif isinstance(block, TableBlock):
             yield from block.table.notes
             yield from map(str, set(block.table.columns.get("caveat", ())))

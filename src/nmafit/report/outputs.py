@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from nmafit.errors import InputError
 from nmafit.files import PathLike, check_output
 from nmafit.fitting.fitted import Fitted
-from nmafit.fitting.subject import Subject
+from nmafit.fitting.subject import LazyFit
 from nmafit.spec.outputs import Outputs
 
 if TYPE_CHECKING:
-    from nmafit.report.analysis import Asked
+    from nmafit.report.review import AnalysisResult
 
 
 def files_of(outputs: Outputs) -> list[tuple[str, str]]:
@@ -24,7 +24,7 @@ def files_of(outputs: Outputs) -> list[tuple[str, str]]:
     return files
 
 
-def check_files(files: Iterable[tuple[str, str]], subject: Subject, others: Iterable[str]) -> None:
+def check_files(files: Iterable[tuple[str, str]], subject: LazyFit, others: Iterable[str]) -> None:
     """Refuses, before any fitting, what could not be written of this subject. `others` may name further inputs."""
     inputs = [*others, *subject.network.inputs]
     for option, path in files:
@@ -55,7 +55,7 @@ def check_file(option: str, path: PathLike, inputs: Iterable[PathLike | None] = 
             check_output(path, inputs)
 
 
-def write_file(option: str, fit: Fitted, path: PathLike, asked: "Sequence[Asked]" = ()) -> None:
+def write_file(option: str, fit: Fitted, path: PathLike, asked: "Sequence[AnalysisResult]" = ()) -> None:
     """A report also holds what was `asked` of the fit."""
     match option:
         case "report":

@@ -1,11 +1,11 @@
 """Which items of the PRISMA extension for network meta-analysis (Hutton et al. 2015) a report gives material for."""
 
-from nmafit.report.analysis import Review
+from nmafit.analyses.registry import find_analysis
 from nmafit.report.blocks import Section, Text
 from nmafit.report.exhibits import Exhibits
+from nmafit.report.review import Review
 from nmafit.table import Table
 
-CONSISTENCY_CHECKS = {"nodesplit", "inconsistency"}
 DISCLAIMER = (
     "This report gives material for the items below of the PRISMA extension for network meta-analysis (Hutton et "
     "al., Ann Intern Med 2015;162:777-784). That is no claim of compliance: the checklist covers a whole systematic "
@@ -16,7 +16,7 @@ DISCLAIMER = (
 def prisma(review: Review, exhibits: Exhibits) -> Section:
     answers = [one for analysis in review.analyses for one in analysis.asked if one.answer]
     asked = {one.question for one in answers}
-    consistency, funnel = bool(asked & CONSISTENCY_CHECKS), "funnel" in asked
+    consistency, funnel = any(find_analysis(name).checks_consistency for name in asked), "funnel" in asked
     varied = bool(asked & {"priors", "leave_one_out"}) or any(one.variants for one in review.analyses)
     items = [
         ("13", "Summary measures", "Methods", True),

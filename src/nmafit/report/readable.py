@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from nmafit.table import Cell, Table, show
 
-MOST_KEYS = 4
+MAX_KEYS = 4
 LIMITS = {("q025", "q975"): "95% CrI", ("lower", "upper"): "95% CI"}
 
 
@@ -56,7 +56,7 @@ def first_rows(table: Table, most: int) -> Table:
 def split_columns(table: Table, numeric: set[str], widths: Mapping[str, float], room: float) -> list[Table]:
     """Parts that each fit in `room`. Each repeats the leading names and any caveat; the last has the notes."""
     names = list(table.columns)
-    leading = takewhile(lambda name: name not in numeric, names[:MOST_KEYS] if numeric else ())
+    leading = takewhile(lambda name: name not in numeric, names[:MAX_KEYS] if numeric else ())
     keys = dict.fromkeys([names[0], *leading, *({"caveat"} & {*names})])
     parts: list[list[str]] = [[]]
     for name in names:

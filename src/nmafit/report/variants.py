@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nmafit.errors import listing
-from nmafit.report.analysis import Analysis, Estimates, Failure, Kind, Variant
 from nmafit.report.findings import Row, is_borderline, point_and_limits, rounded
 from nmafit.report.methods import options_text
-from nmafit.results.summary import side
+from nmafit.report.review import Estimates, Failure, Kind, OutcomeResult, Variant
+from nmafit.results.summary import interval_sign
 from nmafit.table import Table
 
 TITLES: dict[Kind, str] = {"models": "Models", "subgroups": "Subgroups", "scenarios": "Scenarios"}
@@ -16,7 +16,7 @@ CELLS = "Each cell is a posterior median, with its 95% credible interval."
 SIDES = {1: "clearly higher", -1: "clearly lower", 0: "unclear", None: "not estimable"}
 
 
-def of_kind(analysis: Analysis, kind: Kind) -> list[Variant]:
+def of_kind(analysis: OutcomeResult, kind: Kind) -> list[Variant]:
     """The variants of this kind, if there are any, with the main analysis in its place."""
     variants = [variant for variant in analysis.variants if variant.kind == kind]
     if variants:
@@ -126,7 +126,7 @@ def _wide(title: str, columns: Mapping[str, Mapping[str, Row]], scale: str, note
     for key, name in labels.items():
         for quantity, row in columns[name].items():
             cell = row.get("caveat") or ""
-            if side(row) is not None:
+            if interval_sign(row) is not None:
                 own = [marks.setdefault(label, _mark(len(marks))) for label in cell.split("; ") if label]
                 cell = "{} ({}, {})".format(*rounded(*point_and_limits(row))) + "".join(own)
             rows.setdefault(quantity, {"quantity": quantity})[key] = cell
@@ -141,8 +141,8 @@ def _mark(index: int) -> str:
 
 def _differ(before: Row, after: Row) -> bool:
     """Not where a limit crosses no difference by Monte Carlo error alone."""
-    if side(before) == side(after) or None in (side(before), side(after)):
-        return side(before) != side(after)
+    if interval_sign(before) == interval_sign(after) or None in (interval_sign(before), interval_sign(after)):
+        return interval_sign(before) != interval_sign(after)
     return not (is_borderline(before) and is_borderline(after)) or before["median"] * after["median"] < 0
 
 
@@ -153,13 +153,15 @@ def _comparisons(result: Estimates) -> dict[str, Row]:
 
 
 def _change(name: str, before: Row, after: Row) -> str:
-    caveat = f" [{after['caveat']}]" if after.get("caveat") and side(after) is not None else ""
+    caveat = f" [{after['caveat']}]" if after.get("caveat") and interval_sign(after) is not None else ""
     return f"{name} goes from {_standing(before)} to {_standing(after)}{caveat}"
 
 
 def _standing(row: Row) -> str:
     """In step with the findings, which call no borderline effect clear."""
-    return f"borderline {'higher' if row['median'] > 0 else 'lower'}" if is_borderline(row) else SIDES[side(row)]
+    return (
+        f"borderline {'higher' if row['median'] > 0 else 'lower'}" if is_borderline(row) else SIDES[interval_sign(row)]
+    )
 
 
 def _scale(result: Estimates) -> str:

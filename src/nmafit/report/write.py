@@ -6,21 +6,22 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from nmafit.data.caveats import stated_caveats
+from nmafit.analyses.registry import ANALYSES, find_analysis
+from nmafit.data.describe.caveats import stated_caveats
 from nmafit.data.files.location import path_of
 from nmafit.errors import InputError
 from nmafit.files import PathLike, check_output, replacing
 from nmafit.fitting.fitted import Fitted
-from nmafit.questions import Subject, find_question
-from nmafit.report.analysis import Analysis, Asked, Estimates, Review
+from nmafit.fitting.subject import LazyFit
 from nmafit.report.blocks import Section
 from nmafit.report.compose import compose
+from nmafit.report.review import AnalysisResult, Estimates, OutcomeResult, Review
 
 ENDINGS = (".html", ".docx", ".xlsx")
 FIGURE_FORMS = {".html": "svg", ".docx": "png"}
-ROUTINE = ("ranks", "league", "direct", "curves", "deviance")
+ROUTINE = tuple(analysis.name for analysis in ANALYSES if analysis.is_routine)
 """The questions that need no refit and no options."""
-MOST_ROUTINE_TREATMENTS = 60
+MAX_ROUTINE_TREATMENTS = 60
 
 
 def check_report(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path:
@@ -30,12 +31,12 @@ def check_report(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path
     return check_output(path, inputs)
 
 
-def write_report(fit: Fitted, path: PathLike, asked: Sequence[Asked] = ()) -> None:
+def write_report(fit: Fitted, path: PathLike, asked: Sequence[AnalysisResult] = ()) -> None:
     """The report of one fit, with the results and checks that need no refit, and whatever else was `asked`."""
     inputs = fit.network.inputs
     target = check_report(path, inputs)
     routine = routine_answers(fit, [name for name in ROUTINE if all(one.question != name for one in asked)])
-    analysis = Analysis("", Estimates.of(fit), fit, [*routine, *asked], caveats=stated_caveats(fit.network))
+    analysis = OutcomeResult("", Estimates.of(fit), fit, [*routine, *asked], caveats=stated_caveats(fit.network))
     title = f"Network meta-analysis of {Path(fit.network.source).name}"
     named = [value for one in asked for value in one.options.values() if isinstance(value, str)]
     hashes = {Path(name).name: digest for name, digest in file_hashes([*inputs, *named]).items()}
@@ -61,14 +62,14 @@ def figure_forms(paths: Iterable[PathLike]) -> set[str]:
     return {form for ending, form in FIGURE_FORMS.items() if ending in endings}
 
 
-def routine_answers(fit: Fitted, names: Iterable[str] = ROUTINE) -> list[Asked]:
+def routine_answers(fit: Fitted, names: Iterable[str] = ROUTINE) -> list[AnalysisResult]:
     """Nobody asked for these, so one that does not apply to the model is passed over."""
     answers = []
     for name in names:
-        if name not in ("league", "direct") or len(fit.model.effects) <= MOST_ROUTINE_TREATMENTS:
+        if name not in ("league", "direct") or len(fit.model.effect_rows) <= MAX_ROUTINE_TREATMENTS:
             with suppress(InputError):
-                question = find_question(name)
-                answers.append(Asked(name, {}, question.answer(Subject.of(fit), question.options())))
+                question = find_analysis(name)
+                answers.append(AnalysisResult(name, {}, question.run(LazyFit.of(fit), question.options())))
     return answers
 
 

@@ -12,7 +12,7 @@ MEDIANS = "Bayesian estimates are posterior medians."
 ENDS = {"q025": "2.5%", "q975": "97.5%", "lower": "Lower", "upper": "Upper"}
 
 
-def tidy(
+def make_table(
     title: str,
     rows: Iterable[Mapping[str, Any]],
     scale: str = "",
@@ -36,6 +36,6 @@ def classical_columns(name: str, estimate: float, se: float) -> dict[str, Any]:
     return {name: estimate, f"{name}_lower": estimate - Z95 * se, f"{name}_upper": estimate + Z95 * se}
 
 
-def joined(*caveats: str) -> str:
+def join_labels(*caveats: str) -> str:
     """Several rows' caveats as one."""
     return "; ".join(dict.fromkeys(label for caveat in caveats for label in caveat.split("; ") if label))

@@ -2,7 +2,7 @@
 
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.draft import Linear
+from nmafit.model.builder import Linear
 from nmafit.model.identification import NOT_ESTIMABLE
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from nmafit.arrays import Ints
-from nmafit.engine.linalg import batches
+from nmafit.arrays import Ints, batches
 from nmafit.fitting.fitted import Fitted
 from nmafit.results.summary import Summary, ratio_labels, summarise_contrasts, with_ratio
 from nmafit.table import Table
@@ -13,15 +12,15 @@ def relative_effects(fit: Fitted, reference: str | None = None) -> Table:
     model = fit.model
     name = model.reference if reference is None else str(reference)
     against = None if name is None else model.effect_index(name)
-    others = [index for index in range(len(model.effects)) if index != against]
-    rows = model.effects[others] - (0 if against is None else model.effects[against])
+    others = [index for index in range(len(model.effect_rows)) if index != against]
+    rows = model.effect_rows[others] - (0 if against is None else model.effect_rows[against])
     names: list[Summary] = [{"treatment": model.effect_names[index]} for index in others]
     title = "Effects" if against is None else f"Effects against {model.effect_names[against]}"
     return contrast_table(fit, title, names, summarise_contrasts(fit, rows, diagnose=True))
 
 
 def pairwise(fit: Fitted) -> Table:
-    return _pairs_table(fit, "All pairwise comparisons", *np.triu_indices(len(fit.model.effects), 1))
+    return _pairs_table(fit, "All pairwise comparisons", *np.triu_indices(len(fit.model.effect_rows), 1))
 
 
 def effects_in_other_parts(fit: Fitted) -> list[Table]:
@@ -35,7 +34,7 @@ def _pairs_table(fit: Fitted, title: str, against: Ints, treatment: Ints) -> Tab
     model = fit.model
     summaries: list[Summary] = []
     for part in batches(len(against), len(model.names)):
-        summaries += summarise_contrasts(fit, model.effects[treatment[part]] - model.effects[against[part]])
+        summaries += summarise_contrasts(fit, model.effect_rows[treatment[part]] - model.effect_rows[against[part]])
     names: list[Summary] = [
         {"treatment": model.effect_names[first], "against": model.effect_names[second]}
         for first, second in zip(treatment, against, strict=True)

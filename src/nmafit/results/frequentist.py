@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from nmafit.engine.problem import FIXED
+from nmafit.engine import FIXED
 from nmafit.errors import InputError
-from nmafit.model.finished import Model
 from nmafit.model.identification import NOT_ESTIMABLE
 from nmafit.model.loops import require_consistency
+from nmafit.model.model import Model
 from nmafit.model.pairs import pairs_of
-from nmafit.results.columns import Z95, tidy
-from nmafit.results.comparisons import comparison_rows
+from nmafit.results.columns import Z95, make_table
+from nmafit.results.direct import comparison_rows
 from nmafit.results.least_squares import LeastSquares, Test, moment_tau2
 from nmafit.results.observed import evidence_notes, observed_arms, pooled
 from nmafit.results.ranks import comparable_sets, direction
@@ -43,7 +43,7 @@ class Frequentist:
         sets = [] if scores is None else comparable_sets(model)
         parts = {one: number + 1 for number, members in enumerate(sets) for one in members if len(sets) > 1}
         rows = []
-        for index, (estimate, se) in enumerate(zip(*self.solution.estimate(model.effects), strict=True)):
+        for index, (estimate, se) in enumerate(zip(*self.solution.estimate(model.effect_rows), strict=True)):
             row: dict[str, Any] = {"treatment": model.effect_names[index], "estimate": estimate, "se": se}
             row |= {"lower": estimate - Z95 * se, "upper": estimate + Z95 * se}
             if self.spec.effects == "random":
@@ -58,7 +58,7 @@ class Frequentist:
         labels = LABELS | {"prediction_lower": "New study lower", "prediction_upper": "Upper"}
         notes = [*self.observed.notes, *evidence_notes(model), *self._setting()]
         notes += ["P-scores rank treatments within a part, never across parts."] * bool(parts)
-        return tidy(title, rows, model.outcome.measure, notes, labels)
+        return make_table(title, rows, model.outcome.measure, notes, labels)
 
     def heterogeneity(self) -> Table:
         test, known = self.common.test, 1 if self.common.test.df else np.nan
@@ -69,7 +69,7 @@ class Frequentist:
             notes = [
                 "No comparison is repeated or closes a loop, so heterogeneity cannot be estimated and is taken as 0."
             ]
-        return tidy("Heterogeneity", [row], notes=notes, labels=LABELS)
+        return make_table("Heterogeneity", [row], notes=notes, labels=LABELS)
 
     def decomposition(self) -> Table:
         """Q within and between designs (Krahn et al. 2013), and the latter allowing for heterogeneity."""
@@ -85,7 +85,7 @@ class Frequentist:
             "between designs, random effects": widened,
         }
         note = f"The last row allows for the heterogeneity within designs, tau = {tau2**0.5:.3g}."
-        return tidy("Q", ({"source": name, **test.row()} for name, test in tests.items()), "", [note], LABELS)
+        return make_table("Q", ({"source": name, **test.row()} for name, test in tests.items()), "", [note], LABELS)
 
     def designs(self) -> Table:
         """Each design's own Q, and the Q between designs once it is detached from the rest."""
@@ -99,7 +99,7 @@ class Frequentist:
             row = {"design": self.pairs.design_name(design), "studies": len(set(own.study.tolist())), **own.test.row()}
             rows.append(row | {f"detached_{name}": value for name, value in detached.items()})
         note = "Q is within the design. Detached Q is that between designs when this one has effects of its own."
-        return tidy("Designs", rows, "", [note], LABELS | {"detached_q": "Detached Q", "detached_df": "df"})
+        return make_table("Designs", rows, "", [note], LABELS | {"detached_q": "Detached Q", "detached_df": "df"})
 
     def splits(self) -> Table:
         """Indirect estimates by back-calculation from the direct and the network's (Koenig et al. 2013)."""
@@ -125,7 +125,9 @@ class Frequentist:
         }
         rows = (pairs.names(one) | {name: cells[one] for name, cells in columns.items()} for one in range(len(share)))
         labels = dict.fromkeys(("network_se", "direct_se", "indirect_se"), "SE")
-        return tidy("Direct and indirect estimates, by back-calculation", rows, self.model.outcome.measure, (), labels)
+        return make_table(
+            "Direct and indirect estimates, by back-calculation", rows, self.model.outcome.measure, (), labels
+        )
 
     def _setting(self) -> list[str]:
         settings: Any = self.model.extras.get("settings", [])
@@ -146,7 +148,7 @@ class Frequentist:
 
         if not self.spec.better or self.model.reference is None:
             return None
-        effects, scores = self.model.effects, []
+        effects, scores = self.model.effect_rows, []
         for index, own in enumerate(effects):
             estimate, se = self.solution.estimate(own - np.delete(effects, index, axis=0))
             z = (direction(self.spec.better) * estimate / np.maximum(se, 1e-300))[np.isfinite(estimate)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Bools, Floats, Ints, totals
+from nmafit.arrays import Bools, Floats, Ints, group_sum
 from nmafit.model.identification import leans_on, null_space
 
 
@@ -55,7 +55,7 @@ class LeastSquares:
     def _centred(self, columns: Floats) -> Floats:
         """Taking one arm off first leaves exact zeros in a column that is constant within studies."""
         columns = columns - columns[np.unique(self._group, return_index=True)[1][self._group]]
-        return columns - totals(self._group, columns * self._share[:, None])[self._group]
+        return columns - group_sum(self._group, columns * self._share[:, None])[self._group]
 
     @cached_property
     def _x(self) -> Floats:

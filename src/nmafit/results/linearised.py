@@ -4,20 +4,20 @@ import numpy as np
 
 from nmafit.arrays import Floats, Ints
 from nmafit.data.pairs import Pairs
-from nmafit.engine.frame import Frame
-from nmafit.engine.local import Local
-from nmafit.engine.problem import Problem
-from nmafit.engine.start import fit_surrogate
-from nmafit.engine.surrogate import Surrogate
+from nmafit.engine import Problem
+from nmafit.engine.gaussian.compiled import CompiledProblem
+from nmafit.engine.gaussian.laplace import fit_surrogate
+from nmafit.engine.gaussian.study_effects import StudyConditional
+from nmafit.engine.gaussian.surrogate import Surrogate
 from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 
-LEAST_CHECKED = 0.02
+MIN_CHECKED = 0.02
 """The share of the information on a study's contrast that the other studies must hold, to be said to predict it."""
 
 
 def surrogate_of(problem: Problem) -> Surrogate:
-    frame = Frame(problem)
+    frame = CompiledProblem(problem)
     with np.errstate(all="ignore"):
         return Surrogate(frame) if frame.normal else fit_surrogate(frame)[0]
 
@@ -50,7 +50,7 @@ class Linearised:
         _, root, mode, _ = surrogate.solve(phi)
         slope, weight = surrogate.sites_at(phi)
         self._frame, self._design = surrogate.frame, surrogate.design.matrix
-        self._local = Local(self._frame, weight, 0 * weight, phi)
+        self._local = StudyConditional(self._frame, weight, 0 * weight, phi)
         self._pull = (slope + weight * (surrogate.centre - mode.eta))[:, 0]
         self.covariance = root.matrix[0] @ root.matrix[0].T
         """Of `theta`."""
@@ -83,7 +83,7 @@ class Linearised:
             own, unit = precision[arms, : len(arms)], np.sqrt(np.maximum(self._local.weight[arms, 0], 1e-100))
             pulled = own @ self._design[arms]
             values, vectors = np.linalg.eigh((own - pulled @ self.covariance @ pulled.T) / np.outer(unit, unit))
-            tested = values > LEAST_CHECKED
+            tested = values > MIN_CHECKED
             q[study] = ((self._pull[arms] / unit @ vectors[:, tested]) ** 2 / values[tested]).sum()
             df[study] = tested.sum()
         return q, df

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Bools, Floats, totals
+from nmafit.arrays import Bools, Floats, group_sum
 from nmafit.data.network import Network
 from nmafit.data.pairs import Pairs
 from nmafit.errors import InputError, listing
 from nmafit.model.evidence import DISCONNECTED, UNUSED
-from nmafit.model.finished import Model
-from nmafit.model.outcome import arm_estimates
+from nmafit.model.model import Model
+from nmafit.model.outcomes.scale import arm_estimates
 
 APPROXIMATIONS = {
     "ordered": "A study's own estimate uses only its lowest threshold.",
@@ -40,15 +40,15 @@ class Observed(NamedTuple):
         """For each comparison, these rows combined just as the arms' data are in its direct estimate."""
         # Blank studies count only where there are no others.
         weight = np.nan_to_num(1 / (self.of_pairs(pairs)[1] + heterogeneity), nan=1e-100)
-        share = weight / totals(pairs.comparison, weight)[pairs.comparison]
-        return totals(pairs.comparison, share[:, None] * pairs.differences(by_arm, 1 / self.variance))
+        share = weight / group_sum(pairs.comparison, weight)[pairs.comparison]
+        return group_sum(pairs.comparison, share[:, None] * pairs.differences(by_arm, 1 / self.variance))
 
 
 def observed_arms(model: Model) -> Observed:
     """Every cell of a study with an empty cell gets 0.5, and no other study gets anything."""
     network, outcome = model.network, model.outcome
     if outcome.kind == "survival":
-        from nmafit.model.survival.cox import cox_exposure
+        from nmafit.model.outcomes.survival.cox import cox_exposure
 
         if outcome.measure != "log hazard ratio":
             raise InputError(

@@ -3,7 +3,7 @@
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from nmafit.data.problems import counted
+from nmafit.data.columns.problems import counted
 from nmafit.fitting.fitted import Fitted
 from nmafit.table import Table
 
@@ -47,41 +47,41 @@ def convergence_line(fit: Fitted) -> str:
     )
 
 
-def further_tables(fit: Fitted) -> dict[str, Table]:
+def family_tables(fit: Fitted) -> dict[str, Table]:
     """The tables that this fit's options or model call for, by their JSON key. Some need refits."""
     if fit not in _known_tables:
-        _known_tables[fit] = _further_tables(fit)
+        _known_tables[fit] = _family_tables(fit)
     return _known_tables[fit]
 
 
-def _further_tables(fit: Fitted) -> dict[str, Table]:
+def _family_tables(fit: Fitted) -> dict[str, Table]:
     tables: dict[str, Table] = {}
     if fit.spec.better:
         from nmafit.results.ranks import ranks
 
         tables["ranks"] = ranks(fit)
     if fit.spec.bridge or "add-on" in fit.model.extras:
-        from nmafit.results.bridge import bridge_tables
+        from nmafit.results.families.bridge import bridge_tables
 
         tables |= bridge_tables(fit)
     if fit.spec.regression and not fit.spec.population.adjust:
-        from nmafit.results.regression import regression_tables
+        from nmafit.results.families.regression import regression_tables
 
         tables |= regression_tables(fit)
     if fit.spec.structure:
-        from nmafit.results.structure import structure_tables
+        from nmafit.results.families.structure import structure_tables
 
         tables |= structure_tables(fit)
     if fit.spec.consistency:
-        from nmafit.results.inconsistency import inconsistency_tables
+        from nmafit.results.families.inconsistency import inconsistency_tables
 
         tables |= inconsistency_tables(fit)
     if fit.spec.population:
-        from nmafit.results.population import population_tables
+        from nmafit.results.families.population import population_tables
 
         tables |= population_tables(fit)
     if fit.model.outcome.kind == "survival":
-        from nmafit.results.survival import survival_tables
+        from nmafit.results.families.survival import survival_tables
 
         tables |= survival_tables(fit)
     return tables

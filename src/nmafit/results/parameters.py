@@ -1,7 +1,7 @@
 """Everything estimated beside the effects, the priors that were used, and the overall fit."""
 
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.draft import Linear
+from nmafit.model.builder import Linear
 from nmafit.results.summary import summarise, summarise_contrasts
 from nmafit.table import Table
 

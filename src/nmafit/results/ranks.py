@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Floats, Ints
-from nmafit.engine.linalg import batches
+from nmafit.arrays import Floats, Ints, batches
 from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.finished import Model
 from nmafit.model.identification import NOT_ESTIMABLE
-from nmafit.results.columns import tidy
+from nmafit.model.model import Model
+from nmafit.results.columns import make_table
 from nmafit.table import Table
 
 LABELS = {"sucra": "SUCRA", "p_best": "P(best)", "median": "Median rank"}
@@ -53,7 +52,7 @@ def ranks(fit: Fitted) -> Table:
             quantiles = 1 + np.searchsorted(probabilities.cumsum(), [0.025, 0.5, 0.975])
             row = dict(zip(row, (mean, *quantiles, (count - mean) / (count - 1), probabilities[0]), strict=True))
         rows.append(labels | row | {"caveat": caveat})
-    return tidy("Ranks", rows, f"1 is best; {fit.spec.better} effects are better", _notes(fit, rows), LABELS)
+    return make_table("Ranks", rows, f"1 is best; {fit.spec.better} effects are better", _notes(fit, rows), LABELS)
 
 
 def rank_probabilities(fit: Fitted) -> Table:
@@ -62,7 +61,7 @@ def rank_probabilities(fit: Fitted) -> Table:
         for labels, probabilities, caveat in _ranked(fit)
         for rank, (probability, total) in enumerate(zip(probabilities, probabilities.cumsum(), strict=True))
     ]
-    return tidy("Rank probabilities", rows, "1 is best", _notes(fit, rows))
+    return make_table("Rank probabilities", rows, "1 is best", _notes(fit, rows))
 
 
 def _ranked(fit: Fitted) -> Iterator[Ranked]:
@@ -73,7 +72,7 @@ def _ranked(fit: Fitted) -> Iterator[Ranked]:
         if len(members) == 1:
             yield Ranked({"treatment": model.effect_names[members[0]], **part}, np.empty(0), NOT_ESTIMABLE)
             continue
-        rows = sign * (model.effects[members] - model.effects[members[0]])
+        rows = sign * (model.effect_rows[members] - model.effect_rows[members[0]])
         probabilities, caveats = _probabilities(fit, rows), model.caveats_of(rows)
         for index in np.argsort(probabilities @ np.arange(len(members)), kind="stable"):
             labels = {"treatment": model.effect_names[members[index]], **part}

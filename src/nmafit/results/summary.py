@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nmafit.arrays import Floats
-from nmafit.engine.diagnostics import bulk_ess_and_rhat, mcse
-from nmafit.engine.linalg import batches
+from nmafit.arrays import Floats, batches
+from nmafit.engine import bulk_ess_and_rhat, mcse
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.identification import NOT_ESTIMABLE
 
@@ -35,7 +34,7 @@ def summarise(draws: Floats, diagnose: bool = False) -> list[Summary]:
     return [dict(zip(columns, row, strict=True)) for row in values]
 
 
-def side(row: Mapping[str, Any]) -> int | None:
+def interval_sign(row: Mapping[str, Any]) -> int | None:
     """1 or -1 where an effect's interval is wholly above or below no difference, else 0; `None` without one."""
     return None if row["q025"] is None else (row["q025"] > 0) - (row["q975"] < 0)
 

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from nmafit.spec.options import Options, about
 
-MOST_POINTS = 16_384
+MAX_POINTS = 16_384
 
 
 class Population(Options, frozen=True):
@@ -28,7 +28,7 @@ class Population(Options, frozen=True):
         about("Between covariates, such as age:weight=0.2; by default those of the patient rows.", commas=True),
     ] = {}  # noqa: RUF012
     integration_points: Annotated[
-        Annotated[int, Meta(ge=8, le=MOST_POINTS)] | None,
+        Annotated[int, Meta(ge=8, le=MAX_POINTS)] | None,
         about("For each aggregate arm, a power of two; by default as many as accuracy needs."),
     ] = None
     target: Annotated[

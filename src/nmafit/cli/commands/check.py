@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from nmafit.cli.shared import chosen, data_argument, emit, json_option, options_of
-from nmafit.data.canonical import write_canonical
-from nmafit.data.describe import describe, overview, tables
+from nmafit.data.describe.canonical import write_canonical
+from nmafit.data.describe.summary import describe, overview, tables
 from nmafit.data.network import Network
 from nmafit.data.read import fingerprint, read
 from nmafit.spec.reading import Reading

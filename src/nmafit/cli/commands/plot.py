@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
+from nmafit.analyses.registry import find_analysis
 from nmafit.cli.shared import Command, chosen, data_argument, options_of
-from nmafit.data.caveats import stated_caveats
+from nmafit.data.describe.caveats import stated_caveats
 from nmafit.errors import InputError, listing
 from nmafit.files import check_output, replacing
 from nmafit.fitting.batch import running
 from nmafit.fitting.subject import subject_of
-from nmafit.questions import find_question
 from nmafit.report.text import notes_text
 from nmafit.spec import Spec
 from nmafit.spec.options import Options, declared
@@ -40,7 +40,7 @@ def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: An
     from nmafit.report.plots.page import METADATA, add_notes, font_notes, render
 
     asked, form = find_plot(name).question, Path(out).suffix.lower()[1:]
-    question = find_question(asked) if asked else None
+    question = find_analysis(asked) if asked else None
     if form not in METADATA:
         raise InputError(f"Cannot write a plot to {out}: its name must end in one of .{', .'.join(METADATA)}.")
     own = question.options if question else Options
@@ -51,7 +51,7 @@ def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: An
     with running(Running.of(**chosen(Running, flags))):
         subject = subject_of(data, None, chosen(Spec, flags))
         target = check_output(out, [*subject.network.inputs, data, flags["costs"]])
-        figure = draw_plot(name, question.answer(subject, options) if question else subject.fit)
+        figure = draw_plot(name, question.run(subject, options) if question else subject.fit)
     add_notes(figure, [*caveat, *stated_caveats(subject.network)])
     boxes = [] if form == "svg" else font_notes(figure)
     with replacing(target) as partial:
@@ -62,4 +62,4 @@ def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: An
 def _option_sets() -> list[type[Options]]:
     from nmafit.report.plots.catalogue import PLOTS
 
-    return [find_question(name).options for name in dict.fromkeys(plot.question for plot in PLOTS.values()) if name]
+    return [find_analysis(name).options for name in dict.fromkeys(plot.question for plot in PLOTS.values()) if name]

@@ -16,7 +16,7 @@ FAILED = 1
 @json_option
 def command(out: str | None, seed: int, as_json: bool) -> None:
     """Check this installation against reference values, and write a record of it."""
-    from nmafit.simulation.record import validate
+    from nmafit.installation.record import validate
 
     now = datetime.now(UTC)
     path = check_output(out or f"nmafit-validation-{now:%Y%m%dT%H%M%S}Z.txt", ())

@@ -10,8 +10,8 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 
+from nmafit.data.columns.limits import within
 from nmafit.data.files.open_document import Outline, outlines
-from nmafit.data.limits import within
 from nmafit.errors import InputError
 
 CELLS = "cells in a workbook"

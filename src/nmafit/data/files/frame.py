@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from nmafit.data.cells import written
+from nmafit.data.columns.cells import written
+from nmafit.data.columns.limits import within
+from nmafit.data.columns.sheet import Column, Sheet, packed
 from nmafit.data.files.grid import sheet_of, with_marks
-from nmafit.data.limits import within
-from nmafit.data.sheet import Column, Sheet, packed
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 

@@ -7,18 +7,18 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from nmafit.arrays import Ints
-from nmafit.data.cells import COMMENT, Marks, tidy
+from nmafit.data.columns.cells import COMMENT, Marks, tidy
+from nmafit.data.columns.limits import within
+from nmafit.data.columns.problems import Problems, brief, rows
+from nmafit.data.columns.roles import role_of
+from nmafit.data.columns.sheet import BREAK, Column, Sheet, packed
 from nmafit.data.files.header import Rows
-from nmafit.data.limits import within
-from nmafit.data.problems import Problems, brief, rows
-from nmafit.data.roles import role_of
-from nmafit.data.sheet import BREAK, Column, Sheet, packed
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 
 CHUNK = 500
 """Rows held as separate strings at one time; so few stay in the processor's cache."""
-MOST_FOOTNOTES = 20
+MAX_FOOTNOTES = 20
 
 
 def tabulate(source: str, header: Sequence[str], chunks: Iterable[tuple[Rows, Ints]]) -> Sheet:
@@ -65,7 +65,7 @@ def _without_comments(sheet: Sheet) -> Sheet:
 def _without_footnotes(sheet: Sheet) -> Sheet:
     """Last rows of one sentence each, set apart from the table by an empty row."""
     gaps = np.flatnonzero(np.diff(sheet.line) > 1)
-    if not len(gaps) or len(sheet.columns) < 3 or len(sheet) - gaps[-1] > MOST_FOOTNOTES:
+    if not len(gaps) or len(sheet.columns) < 3 or len(sheet) - gaps[-1] > MAX_FOOTNOTES:
         return sheet
     below = sheet.take(np.arange(gaps[-1] + 1, len(sheet)))
     texts = [list(filter(None, map(tidy, row))) for row in zip(*map(below.cells, below.columns), strict=True)]

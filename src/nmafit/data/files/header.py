@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
-from nmafit.data.cells import tidy
-from nmafit.data.roles import known_headings, role_of
+from nmafit.data.columns.cells import tidy
+from nmafit.data.columns.roles import known_headings, role_of
 from nmafit.spec.reading import Reading
 
 HEADER_WITHIN = 60

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from nmafit.data.columns.limits import LIMITS, within
+from nmafit.data.columns.sheet import Sheet
 from nmafit.data.files.location import path_of
-from nmafit.data.limits import LIMITS, within
-from nmafit.data.sheet import Sheet
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 

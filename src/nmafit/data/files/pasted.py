@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from nmafit.data.cells import tidy
+from nmafit.data.columns.cells import tidy
+from nmafit.data.columns.sheet import Sheet
 from nmafit.data.files.grid import tabulate
-from nmafit.data.sheet import Sheet
 from nmafit.errors import InputError
 
 HEADER = r"(?i)comparison A ?:"

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from nmafit.arrays import Ints
+from nmafit.data.columns.limits import LIMITS, within
+from nmafit.data.columns.sheet import Sheet
 from nmafit.data.files.grid import CHUNK, tabulate, with_marks
 from nmafit.data.files.header import HEADER_WITHIN, Header, Rows, find_header
-from nmafit.data.limits import LIMITS, within
-from nmafit.data.sheet import Sheet
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 

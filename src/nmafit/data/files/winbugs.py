@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.data.cells import label, tidy
+from nmafit.data.columns.cells import label, tidy
+from nmafit.data.columns.limits import within
+from nmafit.data.columns.problems import Problems
+from nmafit.data.columns.sheet import Sheet, packed
 from nmafit.data.files.grid import sheet_of
-from nmafit.data.limits import within
-from nmafit.data.problems import Problems
-from nmafit.data.sheet import Sheet, packed
 from nmafit.errors import InputError
 
 HEADING = r"[\w.]{1,40} ?\[ ?(?:, ?\d+ ?)?\]"

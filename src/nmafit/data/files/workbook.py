@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from nmafit.arrays import Ints
-from nmafit.data.cells import name_key, written
+from nmafit.data.columns.cells import name_key, written
+from nmafit.data.columns.limits import within
+from nmafit.data.columns.sheet import Sheet
 from nmafit.data.files.extent import measured
 from nmafit.data.files.grid import CHUNK, tabulate, with_marks
 from nmafit.data.files.header import HEADER_WITHIN, Rows, find_header
 from nmafit.data.files.open_document import Outline
-from nmafit.data.limits import within
-from nmafit.data.sheet import Sheet
 from nmafit.errors import InputError, listing, unknown
 from nmafit.spec.reading import Reading
 

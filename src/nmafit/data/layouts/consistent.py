@@ -3,7 +3,7 @@
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
-from nmafit.data.variances import arm_variances
+from nmafit.data.convert.variances import arm_variances
 
 EXACT = 0.001
 """In SEs, and as a share of a variance: a mismatch that is not worth a note."""

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from nmafit.data.cells import tidy
+from nmafit.data.columns.cells import tidy
+from nmafit.data.columns.sheet import Sheet
 from nmafit.data.layouts.slots import BY_STUDY, Slot
 from nmafit.data.layouts.wide import by_study, with_studies
-from nmafit.data.sheet import Sheet
 
 
 def from_lecture(sheet: Sheet) -> Sheet:

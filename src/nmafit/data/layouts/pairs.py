@@ -3,19 +3,19 @@
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
-from nmafit.data.cells import heading_key
-from nmafit.data.compound import taken_apart
+from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.compound import taken_apart
+from nmafit.data.columns.limits import within
+from nmafit.data.columns.meanings import SPREADS, no_outcome, with_measure
+from nmafit.data.columns.problems import Problems, rows
+from nmafit.data.columns.roles import RATIOS, named_arms, role_of, with_fallback
+from nmafit.data.columns.sheet import Sheet, members
+from nmafit.data.convert.outcomes import REPORTED, check_given, check_positive
+from nmafit.data.convert.reported import baseline_se, contrasts
 from nmafit.data.layouts.consistent import Inconsistent, from_baseline
 from nmafit.data.layouts.shared_arms import OF_AN_ARM, once_each
 from nmafit.data.layouts.slots import BY_STUDY, Slot
 from nmafit.data.layouts.wide import stacked
-from nmafit.data.limits import within
-from nmafit.data.meanings import SPREADS, no_outcome, with_measure
-from nmafit.data.outcomes import REPORTED, check_given, check_positive
-from nmafit.data.problems import Problems, rows
-from nmafit.data.reported import baseline_se, contrasts
-from nmafit.data.roles import RATIOS, named_arms, role_of, with_fallback
-from nmafit.data.sheet import Sheet, members
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 

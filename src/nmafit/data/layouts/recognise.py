@@ -2,11 +2,11 @@
 
 import re
 
+from nmafit.data.build.selection import Selection
+from nmafit.data.build.studies import told_apart_by_year
+from nmafit.data.columns.sheet import Sheet
 from nmafit.data.layouts import wide
 from nmafit.data.layouts.slots import BY_STUDY, find_slots
-from nmafit.data.selection import Selection
-from nmafit.data.sheet import Sheet
-from nmafit.data.studies import told_apart_by_year
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from nmafit.data.cells import heading_key, label
+from nmafit.data.build.selection import Selection
+from nmafit.data.columns.cells import heading_key, label
+from nmafit.data.columns.problems import Problems
+from nmafit.data.columns.roles import require
+from nmafit.data.columns.sheet import Column, Sheet, packed
+from nmafit.data.convert.outcomes import check_positive
 from nmafit.data.files.load import load
 from nmafit.data.files.location import path_of
-from nmafit.data.outcomes import check_positive
-from nmafit.data.problems import Problems
-from nmafit.data.roles import require
-from nmafit.data.selection import Selection
-from nmafit.data.sheet import Column, Sheet, packed
 from nmafit.errors import InputError, listing
 from nmafit.spec.reading import Reading
 

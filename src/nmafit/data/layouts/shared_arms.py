@@ -3,8 +3,8 @@
 import numpy as np
 
 from nmafit.arrays import Bools, Floats, Ints
-from nmafit.data.problems import rows
-from nmafit.data.sheet import Sheet, coded, members
+from nmafit.data.columns.problems import rows
+from nmafit.data.columns.sheet import Sheet, coded, members
 from nmafit.spec.reading import Reading
 
 COUNTS = ("events", "n", "exposure")

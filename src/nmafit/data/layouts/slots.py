@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.data import synonyms
-from nmafit.data.cells import heading_key
-from nmafit.data.roles import RATIOS, lacking, named_arms, numbered, role_of, with_fallback
-from nmafit.data.sheet import Sheet
+from nmafit.data.columns import synonyms
+from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.roles import RATIOS, lacking, named_arms, numbered, role_of, with_fallback
+from nmafit.data.columns.sheet import Sheet
 from nmafit.errors import listing
 
 BY_STUDY = "one row for each study"

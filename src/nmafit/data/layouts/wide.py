@@ -3,12 +3,12 @@
 import numpy as np
 
 from nmafit.arrays import Ints
-from nmafit.data.cells import heading_key, label
+from nmafit.data.columns.cells import heading_key, label
+from nmafit.data.columns.limits import within
+from nmafit.data.columns.problems import rows
+from nmafit.data.columns.roles import named_arms, role_of, with_fallback
+from nmafit.data.columns.sheet import Column, Sheet, packed
 from nmafit.data.layouts.slots import BY_STUDY, ESTIMATES, Slot
-from nmafit.data.limits import within
-from nmafit.data.problems import rows
-from nmafit.data.roles import named_arms, role_of, with_fallback
-from nmafit.data.sheet import Column, Sheet, packed
 
 
 def with_studies(sheet: Sheet, slots: list[Slot]) -> Sheet:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
-from nmafit.data.shared_error import LOADING
-from nmafit.engine.likelihood import Likelihood, Site
-from nmafit.model.draft import Draft, Linear
+from nmafit.data.convert.shared_error import LOADING
+from nmafit.engine import Likelihood, Site
+from nmafit.model.builder import Linear, ModelBuilder
 
 
 class SharedError(Likelihood):
@@ -33,13 +33,13 @@ class SharedError(Likelihood):
         return self.start()
 
 
-def add_shared_errors(draft: Draft, arms: Ints, y: Floats, variance: Floats) -> SharedError:
+def add_shared_errors(builder: ModelBuilder, arms: Ints, y: Floats, variance: Floats) -> SharedError:
     """`y` and `variance` are those of `arms`."""
-    network = draft.network
+    network = builder.network
     studies, study = np.unique(network.study[arms], return_inverse=True)
-    columns = draft.add_columns([f"pooled SD error, {network.studies[one]}" for one in studies], None, 0.0, 1.0)
+    columns = builder.add_columns([f"pooled SD error, {network.studies[one]}" for one in studies], None, 0.0, 1.0)
     each = np.eye(len(studies))
-    draft.informed.append(Linear(columns, each))
-    draft.extras[LOADING] = network.first_arm[studies], columns
-    loading = network.column(LOADING)[arms] / np.sqrt(draft.weight[arms])
+    builder.informed.append(Linear(columns, each))
+    builder.extras[LOADING] = network.first_arm[studies], columns
+    loading = network.column(LOADING)[arms] / np.sqrt(builder.weight[arms])
     return SharedError(arms, columns, y, variance, each[study] * loading[:, None])

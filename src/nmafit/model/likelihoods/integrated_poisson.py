@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
-from nmafit.engine.likelihood import Likelihood, Site
+from nmafit.engine import Likelihood, Site
 from nmafit.model.likelihoods.poisson import Poisson
 
 

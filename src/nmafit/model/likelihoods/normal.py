@@ -3,7 +3,7 @@
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
-from nmafit.engine.likelihood import Likelihood, Site
+from nmafit.engine import Likelihood, Site
 
 
 class KnownVariance(Likelihood):

@@ -9,9 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from nmafit.arrays import Floats, Ints
-from nmafit.engine.likelihood import OUTSIDE, Likelihood, Site
-from nmafit.engine.linalg import batches
+from nmafit.arrays import Floats, Ints, batches
+from nmafit.engine import OUTSIDE, Likelihood, Site
 from nmafit.model.links import TINY, Link
 
 

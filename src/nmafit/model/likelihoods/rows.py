@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
-from nmafit.engine.likelihood import Likelihood, Site
+from nmafit.engine import Likelihood, Site
 
 BLOCK_ROWS, BLOCK_ARMS = 1024, 32
 """Rows are taken in blocks whose arrays stay in cache."""

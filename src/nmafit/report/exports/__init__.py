@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from nmafit.data.caveats import stated_caveats
-from nmafit.data.cells import as_text
+from nmafit.data.columns.cells import as_text
+from nmafit.data.describe.caveats import stated_caveats
 from nmafit.errors import InputError
 from nmafit.files import PathLike, check_output, replacing
 from nmafit.fitting.fitted import Fitted
 from nmafit.report.exports import forms
-from nmafit.results.columns import joined
+from nmafit.results.columns import join_labels
 from nmafit.results.draws import named_draws
 
 Inputs = Iterable[PathLike | None]
@@ -37,7 +37,7 @@ def write_draws(fit: Fitted, path: PathLike) -> None:
     """The joint draws of every estimable effect and reported parameter. The file's suffix chooses the form."""
     target, draws = check_draws(path, fit.network.inputs), _draws(fit, "")
     if fit.spec.bridge.is_used:
-        from nmafit.results.bridge.sensitivity import unanchored_marks
+        from nmafit.results.families.bridge.sensitivity import unanchored_marks
 
         draws = {**draws, **unanchored_marks(fit)}
     with replacing(target) as partial:
@@ -64,9 +64,9 @@ def write_covariance(fit: Fitted, path: PathLike) -> None:
     """A row for each estimable effect: its name, its mean, its covariance with each effect, and any caveat."""
     target, model = check_covariance(path, fit.network.inputs), fit.model
     effects = {name: draws.ravel() for name, draws in _draws(fit, "d[").items()}
-    own = dict(zip((f"d[{name}]" for name in model.effect_names), model.caveats_of(model.effects), strict=True))
+    own = dict(zip((f"d[{name}]" for name in model.effect_names), model.caveats_of(model.effect_rows), strict=True))
     stated = stated_caveats(fit.network)
-    caveats = {name: as_text(joined(own.get(name, ""), *stated)) for name in effects}
+    caveats = {name: as_text(join_labels(own.get(name, ""), *stated)) for name in effects}
     covariance = np.atleast_2d(np.cov(list(effects.values())))
     marked = any(caveats.values())
     with replacing(target) as partial, partial.open("w", newline="", encoding="utf-8") as file:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from nmafit import __version__
-from nmafit.data.caveats import stated_caveats
+from nmafit.data.convert.shared_error import loaded_arms
+from nmafit.data.describe.caveats import stated_caveats
 from nmafit.data.network import Network
-from nmafit.data.shared_error import loaded_arms
 from nmafit.errors import InputError, listing
 from nmafit.files import PathLike, replacing
 from nmafit.model.assemble import assemble
-from nmafit.model.finished import Model
-from nmafit.model.heterogeneity import baseline_arms
-from nmafit.model.outcome import arm_estimates
+from nmafit.model.heterogeneity.random_effects import baseline_arms
+from nmafit.model.model import Model
+from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.model.priors import Prior
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
@@ -136,7 +136,7 @@ def jags_files(network: Network, spec: Spec) -> dict[str, str]:
     heading += [" ".join(caveat.split()) for caveat in stated_caveats(network)]
     text = "".join(f"# {line}\n" for line in heading)
     text += "model {\n" + "\n\n".join([*blocks, f"  resdev <- {' + '.join(deviances)}"]) + "\n}\n"
-    files = {"model.bug": text, "data.R": r_dump(data), "run.jags": _script(bool(model.scale_names))}
+    files = {"model.bug": text, "data.R": r_dump(data), "run.jags": _script(bool(model.hyperparameter_names))}
     for chain in range(1, CHAINS + 1):
         seed = (spec.seed * CHAINS + chain) % 2**31
         files[f"inits{chain}.R"] = r_dump(start | {".RNG.seed": seed}) + '".RNG.name" <- "base::Mersenne-Twister"\n'
@@ -172,7 +172,7 @@ def _standard_model(network: Network, spec: Spec) -> Model:
     model = assemble(network, spec)
     if model.reference is None or model.effect_names != network.treatments or any(network.texts.get("background", ())):
         raise refuse("effects that are built from terms or background therapy")
-    if model.comparable().any() or len(model.names) != len(model.effects) - 1:
+    if model.comparable().any() or len(model.names) != len(model.effect_rows) - 1:
         raise refuse("a disconnected network")
     counts = np.nan_to_num([model.network.column("events"), model.network.column("n") * (network.kind == "binary")])
     if network.kind in ("binary", "rate") and (broken := (counts % 1 != 0).any(0)).any():
@@ -181,7 +181,7 @@ def _standard_model(network: Network, spec: Spec) -> Model:
 
 
 def _effects(model: Model, data: Values, start: Values) -> str:
-    count, reference = len(model.effects), model.effect_index(model.reference or "")
+    count, reference = len(model.effect_rows), model.effect_index(model.reference or "")
     others = np.delete(np.arange(count), reference)
     data |= {"reference": reference + 1, "other": others + 1, "n_others": len(others)}
     start["d"] = np.where(np.arange(count) == reference, np.nan, 0)
@@ -205,7 +205,7 @@ def _heterogeneity(model: Model, data: Values, start: Values) -> str:
     if prior.family not in TAU_PRIORS:
         raise InputError(f"There is no JAGS model for the prior {prior}.")
     data["share"] = np.square(arm_sd.factor).round(12)
-    start |= {"z": np.zeros(len(network)), "tau": model.problem.scales[0].typical}
+    start |= {"z": np.zeros(len(network)), "tau": model.problem.hyperparameters[0].typical}
     return RANDOM.format(prior=TAU_PRIORS[prior.family].format(*(f"{value:.12g}" for value in prior.values)))
 
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
+from nmafit.analyses.answer import Answer
 from nmafit.errors import InputError, unknown
 from nmafit.fitting.fitted import Fitted
-from nmafit.questions import Answer
 from nmafit.report.plots import curves, economics, effects, grids, limits, misfit, ranks, sampling
 from nmafit.report.plots.effects import estimates_plot
 from nmafit.report.plots.forest import Forest, named_pages
 from nmafit.report.plots.network import network_plot
 from nmafit.results.effects import pairwise, relative_effects
-from nmafit.results.overview import further_tables
+from nmafit.results.overview import family_tables
 from nmafit.table import Table
 
 FIT = ""
@@ -44,7 +44,7 @@ def _of(draw: Callable[..., Drawing], *names: str, **how: Any) -> Callable[[Answ
 
 
 def _further(draw: Callable[..., Drawing], name: str, needs: str, is_routine: bool = True, **how: Any) -> Plot:
-    return Plot(FIT, lambda fit: _of(draw, name, **how)(Answer(further_tables(fit))), needs, is_routine)
+    return Plot(FIT, lambda fit: _of(draw, name, **how)(Answer(family_tables(fit))), needs, is_routine)
 
 
 def _league(fit: Fitted) -> Drawing | None:
@@ -52,13 +52,13 @@ def _league(fit: Fitted) -> Drawing | None:
 
 
 def _prior(fit: Fitted) -> Drawing | None:
-    from nmafit.results.prior_checks import heterogeneity_tables
+    from nmafit.analyses.sensitivity.priors import heterogeneity_tables
 
     return _of(sampling.prior_posterior_plot, "tau_density")(Answer(heterogeneity_tables(fit)))
 
 
 def _regression(fit: Fitted) -> Drawing | None:
-    from nmafit.results.regression import regression_lines
+    from nmafit.results.families.regression import regression_lines
 
     return _of(curves.regression_plot, "lines", "studies")(Answer(regression_lines(fit)))
 
@@ -162,7 +162,7 @@ def draw_plot(name: str, source: Fitted | Answer) -> Figure:
 
 def figures_of_fit(fit: Fitted) -> dict[str, Figure]:
     """Those that a report shows. A league of two treatments says nothing new, and a vast one cannot be read."""
-    has_league = 2 < len(fit.model.effects) <= grids.MOST_IN_LEAGUE
+    has_league = 2 < len(fit.model.effect_rows) <= grids.MAX_IN_LEAGUE
     return _routine(FIT, fit, omit=() if has_league else ("league",))
 
 

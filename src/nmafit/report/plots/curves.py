@@ -11,12 +11,12 @@ from nmafit.model.identification import NOT_ESTIMABLE
 from nmafit.report.plots.caveats import caveat_notes, left_out
 from nmafit.report.plots.effects import comparison, posterior
 from nmafit.report.plots.page import add_key, add_notes, literal
-from nmafit.report.plots.panels import MOST_PANELS, Rows, grouped, numbers, panels
+from nmafit.report.plots.panels import MAX_PANELS, Rows, grouped, numbers, panels
 from nmafit.report.plots.scales import label_axis, measure, padded
 from nmafit.report.plots.style import BLUE, DASHED, GREY, GUIDE, INK, Style, series
 from nmafit.table import Table
 
-MOST_CURVES, MOST_BANDS = 16, 5
+MAX_CURVES, MAX_BANDS = 16, 5
 STEPS: Style = {"linewidth": 0.6, "marker": ""}
 BANDS = "Bands are 95% credible intervals."
 
@@ -39,7 +39,7 @@ def hazard_ratio_plot(ratios: Table) -> Figure:
 
 def regression_plot(lines: Table, studies: Table) -> Figure:
     every = grouped(lines.rows(), "covariate", "treatment")
-    shown, scale = dict(list(every.items())[:MOST_PANELS]), lines.scale
+    shown, scale = dict(list(every.items())[:MAX_PANELS]), lines.scale
     observed = grouped(studies.rows(), "covariate", "treatment")
     figure, all_axes = panels("Effects along each covariate", [comparison(rows[0]) for rows in shown.values()])
     least_se = min((row["se"] for row in studies.rows() if row["se"]), default=1)
@@ -68,22 +68,22 @@ def _over_time(
     title: str, table: Table, name: str, label: str, observed: Mapping[tuple, Rows], remarks: tuple[str, ...] = ()
 ) -> Figure:
     every = grouped(table.rows(), "population" if "population" in table.columns else "study")
-    places = [*list(every)[: MOST_PANELS - 1], *list(every)[MOST_PANELS - 1 :][-1:]]  # a target comes last
+    places = [*list(every)[: MAX_PANELS - 1], *list(every)[MAX_PANELS - 1 :][-1:]]  # a target comes last
     rows = [row for place in places for row in every[place]]
     # A comparator takes its turn too, so that a treatment keeps its colour from plot to plot.
     turns = list(dict.fromkeys(row[key] for row in rows for key in ("against", "treatment") if key in row))
-    styles = {treatment: series(index) for index, treatment in enumerate(turns[:MOST_CURVES])}
+    styles = {treatment: series(index) for index, treatment in enumerate(turns[:MAX_CURVES])}
     heads = [f"{place}, against {every[place][0]['against']}" if name == "ratio" else place for place in places]
     figure, all_axes = panels(title, heads)
     scale, is_banded = "log ratio" * (name == "ratio"), True
     for axes, place in zip(all_axes, places, strict=True):
         curves = {one: own for one, own in grouped(every[place], "treatment").items() if one in styles}
-        is_banded &= len(curves) <= MOST_BANDS
+        is_banded &= len(curves) <= MAX_BANDS
         drawn = [np.zeros((3, 1))]
         for turn, (treatment, own) in enumerate(curves.items()):
             values = numbers(own, *posterior(name))
             drawn.append(np.log(values.clip(1e-300)) if scale else values)
-            _draw_curve(axes, own, drawn[-1], styles[treatment], turn, len(curves) <= MOST_BANDS)
+            _draw_curve(axes, own, drawn[-1], styles[treatment], turn, len(curves) <= MAX_BANDS)
             if steps := observed.get((place, treatment)):
                 axes.step(*numbers(steps, "time", "survival"), where="post", **styles[treatment] | STEPS)
         axes.set_xlim(left=0)
@@ -96,7 +96,7 @@ def _over_time(
     key += [("Kaplan-Meier", STEPS | {"color": GREY})] * bool(observed)
     key += [("Extrapolated", {"color": GREY, "linestyle": DASHED})] * any(row.get("extrapolated") for row in rows)
     add_key(figure, key)
-    bands = BANDS if is_banded else f"Panels of up to {MOST_BANDS} curves have 95% credible bands."
+    bands = BANDS if is_banded else f"Panels of up to {MAX_BANDS} curves have 95% credible bands."
     notes = [*caveat_notes(rows), f"Curves are posterior medians. {bands}", *table.notes, *remarks]
     cut = [*left_out(len(places), len(every), "panels"), *left_out(len(styles), len(turns), "treatments")]
     return add_notes(figure, [*notes, *cut])

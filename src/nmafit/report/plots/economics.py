@@ -4,15 +4,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nmafit.questions import Answer
+from nmafit.analyses.answer import Answer
 from nmafit.report.plots.caveats import left_out
 from nmafit.report.plots.page import add_key, add_notes
-from nmafit.report.plots.panels import MOST_NAMED, grouped, name_points, numbers, one_panel
+from nmafit.report.plots.panels import MAX_NAMED, grouped, name_points, numbers, one_panel
 from nmafit.report.plots.rows import draw_bars, named_rows
 from nmafit.report.plots.scales import label_axis, number_text, padded, sentence
-from nmafit.report.plots.style import BLUE, DASHED, GUIDE, INK, MOST_SERIES, OTHERS, Style, hollow, points, series
+from nmafit.report.plots.style import BLUE, DASHED, GUIDE, INK, MAX_SERIES, OTHERS, Style, hollow, points, series
 
-MOST_GROUPS = 40
+MAX_GROUPS = 40
 WTP = "Willingness to pay for each unit of benefit"
 CHOSEN: Style = {"color": INK, "linewidth": 0.9, "linestyle": DASHED}
 FRONTIER: Style = {"color": "#d9d9d9", "linewidth": 6, "zorder": 0.5}
@@ -63,7 +63,7 @@ def frontier_plot(answer: Answer) -> Figure:
     label_axis(axes.xaxis, "Expected benefit")
     label_axis(axes.yaxis, "Expected cost")
     add_key(figure, key)
-    return add_notes(figure, [*answer["plane"].notes, *left_out(MOST_NAMED, len(rows), "names, efficient ones first")])
+    return add_notes(figure, [*answer["plane"].notes, *left_out(MAX_NAMED, len(rows), "names, efficient ones first")])
 
 
 def acceptability_plot(answer: Answer) -> Figure:
@@ -94,7 +94,7 @@ def evpi_plot(answer: Answer) -> Figure:
 
 def evppi_plot(answer: Answer) -> Figure:
     table = answer["information"]
-    rows = table.rows()[:MOST_GROUPS]
+    rows = table.rows()[:MAX_GROUPS]
     [values] = numbers(rows, "value")
     cells = {"Value": [number_text(value) for value in values]}
     figure, axes, middles = named_rows(table.title, [row["parameters"] for row in rows], cells, (), 0.24)
@@ -108,7 +108,7 @@ def _styles(answer: Answer) -> dict[str, Style]:
     """The same in every plot, for the treatments that are ever optimal and then those likeliest to be best."""
     curves = grouped(answer["acceptability"].rows(), "treatment")
     merit = {name: max((row["optimal"], row["p_best"]) for row in rows) for name, rows in curves.items()}
-    chosen = sorted(merit, key=merit.__getitem__, reverse=True)[:MOST_SERIES] if len(merit) > MOST_SERIES else merit
+    chosen = sorted(merit, key=merit.__getitem__, reverse=True)[:MAX_SERIES] if len(merit) > MAX_SERIES else merit
     return {name: series(index) for index, name in enumerate(chosen)}
 
 

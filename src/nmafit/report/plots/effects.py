@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nmafit.report.plots.caveats import left_out
-from nmafit.report.plots.forest import MOST_PAGES, PAGE_ROWS, Estimate, Forest, Row, named_pages, under_headings
+from nmafit.report.plots.forest import MAX_PAGES, PAGE_ROWS, Estimate, Forest, Row, named_pages, under_headings
 from nmafit.report.plots.panels import grouped
 from nmafit.report.plots.scales import sentence
 from nmafit.results import columns as results_columns
 from nmafit.table import Table
 
-MOST_REFITS = 10
+MAX_REFITS = 10
 POSTERIOR = ("median", "q025", "q975")
 MEDIANS = "Posterior medians with 95% credible intervals."
 CLASSICAL = ("estimate", "lower", "upper")
@@ -51,7 +51,7 @@ def estimates_plot(table: Table, by: str = "", lead: str = "", null: float | Non
 
 def scenario_forest(tables: Mapping[str, Table]) -> Figure:
     """Each treatment's effect under each analysis. The tables are relative effects, on one scale and reference."""
-    return _scenarios(tables).figure(PAGE_ROWS * MOST_PAGES)
+    return _scenarios(tables).figure(PAGE_ROWS * MAX_PAGES)
 
 
 def scenario_pages(tables: Mapping[str, Table]) -> dict[str, Figure]:
@@ -123,7 +123,7 @@ def adjusted_plot(comparisons: Table) -> Forest:
 def refits_plot(effects: Table, by: str, title: str) -> Forest:
     """The fit itself comes first. Where refits are many, each treatment shows those that move it most."""
     by_treatment = grouped(effects.rows(), "treatment")
-    most = int(np.clip((PAGE_ROWS - 4) * MOST_PAGES // len(by_treatment) - 2, 1, MOST_REFITS))
+    most = int(np.clip((PAGE_ROWS - 4) * MAX_PAGES // len(by_treatment) - 2, 1, MAX_REFITS))
     columns, note = summary_columns(effects)
     rows, count = [], 0
     for treatment, (own, *refits) in by_treatment.items():

@@ -17,8 +17,8 @@ from nmafit.report.plots.rows import named_rows
 from nmafit.report.plots.scales import effect_label, interval_text, label_axis, number_text, padded
 from nmafit.report.plots.style import DASHED, GUIDE, hollow, points, series
 
-MOST_ROWS = 400
-PAGE_ROWS, MOST_PAGES = 48, 3
+MAX_ROWS = 400
+PAGE_ROWS, MAX_PAGES = 48, 3
 """For a report."""
 DODGE = 0.08
 """Inches between the estimates of one row."""
@@ -68,10 +68,10 @@ class Forest(NamedTuple):
     null: float | None = 0
     """Where the line of no difference goes."""
 
-    def figure(self, most_rows: int = MOST_ROWS) -> Figure:
+    def figure(self, most_rows: int = MAX_ROWS) -> Figure:
         return self.pages(most_rows, 1)[0]
 
-    def pages(self, most_rows: int = PAGE_ROWS, most_pages: int = MOST_PAGES) -> list[Figure]:
+    def pages(self, most_rows: int = PAGE_ROWS, most_pages: int = MAX_PAGES) -> list[Figure]:
         """Figures that share one axis."""
         pages = list(islice(_paged(list(self.rows), most_rows), most_pages))
         shown = [row for page in pages for row in page if row.estimates]

@@ -19,11 +19,11 @@ from nmafit.report.plots.scales import interval_text, measure, number_text
 from nmafit.report.plots.style import GREY, INK, SWATCH, points
 from nmafit.table import Table
 
-MOST_IN_LEAGUE, MOST_ESTIMATES, MOST_SOURCES = 60, 45, 50
-MOST_WITH_INTERVALS = 8
-MOST_WRITTEN = 160
+MAX_IN_LEAGUE, MAX_ESTIMATES, MAX_SOURCES = 60, 45, 50
+MAX_WITH_INTERVALS = 8
+MAX_WRITTEN = 160
 """Cells, past which colour stands in for the numbers."""
-NAME_ROOM, LEAST_CELL, WIDEST_CELL = 2.3, 0.14, 1.5
+NAME_ROOM, MIN_CELL, WIDEST_CELL = 2.3, 0.14, 1.5
 # Pale enough at both ends for black text.
 DIVERGING = LinearSegmentedColormap.from_list("effects", ["#4d9fd6", "#f7f7f7", "#e8892b"])
 SHARES = LinearSegmentedColormap.from_list("shares", colormaps["Blues"](np.linspace(0, 0.62, 8)))
@@ -39,7 +39,7 @@ class Grid:
         across: Sequence[str],
         colours: Floats,
         tall: float,
-        least: float = LEAST_CELL,
+        least: float = MIN_CELL,
     ) -> None:
         rows = [wrap(name, NAME_ROOM, 1 + (tall > 0.25), SMALL) for name in down]
         self.left = MARGIN + max(width(name, SMALL) for name in rows) + 0.08
@@ -74,7 +74,7 @@ class Grid:
 def league_plot(pairwise: Table) -> Figure:
     """From every comparison, each given once."""
     everyone = list(dict.fromkeys([*pairwise["against"], *pairwise["treatment"]]))
-    place = {name: index for index, name in enumerate(everyone[:MOST_IN_LEAGUE])}
+    place = {name: index for index, name in enumerate(everyone[:MAX_IN_LEAGUE])}
     count, scale, (columns, note) = len(place), pairwise.scale, summary_columns(pairwise)
     effects, caveats = np.full((count, count, 3), np.nan), {}
     for row in pairwise.rows():
@@ -88,10 +88,10 @@ def league_plot(pairwise: Table) -> Figure:
     reach = (
         max([size for cell, size in sizes.items() if FROM_PRIOR not in caveats[cell]] or sizes.values(), default=0) or 1
     )
-    is_written = len(caveats) <= MOST_WRITTEN
+    is_written = len(caveats) <= MAX_WRITTEN
     title = f"{measure(scale)} of each row against each column"
-    names, has_room = list(place), count <= MOST_WITH_INTERVALS
-    cell = (0.36, 0.85) if has_room else (0.3, 0.4) if is_written else (0.15, LEAST_CELL)
+    names, has_room = list(place), count <= MAX_WITH_INTERVALS
+    cell = (0.36, 0.85) if has_room else (0.3, 0.4) if is_written else (0.15, MIN_CELL)
     grid = Grid(title, names, names, DIVERGING(0.5 + middle / reach / 2), *cell)
     steps = reach * np.linspace(-1, 1, 5)
     key = [(number_text(step, scale), SWATCH | {"color": DIVERGING(0.5 + step / reach / 2)}) for step in steps]
@@ -118,15 +118,15 @@ def contribution_plot(table: Table) -> Figure:
     value = "contribution" if "contribution" in table.columns else "weight"
     estimates = list(grouped(table.rows(), "treatment", "against").values())
     totals: dict[str, float] = {}
-    for row in (row for rows in estimates[:MOST_ESTIMATES] for row in rows):
+    for row in (row for rows in estimates[:MAX_ESTIMATES] for row in rows):
         totals[row[source]] = totals.get(row[source], 0) + row[value]
-    sources = sorted(totals, key=lambda name: -totals[name])[:MOST_SOURCES]
-    found = [{row[source]: row[value] for row in rows} for rows in estimates[:MOST_ESTIMATES]]
+    sources = sorted(totals, key=lambda name: -totals[name])[:MAX_SOURCES]
+    found = [{row[source]: row[value] for row in rows} for rows in estimates[:MAX_ESTIMATES]]
     shares = np.array([[own.get(name, 0) for name in sources] for own in found])
     footnotes = Footnotes()
-    names = [comparison(rows[0]) + footnotes.mark(rows[0].get("caveat")) for rows in estimates[:MOST_ESTIMATES]]
+    names = [comparison(rows[0]) + footnotes.mark(rows[0].get("caveat")) for rows in estimates[:MAX_ESTIMATES]]
     grid = Grid(f"{table.title} to each estimate (%)", names, sources, SHARES(shares), 0.3 if len(names) < 16 else 0.16)
-    least = max(0.005, np.sort(shares, axis=None)[-MOST_WRITTEN - 1] if shares.size > MOST_WRITTEN else 0)
+    least = max(0.005, np.sort(shares, axis=None)[-MAX_WRITTEN - 1] if shares.size > MAX_WRITTEN else 0)
     for row_at, column in np.argwhere(shares > least).tolist():
         grid.write(row_at, column, f"{100 * shares[row_at, column]:.0f}")
     add_key(grid.figure, {f"{share:.0%}": SWATCH | {"color": SHARES(share)} for share in np.linspace(0, 1, 5)})

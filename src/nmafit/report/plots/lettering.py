@@ -24,14 +24,14 @@ LEADING = 1.25 / 72
 SLACK = 1.05
 """Hinting makes drawn text a little wider than its outlines."""
 BOLD = 1.15
-MOST_LETTERS = 2000
+MAX_LETTERS = 2000
 BARRED = ("Cc", "Cs", "Cn")
 """Unicode's categories of control characters, surrogates and non-characters."""
 
 
 def clean(text: object) -> str:
     """One line, without the control characters that SVG cannot hold."""
-    line = " ".join(str(text)[:MOST_LETTERS].split())
+    line = " ".join(str(text)[:MAX_LETTERS].split())
     return line if line.isprintable() else "".join(one for one in line if unicodedata.category(one) not in BARRED)
 
 

@@ -16,13 +16,13 @@ from nmafit.report.plots.scales import effect_label, label_axis, number_text, pa
 from nmafit.report.plots.style import BLUE, GUIDE, INK, ORANGE, PALE, SWATCH, Style, points, series
 from nmafit.table import Table
 
-MOST_LIMITS = 30
+MAX_LIMITS = 30
 HOLDS = "#bfe0f5"
 TIP: Style = points({"marker": "D", "markersize": 5, "color": INK, "markeredgecolor": "white", "mew": 0.6})
 
 
 def threshold_plot(table: Table, findings: Sequence[str] = ()) -> Figure:
-    rows, scale, footnotes = table.rows()[:MOST_LIMITS], table.scale, Footnotes()
+    rows, scale, footnotes = table.rows()[:MAX_LIMITS], table.scale, Footnotes()
     estimates = [Estimate.of(row, classical("estimate"), int(row["sensitive"])) for row in rows]
     cells = {"Estimate (95% interval)": [cell_text(estimate, scale, footnotes) for estimate in estimates]}
     cells["Best becomes"] = [
@@ -53,7 +53,7 @@ def threshold_plot(table: Table, findings: Sequence[str] = ()) -> Figure:
 
 def tipping_plot(table: Table) -> Figure:
     """What each contrast's interval would show, along the shift in the control outcomes that nobody saw."""
-    rows, footnotes = table.rows()[:MOST_LIMITS], Footnotes()
+    rows, footnotes = table.rows()[:MAX_LIMITS], Footnotes()
     names = [row["contrast"] + footnotes.mark(row["caveat"]) for row in rows]
     cells = {"Tipping point": ["none" if (tip := row["tipping_point"]) is None else number_text(tip) for row in rows]}
     figure, axes, middles = named_rows(table.title, names, cells, (), 0.26)

@@ -8,21 +8,21 @@ from nmafit.arrays import Floats
 from nmafit.report.plots.caveats import left_out
 from nmafit.report.plots.effects import comparison
 from nmafit.report.plots.page import add_key, add_notes
-from nmafit.report.plots.panels import MOST_NAMED, Rows, name_points, numbers, one_panel
+from nmafit.report.plots.panels import MAX_NAMED, Rows, name_points, numbers, one_panel
 from nmafit.report.plots.rows import draw_bars, named_rows
 from nmafit.report.plots.scales import label_axis, padded
-from nmafit.report.plots.style import DASHED, DOTTED, GUIDE, INK, MOST_SERIES, OTHERS, Style, hollow, points, series
+from nmafit.report.plots.style import DASHED, DOTTED, GUIDE, INK, MAX_SERIES, OTHERS, Style, hollow, points, series
 from nmafit.results.columns import Z95
 from nmafit.table import Table
 
-MOST_STUDIES = 30
+MAX_STUDIES = 30
 EXPECTED: Style = points({"marker": "|", "markersize": 9, "color": INK, "mew": 1.4})
 USUAL: Style = hollow(points(series(0))) | {"marker": "o", "mew": 0.8}
 ODD: Style = points(series(1)) | {"marker": "D"}
 
 
 def deviance_plot(studies: Table) -> Figure:
-    rows = sorted(studies.rows(), key=lambda row: -row["deviance"] / max(row["points"], 1))[:MOST_STUDIES]
+    rows = sorted(studies.rows(), key=lambda row: -row["deviance"] / max(row["points"], 1))[:MAX_STUDIES]
     names = [row["study"] + " (outlying)" * row["outlying"] for row in rows]
     cells = {"Deviance": [f"{row['deviance']:.1f}" for row in rows]}
     figure, axes, middles = named_rows("Residual deviance of each study", names, cells, (), 0.18)
@@ -72,7 +72,7 @@ def funnel_plot(funnel: Table, asymmetry: Table) -> Figure:
     for row in funnel.rows():
         by_comparison.setdefault(comparison(row), []).append(row)
     ranked = sorted(by_comparison, key=lambda name: -len(by_comparison[name]))
-    named = ranked if len(ranked) <= MOST_SERIES else ranked[: MOST_SERIES - 1]
+    named = ranked if len(ranked) <= MAX_SERIES else ranked[: MAX_SERIES - 1]
     figure, axes = one_panel(funnel.title)
     deepest = 1.06 * max(funnel["se"])
     reach = 1.05 * max(Z95 * deepest, *map(abs, funnel["centred"]))
@@ -99,7 +99,7 @@ def _draw_arms(axes: Axes, rows: Rows, spots: Floats, flag: str) -> list[str]:
     axes.plot(*spots[:, ~flagged], **USUAL)
     axes.plot(*spots[:, flagged], **ODD)
     odd = np.flatnonzero(flagged).tolist()
-    named = dict(enumerate(odd[:MOST_NAMED], 1))
+    named = dict(enumerate(odd[:MAX_NAMED], 1))
     name_points(axes, [(spots[0, at], spots[1, at], str(number)) for number, at in named.items()], spots)
     names = [f"{number}. {rows[at]['study']}, {rows[at]['treatment']}" for number, at in named.items()]
     return [*names, *left_out(len(named), len(odd), "names of the marked points")]

@@ -10,12 +10,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from nmafit.arrays import Floats, Ints
+from nmafit.data.columns.problems import counted
 from nmafit.data.graph import connected_parts
 from nmafit.data.network import Network
-from nmafit.data.problems import counted
 from nmafit.data.regimens import as_regimens
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.bridge.anchors import Span
+from nmafit.model.baselines.anchors import Span
 from nmafit.model.evidence import control_treatment, has_backgrounds, reference_and_parts, single_arms
 from nmafit.report.plots.caveats import left_out
 from nmafit.report.plots.lettering import SIZE, SMALL, width, wrap
@@ -23,7 +23,7 @@ from nmafit.report.plots.page import MARGIN, WIDTH, add_axes, add_key, add_notes
 from nmafit.report.plots.style import BLUE, DASHED, GREY, ORANGE, RED, Style, points
 from nmafit.results.overview import bridged_studies
 
-MOST_NODES, MOST_ON_A_CIRCLE, MOST_COUNTED = 120, 14, 24
+MAX_NODES, MAX_ON_A_CIRCLE, MAX_COUNTED = 120, 14, 24
 NAME_ROOM = 2.0
 LINK_POINTS = 25
 TRIAL: Style = {"color": "#8c8c8c", "linewidth": 2}
@@ -47,9 +47,9 @@ class Evidence(NamedTuple):
 def network_plot(fit: Fitted) -> Figure:
     network = as_regimens(fit.network, fit.spec.bridge.control)
     evidence, parts = _evidence(fit, network), connected_parts(network)
-    kept = np.sort(np.argsort(-evidence.sizes, kind="stable")[:MOST_NODES])
+    kept = np.sort(np.argsort(-evidence.sizes, kind="stable")[:MAX_NODES])
     nodes = kept[np.argsort(parts[kept], kind="stable")]
-    count, crowded = len(nodes), len(nodes) > MOST_ON_A_CIRCLE
+    count, crowded = len(nodes), len(nodes) > MAX_ON_A_CIRCLE
     size = SMALL if crowded else SIZE
     names = [wrap(network.treatments[node], NAME_ROOM + 0.6 * (count > 60), 1 + (count <= 60), size) for node in nodes]
     step = 0.28 if any("\n" in name for name in names) or count <= 30 else 0.18
@@ -135,7 +135,7 @@ def _evidence(fit: Fitted, network: Network) -> Evidence:
 
 def _ring(count: int) -> Floats:
     """Clockwise on the unit circle. A crowd is spaced evenly downwards, which gives every name a line of its own."""
-    if count <= MOST_ON_A_CIRCLE:
+    if count <= MAX_ON_A_CIRCLE:
         angles = 2 * np.pi * np.arange(count) / count - np.pi / 2 * (count == 2)
         return np.c_[np.sin(angles), np.cos(angles)]
     right, left = (1 - (2 * np.arange(side) + 1) / side for side in ((count + 1) // 2, count // 2))
@@ -151,7 +151,7 @@ def _draw_links(axes: Axes, places: Floats, evidence: Evidence, thickest: float,
     axes.add_collection(LineCollection(list(lines), color=TRIAL["color"], linewidths=widths, alpha=0.8), False)
     for pair in sorted(evidence.bridges):
         axes.plot(*_link(places[list(pair)], is_bowed, aside=0.35).T, **BRIDGE)
-    if len(trials) > MOST_COUNTED:
+    if len(trials) > MAX_COUNTED:
         return False
     outwards = LINK_POINTS // 2 + np.array([0, -2, 2, -4, 4, -6, 6])
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": GREY, "linewidth": 0.4}

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from nmafit.data.caveats import stated_caveats
+from nmafit.data.describe.caveats import stated_caveats
 from nmafit.errors import InputError, listing
 from nmafit.report.plots.catalogue import FIT, PLOTS, draw_plot, find_plot
 from nmafit.report.plots.effects import estimates_plot

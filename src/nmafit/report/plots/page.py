@@ -20,8 +20,8 @@ WIDTH = 7.2
 """Two columns of a journal."""
 MARGIN = 0.12
 TITLE = 9.5
-DPI, MOST_PIXELS = 200, 25_000_000
-MOST_NOTE_LINES = 12
+DPI, MAX_PIXELS = 200, 25_000_000
+MAX_NOTE_LINES = 12
 METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
 """By format. Without a date, the same figure gives the same bytes."""
 
@@ -97,7 +97,7 @@ def add_key(figure: Figure, entries: Mapping[str, Style] | Iterable[tuple[str, S
 def add_notes(figure: Figure, notes: Iterable[str]) -> Figure:
     """Writes each note at the foot, which grows to hold it. They go wherever the picture is copied."""
     room = figure.get_figwidth() - 2 * MARGIN
-    text = "\n".join(wrap(note, room, MOST_NOTE_LINES, SMALL) for note in dict.fromkeys(notes) if note)
+    text = "\n".join(wrap(note, room, MAX_NOTE_LINES, SMALL) for note in dict.fromkeys(notes) if note)
     if text:
         write(figure, MARGIN, extend(figure, height(text, SMALL) + 0.1) + 0.02, text, SMALL, va="top")
     return figure
@@ -118,7 +118,7 @@ def render(figure: Figure, format: str) -> bytes:
     """As "svg", "png" or "pdf". In SVG and PDF, text stays text that can be searched and edited."""
     if format not in METADATA:
         raise unknown("figure format", format, METADATA)
-    file, dpi = BytesIO(), min(DPI, int((MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5))
+    file, dpi = BytesIO(), min(DPI, int((MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5))
     settings: Any = {"svg.hashsalt": "nmafit", "svg.fonttype": "none", "pdf.fonttype": 42, "savefig.bbox": None}
     quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if format == "png" else {}
     with rc_context(settings), warnings.catch_warnings():

@@ -13,7 +13,7 @@ from nmafit.report.plots.lettering import BOLD, SMALL, height, width, wrap
 from nmafit.report.plots.page import MARGIN, WIDTH, add_axes, extend, literal, new_figure, write
 from nmafit.report.plots.style import GREY
 
-MOST_PANELS, MOST_NAMED = 12, 10
+MAX_PANELS, MAX_NAMED = 12, 10
 LEFT, RIGHT, BELOW = 0.62, 0.12, 0.48
 """Inches around each panel, for its ticks and labels."""
 
@@ -60,7 +60,7 @@ def name_points(axes: Axes, named: Sequence[tuple[float, float, str]], others: F
     to_inches = axes.transData.transform
     spots, (low, high) = to_inches(others.T) / dpi, axes.bbox.get_points() / dpi
     taken = np.empty((0, 2, 2))
-    for x, y, name in named[:MOST_NAMED]:
+    for x, y, name in named[:MAX_NAMED]:
         text, point = wrap(name, 1.8, 2, SMALL), to_inches((x, y)) / dpi
         size = np.array([width(text, SMALL), height(text, SMALL)])
         moves = np.array(

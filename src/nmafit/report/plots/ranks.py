@@ -11,10 +11,10 @@ from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.panels import grouped, numbers, one_panel
 from nmafit.report.plots.rows import boxes, named_rows
 from nmafit.report.plots.scales import label_axis
-from nmafit.report.plots.style import BLUE, MOST_SERIES, PALE, series
+from nmafit.report.plots.style import BLUE, MAX_SERIES, PALE, series
 from nmafit.table import Table
 
-MOST_RANKED = 60
+MAX_RANKED = 60
 SUMMARIES = (
     ("P(best)", "{p_best:.0%}", ""),
     ("SUCRA", "{sucra:.0%}", ""),
@@ -24,7 +24,7 @@ SUMMARIES = (
 
 def rankogram(probabilities: Table, ranks: Table) -> Figure:
     """A row of bars for each treatment."""
-    rows, by_treatment = ranks.rows()[:MOST_RANKED], grouped(probabilities.rows(), "treatment")
+    rows, by_treatment = ranks.rows()[:MAX_RANKED], grouped(probabilities.rows(), "treatment")
     footnotes = Footnotes()
     lines: list[tuple[str, dict]] = []
     for part, members in grouped(rows, "part").items():
@@ -60,7 +60,7 @@ def cumulative_ranks(probabilities: Table, ranks: Table) -> Figure:
     rows = next(iter(grouped(probabilities.rows(), "part").values()))
     figure, axes = one_panel("Probability of each rank or a better one")
     key = {}
-    for index, (name, own) in enumerate(list(grouped(rows, "treatment").items())[:MOST_SERIES]):
+    for index, (name, own) in enumerate(list(grouped(rows, "treatment").items())[:MAX_SERIES]):
         key[name] = series(index)
         axes.plot(*numbers(own, "rank", "cumulative"), **key[name], markevery=1 + len(own) // 15)
     axes.set_ylim(-0.02, 1.02)

@@ -12,7 +12,7 @@ from nmafit.report.plots.lettering import BOLD, SIZE, SMALL, height, width, wrap
 from nmafit.report.plots.page import MARGIN, WIDTH, add_axes, extend, inches, new_figure, write
 from nmafit.report.plots.style import BAND, SKY
 
-NAME_ROOM, CELL_ROOM, LEAST_PLOT = 2.4, 2.4, 2.2
+NAME_ROOM, CELL_ROOM, MIN_PLOT = 2.4, 2.4, 2.2
 GAP, INDENT = 0.14, 0.1
 
 
@@ -29,7 +29,7 @@ def named_rows(
     cells = {head: list(map(_fitted, column)) for head, column in columns.items()}
     rooms = [max(width(head, SMALL) * BOLD, *(width(cell, SMALL) for cell in cells[head])) + GAP for head in cells]
     left = MARGIN + indent + max(0.4, *(width(text) for row, text in enumerate(texts) if row not in headings)) + GAP
-    wide = max(WIDTH, left + LEAST_PLOT + sum(rooms) + MARGIN)
+    wide = max(WIDTH, left + MIN_PLOT + sum(rooms) + MARGIN)
     right = wide - MARGIN - sum(rooms)
     texts = [
         wrap(names[row], (wide - 2 * MARGIN) / BOLD, 1) if row in headings else one for row, one in enumerate(texts)

@@ -7,7 +7,7 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.model.identification import NOT_ESTIMABLE
 from nmafit.report.plots.caveats import caveat_notes
 from nmafit.report.plots.page import add_key, add_notes
-from nmafit.report.plots.panels import MOST_PANELS, grouped, numbers, panels
+from nmafit.report.plots.panels import MAX_PANELS, grouped, numbers, panels
 from nmafit.report.plots.rows import named_rows
 from nmafit.report.plots.scales import label_axis, number_text
 from nmafit.report.plots.style import BLUE, COLOURS, DASHED, RED, Style
@@ -15,7 +15,7 @@ from nmafit.results.draws import named_draws
 from nmafit.results.overview import convergence_line
 from nmafit.table import Table
 
-MOST_TRACES, MOST_CHAINS, MOST_DRAWS = 10, 4, 250
+MAX_TRACES, MAX_CHAINS, MAX_DRAWS = 10, 4, 250
 TRACE_HEIGHT = 0.55
 PRIOR: Style = {"color": RED, "linewidth": 1.3, "linestyle": DASHED}
 POSTERIOR: Style = {"color": BLUE, "linewidth": 1.3}
@@ -25,14 +25,14 @@ def trace_plot(fit: Fitted) -> Figure:
     """The SDs of heterogeneity, which mix worst, and then the other quantities in their order."""
     draws, model = named_draws(fit), fit.model
     first = {quantity.name for quantity in model.quantities if quantity.group == "heterogeneity"}
-    names = sorted(draws, key=lambda name: name not in first)[:MOST_TRACES]
+    names = sorted(draws, key=lambda name: name not in first)[:MAX_TRACES]
     chains, length, _ = fit.posterior.theta.shape
-    kept = np.arange(0, length, -(-length // MOST_DRAWS))
-    traces = [draws[name][:MOST_CHAINS, kept] for name in names]
+    kept = np.arange(0, length, -(-length // MAX_DRAWS))
+    traces = [draws[name][:MAX_CHAINS, kept] for name in names]
     ranges = [f"{number_text(trace.min())} to {number_text(trace.max())}" for trace in traces]
     figure, axes, middles = named_rows("Traces of the draws", names, {"Range shown": ranges}, (), TRACE_HEIGHT)
     key = {}
-    for chain, colour in enumerate(COLOURS[: min(chains, MOST_CHAINS)]):
+    for chain, colour in enumerate(COLOURS[: min(chains, MAX_CHAINS)]):
         heights = [0.5 - (trace[chain] - trace.min()) / (np.ptp(trace) or 1) for trace in traces]
         # One line for each chain, broken between rows.
         y = np.c_[middles[:, None] + (TRACE_HEIGHT - 0.06) * np.array(heights), np.full(len(names), np.nan)]
@@ -41,7 +41,7 @@ def trace_plot(fit: Fitted) -> Figure:
     axes.set_xlim(0, length)
     label_axis(axes.xaxis, "Draw")
     add_key(figure, key)
-    caveats = zip(model.effect_names, model.caveats_of(model.effects), strict=True)
+    caveats = zip(model.effect_names, model.caveats_of(model.effect_rows), strict=True)
     rows = [{"treatment": name, "caveat": caveat} for name, caveat in caveats if caveat != NOT_ESTIMABLE]
     shown = f"{len(names)} of {len(draws)} quantities, {len(key)} of {chains} chains and {len(kept)} draws from each"
     notes = [f"Shown: {shown}. Each d is a {model.outcome.measure}.", f"{convergence_line(fit)}."]
@@ -49,7 +49,7 @@ def trace_plot(fit: Fitted) -> Figure:
 
 
 def prior_posterior_plot(density: Table) -> Figure:
-    by_parameter = dict(list(grouped(density.rows(), "parameter").items())[:MOST_PANELS])
+    by_parameter = dict(list(grouped(density.rows(), "parameter").items())[:MAX_PANELS])
     figure, all_axes = panels("Heterogeneity: prior and posterior", list(by_parameter), 1.7)
     for axes, rows in zip(all_axes, by_parameter.values(), strict=True):
         tau, prior, posterior = numbers(rows, "tau", "prior", "posterior")

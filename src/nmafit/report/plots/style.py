@@ -12,7 +12,7 @@ DOTTED = (0, (1, 1.6))
 Style = dict[str, Any]
 """Keywords of a Matplotlib line."""
 
-MOST_SERIES = len(COLOURS)
+MAX_SERIES = len(COLOURS)
 OTHERS: Style = {"color": "#b4b4b4", "marker": ".", "markersize": 4, "linewidth": 0.7, "zorder": 1.5}
 SWATCH: Style = {"linewidth": 7}
 GUIDE: Style = {"color": GREY, "linewidth": 0.7, "zorder": 1}

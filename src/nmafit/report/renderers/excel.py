@@ -7,11 +7,11 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
-from nmafit.report.blocks import Block, Code, Points, Section, Sheet, Text
+from nmafit.report.blocks import Block, Code, Points, Section, TableBlock, Text
 from nmafit.report.readable import caption, first_rows, intervals
 from nmafit.table import Table, show
 
-MOST_ROWS = 1_048_000
+MAX_ROWS = 1_048_000
 TEXT_WIDTH = 130
 FORMATS: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14},
@@ -33,16 +33,16 @@ def write(report: Section, path: Path) -> None:
         front.hide_gridlines(2)
         front.write_string(0, 0, report.title, formats["title"])
         for row, line in enumerate(_lines(report.blocks), 1):
-            if isinstance(line, Sheet):
+            if isinstance(line, TableBlock):
                 number = numbers[id(line)]
                 name, title = f"{number} {line.name}"[:31], f"Table {number}. {caption(line.table)}"
                 front.write_url(row, 0, f"internal:'{name}'!A1", string=title)
-                _write_table(book.add_worksheet(name), title, first_rows(line.table, MOST_ROWS), formats)
+                _write_table(book.add_worksheet(name), title, first_rows(line.table, MAX_ROWS), formats)
             else:
                 front.write_string(row, 0, line[0], formats[line[1]])
 
 
-def _lines(blocks: Sequence[Block]) -> Iterator[Sheet | tuple[str, str]]:
+def _lines(blocks: Sequence[Block]) -> Iterator[TableBlock | tuple[str, str]]:
     """Tables, and texts with the names of their formats."""
     for block in blocks:
         match block:
@@ -56,7 +56,7 @@ def _lines(blocks: Sequence[Block]) -> Iterator[Sheet | tuple[str, str]]:
             case Points():
                 yield from [(block.lead, "lead")] * bool(block.lead)
                 yield from ((item, "warning" if block.warns else "text") for item in block.items)
-            case Sheet():
+            case TableBlock():
                 yield block
 
 

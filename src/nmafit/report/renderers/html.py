@@ -8,9 +8,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from nmafit.report.blocks import Picture, Section
 from nmafit.report.readable import caption, first_rows, readable
 
-MOST_OPEN_ROWS = 20
+MAX_OPEN_ROWS = 20
 """A longer table is folded away until the reader opens it."""
-MOST_ROWS = 2000
+MAX_ROWS = 2000
 
 
 def write(report: Section, path: Path) -> None:
@@ -26,10 +26,10 @@ def write(report: Section, path: Path) -> None:
         report=report,
         kind=lambda block: type(block).__name__,
         number=lambda block: numbers[id(block)],
-        readable=lambda table: readable(first_rows(table, MOST_ROWS)),
+        readable=lambda table: readable(first_rows(table, MAX_ROWS)),
         caption=caption,
         address=_address,
-        most_open_rows=MOST_OPEN_ROWS,
+        most_open_rows=MAX_OPEN_ROWS,
     )
     path.write_text(page, encoding="utf-8")
 

@@ -4,9 +4,9 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-from nmafit.data.cells import as_text
+from nmafit.data.columns.cells import as_text
 from nmafit.report.blocks import Section
-from nmafit.results.columns import joined
+from nmafit.results.columns import join_labels
 
 
 def write_tables(report: Section, folder: Path) -> None:
@@ -16,7 +16,7 @@ def write_tables(report: Section, folder: Path) -> None:
         columns = dict(sheet.table.columns)
         if sheet.caveats:
             own = columns.get("caveat", [None] * len(sheet.table))
-            columns["caveat"] = [joined(str(cell or ""), *sheet.caveats) for cell in own]
+            columns["caveat"] = [join_labels(str(cell or ""), *sheet.caveats) for cell in own]
         with (folder / f"{sheet.name}.csv").open("w", encoding="utf-8-sig", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(
                 [as_text(cell) if isinstance(cell, str) else cell for cell in row]

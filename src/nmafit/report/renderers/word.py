@@ -14,18 +14,18 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Mm, Pt, RGBColor
 
-from nmafit.report.blocks import Block, Code, Picture, Points, Section, Sheet, Text
+from nmafit.report.blocks import Block, Code, Picture, Points, Section, TableBlock, Text
 from nmafit.report.readable import caption, first_rows, readable, split_columns
 from nmafit.table import Table
 
-MOST_ROWS = 500
+MAX_ROWS = 500
 ELSEWHERE = "Its own tables, {} to {}, are in the HTML and Excel reports and among the CSV files."
 ONE_LINE = 120
 """Letters; a text this short introduces what follows it."""
 WIDTH, HEIGHT, MARGIN = Mm(210), Mm(297), Mm(20)
 ROOM = int((WIDTH - 2 * MARGIN) / 635)
 """Across the page, in the twentieths of a point that tables are measured in."""
-LETTER, PADDING, MOST_LETTERS = 84, 170, 16
+LETTER, PADDING, MAX_LETTERS = 84, 170, 16
 """A table's average letter and a cell's margins in those units, and the length past which a cell may wrap."""
 NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 W = nsdecls("w")
@@ -92,7 +92,7 @@ class _Writer:
                         self.paragraph(block.lead, f"Heading {level + 1}")
                     for item in block.items:
                         self.paragraph(item, "Caveat" if block.warns else "List Bullet")
-                case Sheet(is_plotted=False):
+                case TableBlock(is_plotted=False):
                     self.table(block.table, self.numbers[id(block)])
                 case Picture():
                     self.picture(block)
@@ -100,7 +100,7 @@ class _Writer:
     def abridged(self, blocks: Sequence[Block]) -> list[Block]:
         """Paper cannot fold a variant's own tables away, and its estimates already stand beside the others'."""
         kept: list[Block] = []
-        for is_table, run in groupby(blocks, lambda block: isinstance(block, Sheet)):
+        for is_table, run in groupby(blocks, lambda block: isinstance(block, TableBlock)):
             if is_table:
                 numbers = [self.numbers[id(sheet)] for sheet in run]
                 kept.append(Text(ELSEWHERE.format(min(numbers), max(numbers))))
@@ -123,7 +123,7 @@ class _Writer:
         self.paragraph(f"Figure {self.numbers[id(picture)]}. {picture.caption}", "Caption")
 
     def table(self, table: Table, number: int) -> None:
-        shown, numeric = readable(first_rows(table, MOST_ROWS))
+        shown, numeric = readable(first_rows(table, MAX_ROWS))
         widths = {name: _least_width(shown, name, numeric) for name in shown.columns}
         for index, part in enumerate(split_columns(shown, numeric, widths, ROOM)):
             title = f"Table {number}, continued" if index else f"Table {number}. {caption(table)}"
@@ -142,7 +142,7 @@ def _width(table: Table, name: str, most: int) -> float:
 
 def _least_width(table: Table, name: str, numeric: set[str]) -> float:
     """Words may wrap, but an estimate stays on one line with its interval."""
-    return _width(table, name, 2 * MOST_LETTERS if name in numeric else MOST_LETTERS)
+    return _width(table, name, 2 * MAX_LETTERS if name in numeric else MAX_LETTERS)
 
 
 def _table_xml(table: Table, numeric: set[str]) -> str:

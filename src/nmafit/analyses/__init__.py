@@ -1,0 +1,1 @@
+"""The analyses beyond one fit: `registry` lists them, and each returns an `Answer`."""

@@ -1,0 +1,1 @@
+"""Leave-one-out cross-validation (Vehtari et al. 2017)."""

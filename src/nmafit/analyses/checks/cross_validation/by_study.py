@@ -1,0 +1,213 @@
+"""Cross-validation by whole studies, each with its own baseline and random effects integrated out."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+
+from nmafit.arrays import Bools, Floats, batches, group_sum
+from nmafit.engine import FIXED, Likelihood, Normal, Posterior, Problem, ScaledByHyperparameter, Site, sample
+from nmafit.engine.gaussian.surrogate import Surrogate
+from nmafit.errors import ConvergenceError
+from nmafit.fitting.batch import run_batch, task_seed
+from nmafit.fitting.fitted import Fitted
+from nmafit.model.identification import leans_on, null_space, open_ends
+from nmafit.model.model import Model
+from nmafit.results.linearised import surrogate_of
+
+MAX_K = 0.7
+"""Pareto k, past which importance sampling is not trusted and the model is refitted without the study."""
+DRAWS = 2000
+NODES = 5
+"""Of Gauss-Hermite quadrature, for the baseline and for each arm's random effect."""
+STEP = 1e-4
+
+
+class Loo(NamedTuple):
+    """By study; NaN for one that is not scored."""
+
+    elpd: Floats
+    """The log density of its data given all the others', less that of a saturated fit."""
+    k: Floats
+    refitted: Bools
+
+
+def obstacle_of_stages(fit: Fitted) -> str | None:
+    return f"--baseline {fit.spec.bridge.baseline} is fitted in stages" if fit.spec.bridge.is_cut else None
+
+
+def obstacle_to_loo(fit: Fitted) -> str | None:
+    own_sd = None if fit.model.has_residual_deviance else "the model estimates each study's own SD"
+    return obstacle_of_stages(fit) or own_sd
+
+
+def predictable(model: Model) -> Bools:
+    """The studies that the others can predict. Any other's score would measure only how vague a prior is.
+
+    An arm with no events bounds an effect on one side only, so it does not count towards predicting another.
+    """
+    network, (falls, rises) = model.network, open_ends(model.network, model.outcome)
+    held = [np.eye(len(model.names))[penalty.columns] for penalty in model.problem.penalties]
+    firm = np.concatenate([_seen(model, ~(falls | rises)), *held])
+    unseen, size = null_space(firm), np.maximum(np.linalg.norm(firm, axis=0), 1e-300)
+    basis = np.linalg.svd(firm / size, full_matrices=False).U[:, : len(size) - unseen.shape[1]]
+    leverage = np.array(
+        [np.sum(np.linalg.svdvals(basis[arms])[:1]) for arms in map(network.arms_of, range(len(network.studies)))]
+    )
+    beyond = group_sum(network.study, 1.0 * leans_on(_seen(model, np.ones(len(network), bool)), unseen)) > 0
+    blank = group_sum(network.study, 1.0 * np.column_stack([falls, rises])).max(1) == network.arm_counts
+    return (leverage < 1 - 1e-8) & ~beyond & ~blank
+
+
+def _seen(model: Model, arms: Bools) -> Floats:
+    """These arms' rows of the design, less whatever a vague baseline absorbs; zero for any other arm."""
+    design, study = model.problem.design * arms[:, None], model.network.study
+    level = group_sum(study, design) / np.maximum(group_sum(study, 1.0 * arms), 1)[:, None]
+    rows = design - (level * (model.problem.study_sd.scale == FIXED)[:, None])[study] * arms[:, None]
+    rows[np.abs(rows) < 1e-12 * np.abs(design).max(0)] = 0
+    return rows
+
+
+def loo_by_study(fit: Fitted, scored: Bools) -> Loo:
+    """PSIS-LOO, with a refit for each study whose Pareto k is high."""
+    problem = fit.model.problem
+    surrogate = surrogate_of(problem)
+    densities = study_log_densities(surrogate, *_thinned(fit.posterior))
+    elpd, k = np.full((2, len(scored)), np.nan)
+    elpd[scored], k[scored] = psis(densities[scored], fit.posterior.least_ess)
+    refitted = scored & ~(k <= MAX_K)
+    tasks = [
+        (study, task_seed(fit.spec.seed, fit.model.network.studies[study]), densities[study])
+        for study in np.flatnonzero(refitted)
+    ]
+    elpd[refitted] = run_batch(partial(_refit, problem), tasks, "Refitting for LOO")
+    return Loo(elpd, k, refitted)
+
+
+def psis(densities: Floats, ess: float) -> tuple[Floats, Floats]:
+    """Each unit's log density given the rest, and its Pareto k, from (units, draws) (Vehtari et al. 2017)."""
+    from arviz_stats.base import array_stats
+
+    elpd, k = densities[:, 0].copy(), np.zeros(len(densities))
+    efficiency = min(ess / densities.shape[1], 1.0)
+    # Some units do not depend on the draws at all, such as a study whose arms the model takes as equal.
+    with np.errstate(all="ignore"):
+        for unit in np.flatnonzero(np.ptp(densities, axis=1) > 1e-6):
+            log_weights, k[unit] = array_stats.psislw(densities[unit], r_eff=efficiency)
+            elpd[unit] = _log_sum(log_weights + densities[unit])
+    return elpd, k
+
+
+def study_log_densities(surrogate: Surrogate, theta: Floats, phi: Floats) -> Floats:
+    """(studies, draws): each study's log likelihood given `theta` and the scales alone.
+
+    Given the baseline the arms are independent, so the integral is two nested sums. Nodes follow the surrogate,
+    and for normal data one is exact. A vague baseline is given a flat prior's density of 1.
+    """
+    frame, tree = surrogate.frame, surrogate.frame.tree
+    nodes, weights = hermegauss(1 if frame.normal else NODES)
+    rule = list(zip(nodes, np.log(weights / weights.sum()) + nodes**2 / 2, strict=True))
+    found = []
+    for part in batches(theta.shape[1], 20 * frame.arms):
+        at, scales = theta[:, part], phi[:, part]
+        local, fixed, by_baseline = surrogate.local(scales), surrogate.design.forward @ at, []
+        for z_study, outer_weight in rule:
+            by_arm = []
+            for z_arm, inner_weight in [(0.0, 0.0)] if local.arm_spread is None else rule:
+                held = local.place(fixed, z_study, z_arm)
+                with np.errstate(all="ignore"):
+                    density = _log_likelihood(surrogate, held.eta, at, scales) + inner_weight
+                by_arm.append(np.fmax(density if held.arm is None else density - held.arm**2 / 2, -1e300))
+            by_baseline.append(tree.total(_log_sum(by_arm)) - held.study**2 / 2 + outer_weight)
+        total = _log_sum(by_baseline) + np.log(local.study_spread)
+        found.append(total if local.arm_spread is None else total + tree.total(np.log(local.arm_spread)))
+    vague = frame.study_sd.scale == FIXED
+    flat = np.log(np.where(vague, np.sqrt(2 * np.pi) * frame.study_sd.factor, 1))
+    return (np.hstack(found) + flat[:, None])[tree.study_position]
+
+
+def _log_sum(terms: list[Floats] | Floats) -> Floats:
+    top = np.max(terms, axis=0)
+    return top + np.log(np.exp(terms - top).sum(0))
+
+
+def _log_likelihood(surrogate: Surrogate, eta: Floats, theta: Floats, phi: Floats) -> Floats:
+    frame = surrogate.frame
+    if frame.normal:
+        return -0.5 * ((frame.normal.y[:, None] - eta) / frame.normal.sd.at(phi)) ** 2
+    return frame.log_likelihood(surrogate.true_eta(eta, theta), theta)
+
+
+def _thinned(posterior: Posterior) -> tuple[Floats, Floats]:
+    chains, draws, _ = posterior.theta.shape
+    chain, draw = np.divmod(np.linspace(0, chains * draws - 1, min(DRAWS, chains * draws)).astype(int), draws)
+    return posterior.theta[chain, draw].T, posterior.phi[chain, draw].T
+
+
+def _refit(problem: Problem, task: tuple[int, int, Floats]) -> float:
+    """NaN if it does not converge. The parameters and priors stay just as they were; only the data go."""
+    study, seed, with_it = task
+    arms, data = problem.study == study, problem.data
+    if isinstance(data, Normal):
+        data = Normal(data.y, ScaledByHyperparameter(data.sd.factor * np.where(arms, 1e6, 1), data.sd.scale))
+    else:
+        data = tuple(_Without(one, arms[one.arms]) if arms[one.arms].any() else one for one in data)
+    try:
+        posterior = sample(replace(problem, data=data), DRAWS // 2, np.random.default_rng(seed))
+    except ConvergenceError:
+        return np.nan
+    return _bridge(with_it, study_log_densities(surrogate_of(problem), *_thinned(posterior))[study])
+
+
+def _bridge(with_it: Floats, without_it: Floats) -> float:
+    """The log mean likelihood of a study without it, from draws with and without it (Meng and Wong 1996).
+
+    The plain mean fails for an outlying study, whose likelihood is high only in the refit's far tail.
+    """
+    level = float(np.median(with_it))
+    for _ in range(200):
+        gained = np.logaddexp.reduce(without_it - np.logaddexp(without_it, level)) - np.log(len(without_it))
+        lost = np.logaddexp.reduce(level - np.logaddexp(with_it, level)) - np.log(len(with_it))
+        level += (step := (gained - lost) / 2)
+        if abs(step) < 1e-6:
+            break
+    return level
+
+
+class _Without(Likelihood):
+    """A likelihood that is flat in some of its arms."""
+
+    def __init__(self, whole: Likelihood, gone: Bools) -> None:
+        self.whole, self.arms, self.columns = whole, whole.arms, whole.columns
+        self.kept, self.rest = ~gone[:, None], whole.start().eta[:, None]
+
+    def _held(self, eta: Floats) -> Floats:
+        """Those arms roam freely, so the whole likelihood sees them at rest."""
+        return np.where(self.kept, eta, self.rest)
+
+    def log_density(self, eta: Floats, beta: Floats) -> Floats:
+        return np.where(self.kept, self.whole.log_density(self._held(eta), beta), 0.0)
+
+    def gradient(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats]:
+        """A gradient in `beta` comes summed over arms, so the lost arms' share is found by differences."""
+        held = self._held(eta)
+        in_eta, in_beta = self.whole.gradient(held, beta)
+        lost = np.zeros_like(beta)
+        for index, step in enumerate(STEP * np.eye(len(beta))[:, :, None]):
+            change = self.whole.log_density(held, beta + step) - self.whole.log_density(held, beta - step)
+            lost[index] = change[~self.kept[:, 0]].sum(0) / (2 * STEP)
+        return in_eta * self.kept, in_beta - lost
+
+    def start(self) -> Site:
+        return self._flattened(self.whole.start())
+
+    def site_at(self, eta: Floats, beta: Floats) -> Site:
+        if len(beta):
+            return super().site_at(eta, beta)
+        return self._flattened(self.whole.site_at(self._held(eta[:, None])[:, 0], beta))
+
+    def _flattened(self, site: Site) -> Site:
+        kept, cross = self.kept[:, 0], None if site.cross is None else site.cross * self.kept
+        return replace(site, slope=site.slope * kept, weight=site.weight * kept, cross=cross)

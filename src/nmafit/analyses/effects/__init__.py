@@ -1,0 +1,1 @@
+"""Analyses that restate the effects."""

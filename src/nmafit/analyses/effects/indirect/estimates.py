@@ -1,0 +1,84 @@
+"""Estimates on the link scale, with their variances, from weighted patients or from an arm's summary."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nmafit.arrays import Floats, Ints
+from nmafit.data.network import Network
+from nmafit.model.links import LINKS
+from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates, link_offsets
+
+SIGNS = np.array([1.0, -1.0])
+"""Of an arm of interest and its comparator."""
+
+
+class NoEstimate(Exception):
+    """One comparison cannot be made. The message says why, and the others go on."""
+
+
+class ClassicalEstimate(NamedTuple):
+    value: float
+    variance: float
+
+    def minus(self, other: "ClassicalEstimate") -> "ClassicalEstimate":
+        return ClassicalEstimate(self.value - other.value, self.variance + other.variance)
+
+
+@dataclass(frozen=True, eq=False)
+class Endpoint:
+    """The outcome or, for an ordered one, whether a patient reached one threshold."""
+
+    network: Network
+    outcome: OutcomeScale
+    threshold: int | None = None
+
+    @property
+    def is_risk(self) -> bool:
+        return self.outcome.kind in ("binary", "ordered")
+
+    def of_patients(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Each patient's outcome and exposure."""
+        assert self.network.patients
+        numbers = self.network.patients.numbers
+        y = numbers["y"][rows] if self.threshold is None else 1.0 * (numbers["y"][rows] >= self.threshold)
+        return y, numbers["exposure"][rows] if self.outcome.kind == "rate" else np.ones(len(rows))
+
+    def linked(self, arms: Ints, means: Floats) -> tuple[Floats, Floats]:
+        """The arm's link, or the first's less the second's, and its derivatives in these means."""
+        if (
+            self.outcome.kind != "continuous"
+            and not ((means > 1e-12) & ((means < 1 - 1e-12) | (not self.is_risk))).all()
+        ):
+            raise NoEstimate("an arm has no events, or only events")
+        link, signs = LINKS[self.outcome.link], SIGNS[: len(arms)]
+        eta = link.forward(means)
+        return signs @ (eta - link_offsets(self.network, self.outcome)[arms]), signs / link.slope(eta)
+
+    def reported(self, arms: Ints) -> ClassicalEstimate:
+        """From the arms' own summaries, with no continuity correction."""
+        network = self.network
+        if self.outcome.kind == "continuous" or network.of_kind("contrast")[arms[0]]:
+            means, variances = (column[arms] for column in arm_estimates(network, self.outcome))
+            return ClassicalEstimate(float(SIGNS[: len(arms)] @ means), float(variances.sum()))
+        events, size = network.column("events")[arms], network.column("n" if self.is_risk else "exposure")[arms]
+        if self.threshold is not None:
+            counts = np.array([network.numbers[name][arms] for name in network.categories[self.threshold :]])
+            if np.isnan(counts[0]).any():
+                raise NoEstimate("the target study does not report this threshold")
+            events = np.nansum(counts, axis=0)
+        means = events / size
+        value, slopes = self.linked(arms, means)
+        return ClassicalEstimate(float(value), float(slopes**2 @ (means * (1 - means * self.is_risk) / size)))
+
+    def weighted(self, arms: Ints, rows: Ints, weights: Floats) -> ClassicalEstimate:
+        """With the sandwich variance, which takes the weights as fixed."""
+        assert self.network.patients
+        (y, exposure), member = self.of_patients(rows), self.network.patients.arm[rows] == arms[:, None]
+        shares = member * weights / ((member * weights) @ exposure)[:, None]
+        means = shares @ y
+        value, slopes = self.linked(arms, means)
+        return ClassicalEstimate(
+            float(value), float(((slopes @ (shares * (y - means[:, None] * exposure))) ** 2).sum())
+        )

@@ -1,0 +1,1 @@
+"""How far the results depend on priors, studies and covariates."""

@@ -1,0 +1,1 @@
+"""Covariate selection by DIC."""

@@ -1,0 +1,1 @@
+"""Networks made under a known truth, and how models do on them."""

@@ -1,0 +1,53 @@
+"""The models that compete, checked on the user's own data before any time is spent on them."""
+
+from collections.abc import Mapping
+
+from nmafit.analyses.sensitivity.select.search import LEVELS, Space
+from nmafit.analyses.simulate.replicates import Competitor, Search
+from nmafit.data.network import Network
+from nmafit.errors import InputError
+from nmafit.model.assemble import assemble
+from nmafit.spec import Spec
+
+
+def competitors_of(
+    network: Network, specs: Mapping[str, Spec], candidates: tuple[str, ...]
+) -> tuple[dict[str, Competitor], list[str]]:
+    """With candidates, each model competes with and without selection. Also gives notes on those that cannot."""
+    _check_estimands(network, specs)
+    found, refusals = {}, {}
+    for name, spec in specs.items():
+        found[name] = Competitor(spec)
+        if candidates:
+            search = Search(spec, tuple(map(network.column_name, candidates)), LEVELS)
+            try:
+                Space(network, *search)
+            except InputError as error:
+                refusals[name] = f"'{name}' cannot be run with selection. {error}"
+            else:
+                found[f"{name} + select"] = Competitor(spec, search)
+    if len(refusals) == len(specs):
+        raise InputError(next(iter(refusals.values())))
+    return found, list(refusals.values())
+
+
+def _check_estimands(network: Network, specs: Mapping[str, Spec]) -> None:
+    """Bias means nothing unless every model estimates the same thing as the first, from which the truth comes."""
+    first = next(iter(specs.values()))
+    for spec in specs.values():
+        if spec.population or spec.regression.at:
+            raise InputError(
+                "simulate judges effects at the covariates' centre, so it takes neither --adjust nor --at. "
+                "--centre moves that centre."
+            )
+        if (spec.ess, spec.seed, spec.bridge.contrast) != (first.ess, first.seed, first.bridge.contrast):
+            raise InputError("--ess, --seed and --contrast hold for every model, so give them outside --versus.")
+    base, *rivals = (assemble(network, spec) for spec in specs.values())
+    for name, model in zip(list(specs)[1:], rivals, strict=True):
+        if model.outcome.link != base.outcome.link:
+            raise InputError(
+                f"--versus '{name}' estimates the {model.outcome.measure}, and the truth is a {base.outcome.measure}. "
+                "Run one simulation for each link."
+            )
+        if model.effect_names != base.effect_names:
+            raise InputError(f"--versus '{name}' has other effects than the first model, so they have no true value.")

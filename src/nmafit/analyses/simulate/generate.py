@@ -1,0 +1,85 @@
+"""One simulated network: the user's studies, arms, sizes and covariates, with new outcomes."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from nmafit.analyses.simulate.truth import Truth
+from nmafit.arrays import Floats
+from nmafit.data.build.patients import summed
+from nmafit.data.network import Network
+from nmafit.errors import InputError
+from nmafit.model.heterogeneity.random_effects import arm_variances, baseline_arms
+from nmafit.model.links import LINKS
+from nmafit.model.outcomes.scale import arm_estimates, link_offsets
+
+MAX_EVENTS = 1e12
+
+
+def generate(truth: Truth, rng: Generator) -> Network:
+    """Raises `InputError` where this draw of baselines and random effects gives an impossible risk or rate."""
+    network = truth.network
+    baselines = truth.baselines + truth.baseline_sd * rng.standard_normal(len(network.studies))
+    eta = baselines[network.study] + truth.by_arm + truth.tau * _random_effects(truth, rng)
+    simulated = network.having(**_arm_outcomes(truth, eta, rng))
+    return _with_patients(simulated, truth, eta, rng) if network.patients else simulated
+
+
+def _random_effects(truth: Truth, rng: Generator) -> Floats:
+    """In units of tau."""
+    network = truth.network
+    own, shared = rng.standard_normal(len(network)), rng.standard_normal(len(network.studies))[network.study]
+    if truth.heterogeneity == "uncorrelated":
+        return own * np.sqrt(arm_variances(network, "uncorrelated"))
+    return truth.active * (own if truth.heterogeneity == "active-arms" else (own + shared) * np.sqrt(0.5))
+
+
+def _arm_outcomes(truth: Truth, eta: Floats, rng: Generator) -> dict[str, Floats]:
+    network, kind, columns = truth.network, truth.outcome.kind, {}
+    normal = eta + np.sqrt(arm_estimates(network, truth.outcome)[1]) * rng.standard_normal(len(network))
+    if "contrast" in network.kinds:
+        differences = normal - normal[baseline_arms(network)][network.study]
+        columns["diff"] = np.where(network.of_kind("contrast") & ~np.isnan(network.column("diff")), differences, np.nan)
+    arms = network.of_kind(kind)
+    if kind == "continuous":
+        columns["mean"] = np.where(arms, normal, np.nan)
+    elif kind != "contrast":
+        columns["events"] = events = np.full(len(network), np.nan)
+        size = network.column("n" if kind == "binary" else "exposure")
+        events[arms] = _events(truth, (eta + link_offsets(network, truth.outcome))[arms], size[arms], rng)
+    return columns
+
+
+def _events(truth: Truth, eta: Floats, size: Floats, rng: Generator) -> Floats:
+    if truth.outcome.kind == "rate":
+        if (eta + np.log(size) > np.log(MAX_EVENTS)).any():
+            raise InputError("a true rate is too large; effects and baselines are on the log scale")
+        return rng.poisson(size * np.exp(eta)).astype(float)
+    link = LINKS[truth.outcome.link]
+    if ((eta < link.lower) | (eta > link.upper)).any():
+        raise InputError("a true risk fell outside 0 to 1")
+    whole = np.maximum(size.round(), 1)  # a cluster trial's effective size need not be whole
+    return np.minimum(rng.binomial(whole.astype(int), link.inverse(eta)) * size / whole, size)
+
+
+def _with_patients(network: Network, truth: Truth, eta: Floats, rng: Generator) -> Network:
+    rows, kind = network.patients, truth.outcome.kind
+    assert rows
+    own = eta[rows.arm] + truth.by_patient
+    if kind == "continuous":
+        y = own + truth.sigmas[network.study[rows.arm]] * rng.standard_normal(len(own))
+    elif kind == "rate":
+        y = _events(truth, own, rows.numbers["exposure"], rng)
+    else:
+        is_timed = truth.outcome.link == "cloglog" and "followup" in rows.numbers
+        offset = np.log(rows.numbers["followup"]) if is_timed else link_offsets(network, truth.outcome)[rows.arm]
+        y = _events(truth, own + offset, np.ones(len(own)), rng)
+    rows = replace(rows, numbers={**rows.numbers, "y": y})
+    arms, arm = np.unique(rows.arm, return_inverse=True)
+    study = np.unique(network.study[arms], return_inverse=True)[1]
+    columns = {}
+    for name, summary in summed(replace(rows, arm=arm), kind, (), study).items():
+        columns[name] = network.column(name).copy()
+        columns[name][arms] = summary
+    return replace(network.having(**columns), patients=rows)

@@ -1,0 +1,89 @@
+"""True covariate slopes, and what they add to arms and patients."""
+
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from nmafit.analyses.simulate.options import Chosen
+from nmafit.arrays import Bools, Floats
+from nmafit.errors import InputError
+from nmafit.fitting.fitted import Fitted
+from nmafit.model.builder import Quantity
+from nmafit.model.covariates.covariate import Covariate
+from nmafit.model.effects.add_on.part import AddOn
+from nmafit.model.model import Model
+
+ROLES = {
+    # By option: the level at which a fit reports the slope, and whether it changes effects.
+    "across": ("across", False),
+    "within": ("within", False),
+    "regress": ("across", True),
+    "interact": ("within", True),
+}
+
+
+class Slope(NamedTuple):
+    covariate: str
+    role: str
+    value: float
+    is_given: bool
+    centre: float
+
+    @property
+    def name(self) -> str:
+        return f"slope on {self.covariate} (--{self.role})"
+
+
+def fitted_slopes(model: Model, covariate: str, role: str) -> list[Quantity]:
+    """Several, where treatments do not share an interaction."""
+    level, on_effects = ROLES[role]
+    start = f"{covariate}:" if on_effects else f"{covariate} ({level})"
+    slopes = (one for one in model.quantities if one.group == "slopes")
+    return [one for one in slopes if one.name.startswith(start) and one.name.endswith(f"({level})")]
+
+
+def true_slopes(fit: Fitted, chosen: Chosen) -> list[Slope]:
+    network, options, slopes = fit.network, fit.spec.regression, []
+    in_model = list(map(network.column_name, options.across + options.within + options.regress + options.interact))
+    for role, (level, on_effects) in ROLES.items():
+        given = {network.column_name(name): value for name, value in chosen.value_of(f"true_{role}").items()}
+        for name in dict.fromkeys([*in_model, *given]):
+            # Effects are those at the centre of the studies that the model used.
+            covariate = Covariate(fit.model.network if on_effects else network, options, name, [])
+            if covariate.groups:
+                raise InputError(f"A true slope needs a numeric covariate, and {name} has groups. Code them 0 and 1.")
+            fitted = fitted_slopes(fit.model, name, role)
+            if name not in given and not fitted:
+                continue
+            if level == "within" and not covariate.varies_within_arms:
+                raise InputError(
+                    f"--true-{role} {name} needs patient rows in which it varies within an arm. "
+                    f"For study means, use --true-{'regress' if on_effects else 'across'}."
+                )
+            if name not in given and len(fitted) > 1:
+                raise InputError(
+                    f"The truth has one interaction with {name} for all treatments, and this model has several. "
+                    f"Give --true-{role} {name}=SLOPE, or --interactions shared."
+                )
+            value = given[name] if name in given else float(fit.draws_of(fitted[0]).mean())
+            centre = float(covariate.centre[0]) if level == "across" else 0.0
+            slopes.append(Slope(name, role, value, name in given, centre))
+    return slopes
+
+
+def slope_shifts(fit: Fitted, slopes: list[Slope], active: Bools) -> tuple[Floats, Floats]:
+    """What the slopes add to each arm, and to each patient beyond that."""
+    network, add_on = fit.network, cast(AddOn | None, fit.model.extras.get("add-on"))
+    # An arm that adds several therapies has the interaction of each.
+    times = np.array([len(step.added) for step in add_on.therapies.steps(network)]) if add_on else active
+    patients = network.patients.arm if network.patients else np.empty(0, np.intp)
+    by_arm, by_patient = np.zeros(len(network)), np.zeros(len(patients))
+    for slope in slopes:
+        covariate = Covariate(network, fit.spec.regression, slope.covariate, [])
+        level, on_effects = ROLES[slope.role]
+        size = slope.value * (times if on_effects else np.ones(len(network)))
+        if level == "within":
+            by_patient += size[patients] * covariate.within_arms[:, 0]
+        else:
+            by_arm += size * ((covariate.by_study if on_effects else covariate.by_arm)[:, 0] - slope.centre)
+    return by_arm, by_patient

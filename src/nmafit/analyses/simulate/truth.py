@@ -1,0 +1,199 @@
+"""The truth of a simulation: what the user chose, and the rest from the fit to their data."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nmafit.analyses.simulate.options import Chosen
+from nmafit.analyses.simulate.slopes import Slope, slope_shifts, true_slopes
+from nmafit.arrays import Bools, Floats
+from nmafit.data.network import Network
+from nmafit.errors import InputError
+from nmafit.fitting.fitted import Fitted
+from nmafit.model.baselines.controls import effects_over_control
+from nmafit.model.evidence import single_arms
+from nmafit.model.identification import NOISE, NOT_ESTIMABLE
+from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates
+from nmafit.results.families.bridge.contrasts import main_contrasts
+from nmafit.spec import Spec
+from nmafit.table import Table
+
+GIVEN, FITTED, OBSERVED = "given", "fit", "data"
+NOT_GENERATED = (
+    *("classes", "components", "inconsistency", "split", "baseline_risk", "pool_slopes"),
+    *("design_effects", "tau_by", "tau_per_addition"),
+)
+"""Options of models that can compete, but that data are not generated from."""
+
+
+class Value(NamedTuple):
+    value: float
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    network: Network
+    outcome: OutcomeScale
+    heterogeneity: str
+    effects: Floats
+    contrasts: dict[str, Floats]
+    """What is to be estimated, by name, as weights on `effects`."""
+    slopes: list[Slope]
+    tau: float
+    active: Bools
+    by_arm: Floats
+    """What effects, covariates and drift add to each arm's baseline."""
+    by_patient: Floats
+    baselines: Floats
+    """Each study's expected baseline."""
+    baseline_sd: float
+    sigmas: Floats
+    """Each study's SD of normal patient rows; NaN where it has none."""
+    table: Table
+
+    @property
+    def values(self) -> dict[str, float]:
+        """Of everything whose estimates are judged."""
+        contrasts = {name: float(weights @ self.effects) for name, weights in self.contrasts.items()}
+        return contrasts | {slope.name: slope.value for slope in self.slopes} | {"tau": self.tau}
+
+
+def check_can_generate(network: Network, spec: Spec) -> None:
+    """Needs no fit, so that a refusal comes at once."""
+    if network.kind in ("ordered", "survival"):
+        raise InputError(
+            f"{network.source}: simulate generates binary, rate, continuous and contrast outcomes, not {network.kind}."
+        )
+    for name in NOT_GENERATED:
+        if spec.value_of(name):
+            raise InputError(
+                f"simulate cannot generate data from a model with --{name.replace('_', '-')}. "
+                f"Leave it out; such a model can still compete, as in --versus {name}=VALUE."
+            )
+
+
+def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
+    network, model = fit.network, fit.model
+    effects, shown = _effects(fit, chosen)
+    on_effects = np.linalg.pinv(model.effect_rows)
+    over_control = effects_over_control(model, network, fit.spec)
+    active, slopes = np.count_nonzero(over_control, axis=1) > 0, true_slopes(fit, chosen)
+    by_arm, by_patient = slope_shifts(fit, slopes, active)
+    by_arm += over_control @ on_effects @ effects
+    shown["tau"] = _value(chosen.true_tau, _fitted(fit, "heterogeneity", "tau"), Value(0.0, FITTED))
+    baselines, baseline_sd, of_baselines = _baselines(fit, chosen, by_arm)
+    shown |= of_baselines
+    if single_arms(network).any():
+        shown["drift of single-arm baselines"] = Value(chosen.drift, GIVEN if chosen.drift else "default")
+    elif chosen.drift:
+        raise InputError(f"--drift moves single-arm studies, and {network.source} has none.")
+    for slope in slopes:
+        about = f", about {slope.centre:.6g}" * (slope.role in ("across", "regress"))
+        shown[slope.name + about] = Value(slope.value, GIVEN if slope.is_given else FITTED)
+    sigmas, of_sigmas = _sigmas(fit, chosen)
+    rows = ({"parameter": name, **one._asdict()} for name, one in (shown | of_sigmas).items())
+    notes = ["From the fit, an SD is its posterior median and anything else its posterior mean."]
+    if not of_baselines and network.kind != "contrast":
+        notes.append("Each study keeps its own baseline; --true-baseline or --true-baseline-sd draws them afresh.")
+    if sum(one.group == "heterogeneity" for one in model.quantities) > 1:
+        notes.append("Every part of the network has this tau.")
+    return Truth(
+        network=network,
+        outcome=model.outcome,
+        heterogeneity=fit.spec.heterogeneity,
+        effects=effects,
+        contrasts=_contrasts(fit, on_effects),
+        slopes=slopes,
+        tau=shown["tau"].value,
+        active=active,
+        by_arm=by_arm + chosen.drift * single_arms(network),
+        by_patient=by_patient,
+        baselines=baselines,
+        baseline_sd=baseline_sd,
+        sigmas=sigmas,
+        table=Table.of("The truth behind the simulated data", rows, model.outcome.measure, notes),
+    )
+
+
+def _value(given: float | None, *defaults: Any) -> Value:
+    return Value(given, GIVEN) if given is not None else next(one for one in defaults if one)
+
+
+def _fitted(fit: Fitted, group: str, name: str) -> Value | None:
+    for quantity in fit.model.quantities:
+        if (quantity.group, quantity.name) == (group, name):
+            draws = fit.draws_of(quantity)
+            return Value(float(draws.mean() if (group, name) == ("baseline", "mean") else np.median(draws)), FITTED)
+    return None
+
+
+def _effects(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
+    model = fit.model
+    theta, unseen = fit.posterior.theta.mean((0, 1)), model.caveats[NOT_ESTIMABLE]
+    if unseen.shape[1]:  # along these directions the draws are only the prior's noise
+        theta = theta - unseen @ np.linalg.lstsq(unseen, theta)[0]
+    effects = model.effect_rows @ theta
+    effects[np.abs(effects) <= NOISE * np.abs(effects).max()] = 0
+    sources = [
+        "arbitrary: not estimable" if caveat == NOT_ESTIMABLE else f"{FITTED} ({caveat})" if caveat else FITTED
+        for caveat in model.caveats_of(model.effect_rows)
+    ]
+    for name, value in chosen.true_effect.items():
+        index = model.effect_index(name)
+        if model.effect_names[index] == model.reference and value:
+            raise InputError(f"--true-effect cannot move {name}: it is the reference, which effects are against.")
+        effects[index], sources[index] = value, GIVEN
+    against = "" if model.reference is None else f" vs {model.reference}"
+    rows = zip(model.effect_names, effects.tolist(), sources, strict=True)
+    return effects, {name + against: Value(value, source) for name, value, source in rows if name != model.reference}
+
+
+def _contrasts(fit: Fitted, on_effects: Floats) -> dict[str, Floats]:
+    """The weights add up to zero, so that they hold whatever reference a competing model takes."""
+    model = fit.model
+    contrasts = {name: (row @ on_effects).round(12) for name, row in main_contrasts(fit, pairs=False).items()}
+    if model.reference is not None:
+        for weights in contrasts.values():
+            weights[model.effect_index(model.reference)] -= weights.sum()
+    return contrasts
+
+
+def _baselines(fit: Fitted, chosen: Chosen, by_arm: Floats) -> tuple[Floats, float, dict[str, Value]]:
+    """Each study's expected baseline and their SD. They are drawn afresh wherever a model may relate them."""
+    network, is_given = fit.network, (chosen.true_baseline, chosen.true_baseline_sd) != (None, None)
+    if network.kind == "contrast":
+        if is_given:
+            raise InputError(f"{network.source} has only contrasts, so there is no baseline to choose.")
+        return np.zeros(len(network.studies)), 0.0, {}
+    y, variance = arm_estimates(network, fit.model.outcome)
+    precision = np.bincount(network.study, 1 / variance)
+    levels = np.bincount(network.study, (y - by_arm) / variance) / precision
+    if not (is_given or fit.spec.bridge.baseline != "unrelated" or single_arms(network).any()):
+        return levels, 0.0, {}
+    has_arms = np.array(network.kinds) != "contrast"
+    trials = has_arms & (network.arm_counts > 1)
+    used = trials if trials.any() else has_arms
+    excess = levels[used].var(ddof=1) - np.median(1 / precision[used]) if used.sum() > 1 else 0.0
+    mean = _value(chosen.true_baseline, _fitted(fit, "baseline", "mean"), Value(levels[used].mean(), OBSERVED))
+    shared = fit.spec.bridge.baseline == "shared" and Value(0.0, FITTED)
+    sd = _value(chosen.true_baseline_sd, _fitted(fit, "baseline", "sd"), shared, Value(max(excess, 0) ** 0.5, OBSERVED))
+    return np.full(len(levels), mean.value), sd.value, {"mean baseline": mean, "SD of baselines": sd}
+
+
+def _sigmas(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
+    network, shown = fit.network, {}
+    sigmas = np.full(len(network.studies), np.nan)
+    if not (network.patients and network.kind == "continuous"):
+        if chosen.true_sigma is not None:
+            raise InputError("--true-sigma is for patient rows with a continuous outcome, and these data have none.")
+        return sigmas, {}
+    is_common = chosen.true_sigma is not None or fit.spec.regression.sigma == "common"
+    for study in np.unique(network.study[network.has_patients]):
+        name, arms = "all studies" if is_common else network.studies[study], network.arms_of(study)
+        # A study that the model left out has no SD in the fit.
+        observed = Value(float(np.mean(network.column("se")[arms] * network.column("n")[arms] ** 0.5)), OBSERVED)
+        shown[f"patients' SD, {name}"] = own = _value(chosen.true_sigma, _fitted(fit, "sigma", name), observed)
+        sigmas[study] = own.value
+    return sigmas, shown

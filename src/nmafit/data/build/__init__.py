@@ -1,0 +1,1 @@
+"""From columns with roles to a network's studies, arms and patients."""

@@ -1,0 +1,117 @@
+"""Arms' covariates that come from elsewhere: a further table, or the arm's own patient rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nmafit.data.build.arms import covariates
+from nmafit.data.build.patients import moments
+from nmafit.data.columns import synonyms
+from nmafit.data.columns.cells import heading_key, name_key
+from nmafit.data.columns.roles import require
+from nmafit.data.columns.sheet import Sheet
+from nmafit.data.convert.outcomes import OUTCOMES
+from nmafit.data.network import Network
+from nmafit.errors import InputError, listing
+
+NO_ROW = -1
+
+
+def with_table(network: Network, table: Sheet) -> Network:
+    """Adds the columns of a table keyed on study, or on study and treatment."""
+    require(table, "study")
+    by_arm = "treatment" in table
+    keys = list(zip(*(map(name_key, table.cells(role)) for role in ("study", "treatment")), strict=True))
+    row_of = {key: row for row, key in enumerate(keys)}
+    problems = table.problems()
+    problems.each(
+        np.array([row_of[key] != row for row, key in enumerate(keys)]),
+        f"this {'arm' if by_arm else 'study'} has another row further down.",
+    )
+    studies = list(map(name_key, network.studies))
+    treatments = [name_key(name) if by_arm else "" for name in network.treatments]
+    arms = zip(network.study.tolist(), network.treatment.tolist(), strict=True)
+    row = np.array([row_of.get((studies[study], treatments[own]), NO_ROW) for study, own in arms])
+    if (row == NO_ROW).all():
+        raise InputError(f"{table.source} has no row for any {'arm' if by_arm else 'study'} of {network.source}.")
+    passed_over = [name for name in table.columns if heading_key(name) in OUTCOMES]
+    numbers, texts, notes = covariates(table.without("study", "treatment", *passed_over))
+    spelling = {heading_key(name): name for name in (*network.numbers, *network.texts)}
+    joined_numbers, joined_texts = dict(network.numbers), dict(network.texts)
+    for heading, column in (numbers | texts).items():
+        name, numeric = spelling.get(heading_key(heading), heading), heading in numbers
+        if name in (network.texts if numeric else network.numbers):
+            raise InputError(
+                f"{name} holds numbers in one of {table.source} and {network.source}, and text in the other."
+            )
+        if numeric:
+            given, own = np.append(column, np.nan)[row], network.column(name)
+            empty, differs = np.isnan(own), np.abs(given - own) > 1e-9 * np.abs(own)
+            joined_numbers[name] = np.where(empty, given, own)
+        else:
+            given, own = (
+                np.array([*column, ""], object)[row],
+                np.array(network.texts.get(name, [""] * len(row)), object),
+            )
+            empty, differs = own == "", (own != "") & (given != "") & (given != own)
+            joined_texts[name] = tuple(np.where(empty, given, own))
+        problems.each(
+            np.bincount(row[differs], minlength=len(table)) > 0, f"{name} is not what {network.source} gives."
+        )
+    problems.refuse()
+    if (without := (row == NO_ROW) & ~_has_patient_covariates(network)).any():
+        notes.append(f"{table.source} has no row for {network.where(without)}.")
+    return replace(network, numbers=joined_numbers, texts=joined_texts).noting(*notes)
+
+
+def _patient_covariates(network: Network) -> dict[str, np.ndarray]:
+    if not network.patients:
+        return {}
+    outcome = {"y", *OUTCOMES, *network.categories, *(synonyms.SURVIVAL if network.kind == "survival" else ())}
+    return {name: column for name, column in network.patients.numbers.items() if name not in outcome}
+
+
+def _has_patient_covariates(network: Network) -> np.ndarray:
+    has = np.zeros(len(network), bool)
+    for column in _patient_covariates(network).values():
+        assert network.patients
+        has[network.patients.arm[~np.isnan(column)]] = True
+    return has
+
+
+def with_patient_means(network: Network) -> Network:
+    """Gives arms the means of their patients' covariates; also as `NAME_mean` and `NAME_sd` if others have those."""
+    assert network.patients
+    numbers, notes = dict(network.numbers), []
+    spelling = {heading_key(name): name for name in numbers}
+    for name, column in _patient_covariates(network).items():
+        if name in network.texts:
+            raise InputError(f"{name} holds numbers in {network.patients.source} and text in {network.source}.")
+        mean, sd = moments(column, network.patients.arm, len(network))
+        own = ~np.isnan(mean)
+        mean_name, sd_name = (spelling.get(heading_key(name) + end) for end in ("mean", "sd"))
+        given = network.column(name)
+        if mean_name:
+            given = np.where(np.isnan(given), numbers[mean_name], given)
+        # Where patients have 0 or 1, a mean above 2 is no coding of two groups: it can only be a percentage.
+        others = given[~own & ~np.isnan(given)]
+        if (
+            len(others)
+            and 2 < others.max() <= 100
+            and own.any()
+            and not ((column > 0) & (column != 1)).any()
+            and not (column < 0).any()
+        ):
+            given = given / 100
+            notes.append(name)
+        numbers[name] = np.where(own, mean, given)
+        if mean_name:
+            numbers[mean_name] = numbers[name]
+        if sd_name:
+            numbers[sd_name] = np.where(own, sd, numbers[sd_name])
+    network = replace(network, numbers=numbers)
+    if notes:
+        return network.noting(
+            f"The arms give {listing(notes)} in per cent and the patients as 0 or 1; all are now proportions."
+        )
+    return network

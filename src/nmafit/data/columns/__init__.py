@@ -1,0 +1,1 @@
+"""From a table's headings and cells to the roles that they play."""

@@ -1,0 +1,51 @@
+"""Cells that hold several numbers, as papers print them: 14/120, 0.75 (0.60 to 0.94), 5.2 (1.1)."""
+
+import re
+
+import numpy as np
+
+from nmafit.data.columns.cells import heading_key, tidy
+from nmafit.data.columns.meanings import SPREADS
+from nmafit.data.columns.roles import RATIOS, has_estimates, interval_column, level_of
+from nmafit.data.columns.sheet import Sheet, packed
+
+NUMBER = r"([-+\u2212\u2013]?\d+(?:[.,\xb7]\d+)?)"
+FRACTION = r"(\d[\d.,]*) ?/ ?(\d[\d.,]*)"
+ENDS = rf"{NUMBER} ?(?:to|[;,\-\u2013]) ?{NUMBER}"
+INTERVAL = rf"{NUMBER} ?[(\[] ?(?:95 ?% ?CI:? ?)?{ENDS} ?[)\]]"
+SPREAD = rf"{NUMBER} ?(?:\(|\xb1|\+/-) ?{NUMBER} ?\)?"
+
+
+def taken_apart(sheet: Sheet) -> Sheet:
+    sheet = _split(sheet, FRACTION, "events", "n")
+    for role in ("mean", "diff", *RATIOS):
+        sheet = _split(sheet, INTERVAL, role, "lower", "upper")
+    lacks_spread = has_estimates(sheet) and not any(role in sheet for role in SPREADS)
+    if lacks_spread and (name := interval_column(sheet)):
+        sheet = _split(sheet.renamed({name: "lower"}), rf"[(\[]? ?{ENDS} ?[)\]]?", "lower", "upper")
+    sheet = _with_level(sheet)
+    # Only the heading can say whether the second number is an SD or an SE.
+    spread = heading_key(sheet.heading("mean")).removeprefix("mean")
+    return _split(sheet, SPREAD, "mean", spread) if spread in ("sd", "se") else sheet
+
+
+def _with_level(sheet: Sheet) -> Sheet:
+    """The intervals' level, where a heading gives it or its cells have a per cent sign."""
+    if "ci_level" in sheet:
+        return sheet.having(ci_level=packed([cell.replace("%", "") for cell in sheet.cells("ci_level")]))
+    headings = (sheet.heading(role) for role in ("lower", "upper", "mean", "diff", *RATIOS) if role in sheet)
+    level = next(filter(None, map(level_of, headings)), None)
+    return sheet.having(ci_level=np.full(len(sheet), level)) if level and "lower" in sheet else sheet
+
+
+def _split(sheet: Sheet, pattern: str, role: str, *further: str) -> Sheet:
+    if role not in sheet or any(name in sheet for name in further) or not sheet.parsed(role)[1].any():
+        return sheet
+    texts = sheet.cells(role)
+    found = [re.fullmatch(pattern, tidy(text)) for text in texts]
+    if not any(found):
+        return sheet
+    rows = [match.groups() if match else (text, *[""] * len(further)) for match, text in zip(found, texts, strict=True)]
+    return sheet.having(
+        **{name: packed(column) for name, column in zip((role, *further), zip(*rows, strict=True), strict=True)}
+    )

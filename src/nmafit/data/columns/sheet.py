@@ -1,0 +1,215 @@
+"""A table on its way to becoming a network: named columns, and each row's place in the user's file."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from nmafit.arrays import Bools, Floats, Ints
+from nmafit.data.columns import cells
+from nmafit.data.columns.cells import Marks, heading_key, label, name_key
+from nmafit.data.columns.problems import Problems, brief
+
+BREAK = "\x1f"
+
+Column = str | Floats
+"""Numbers, or cells joined by `BREAK`: as separate strings, a million rows take ten times the memory."""
+
+
+def packed(texts: Sequence[str]) -> str:
+    joined = BREAK.join(texts)
+    if joined.count(BREAK) >= len(texts):
+        return BREAK.join(text.replace(BREAK, " ") for text in texts)
+    return joined
+
+
+def coded(values: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The distinct values in order of first appearance, and each value's place among them."""
+    place = {value: index for index, value in enumerate(dict.fromkeys(values))}
+    return list(place), np.fromiter(map(place.__getitem__, values), np.intp, len(values))
+
+
+def members(group: Ints) -> list[Ints]:
+    """The entries of each group, for groups numbered from 0."""
+    return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+
+
+class Labels(msgspec.Struct, frozen=True):
+    """A column of names. Spellings of one name count as the commonest, and "" is no name."""
+
+    names: list[str]
+    code: Ints
+    respelled: dict[str, str]
+
+    def at(self, row: int) -> str:
+        return self.names[self.code[row]]
+
+    def tolist(self) -> list[str]:
+        return np.array(self.names, object)[self.code].tolist()
+
+    def among(self, keys: Iterable[str]) -> Bools:
+        """Which rows hold a name with one of these keys."""
+        wanted = set(keys)
+        return np.array([name_key(name) in wanted for name in self.names], bool)[self.code]
+
+
+class Sheet(msgspec.Struct, frozen=True):
+    source: str
+    columns: dict[str, Column]
+    line: Ints
+    marks: Marks = Marks()
+    layout: str = ""
+    measure: str | None = None
+    headings: dict[str, str] = {}
+    """The user's heading for each column that was renamed."""
+    stated: frozenset[str] = frozenset()
+    """The columns whose meaning the user gave."""
+    codes: dict[str, str] = {}
+    """Treatments' names by their code, in the order in which results list them."""
+    notes: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.line)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def replace(self, **changes: Any) -> "Sheet":
+        return msgspec.structs.replace(self, **changes)
+
+    def noting(self, *notes: str) -> "Sheet":
+        return self.replace(notes=(*self.notes, *notes))
+
+    def having(self, /, **columns: Column) -> "Sheet":
+        return self.replace(columns=self.columns | columns)
+
+    def without(self, *names: str) -> "Sheet":
+        return self.replace(columns={name: held for name, held in self.columns.items() if name not in names})
+
+    def renamed(self, new: Mapping[str, str]) -> "Sheet":
+        """A column whose name is taken by one of the renamed steps aside."""
+        new = {name: f"{name} (other)" for name in new.values() if name in self} | dict(new)
+        return self.replace(
+            columns={new.get(name, name): held for name, held in self.columns.items()},
+            headings=self.headings | {name: self.heading(old) for old, name in new.items()},
+        )
+
+    def heading(self, name: str) -> str:
+        return self.headings.get(name, name)
+
+    def find(self, heading: str) -> str | None:
+        """The column that the user means, by its heading in the file or by its present name."""
+        if heading in self:
+            return heading
+        key = heading_key(heading)
+        return next((n for n in self.columns if key in (heading_key(self.heading(n)), heading_key(n))), None)
+
+    def take(self, rows: Ints) -> "Sheet":
+        def part(name: str) -> Column:
+            held = self.columns[name]
+            return packed(np.array(self.cells(name), object)[rows].tolist()) if isinstance(held, str) else held[rows]
+
+        return self.replace(columns={name: part(name) for name in self.columns}, line=self.line[rows])
+
+    def top(self, count: int) -> "Sheet":
+        """The first rows, without the cost of splitting all the others."""
+        columns = {
+            name: BREAK.join(held.split(BREAK, count)[:count]) if isinstance(held, str) else held[:count]
+            for name, held in self.columns.items()
+        }
+        return self.replace(columns=columns, line=self.line[:count])
+
+    def cells(self, name: str) -> list[str]:
+        """A column as text; all empty if there is no such column."""
+        held = self.columns.get(name)
+        if held is None or not len(self):
+            return [""] * len(self)
+        return held.split(BREAK) if isinstance(held, str) else list(map(cells.written, held.tolist()))
+
+    def labels(self, name: str) -> Labels:
+        raw, raw_code = coded(self.cells(name))
+        spellings, spelling = coded(list(map(label, raw)))
+        keys, key = coded([cells.folded(text).removesuffix(".") for text in spellings])
+        if len(keys) == len(spellings):
+            return Labels(spellings, spelling[raw_code], {})
+        commonest = np.argsort(-np.bincount(spelling[raw_code]), kind="stable")
+        chosen = {key[index]: spellings[index] for index in commonest[::-1]}
+        names = [chosen[index] for index in range(len(keys))]
+        respelled = {text: names[at] for text, at in zip(spellings, key, strict=True) if text != names[at]}
+        return Labels(names, key[spelling][raw_code], respelled)
+
+    def filled(self, name: str) -> Bools:
+        """Which cells hold something."""
+        distinct, code = coded(self.cells(name))
+        return np.array([cells.tidy(cell).lower() not in cells.NO_NUMBER for cell in distinct], bool)[code]
+
+    def problems(self) -> Problems:
+        studies: list[Labels] = []
+
+        def study(row: int) -> str:
+            if not studies:
+                studies.append(self.labels("study"))
+            return studies[0].at(row)
+
+        return Problems(self.source, self.line, study)
+
+    def numbers(self, name: str, problems: Problems, *, counts: bool = False) -> Floats:
+        """A column that must be numeric, NaN where it is empty or absent."""
+        values, unread = self.parsed(name, counts=counts)
+        if unread.any():
+            texts = self.cells(name)
+            problems.each(unread, lambda row: self._why_unread(name, texts[row]), settles=True)
+        return values
+
+    def parsed(self, name: str, *, counts: bool = False) -> tuple[Floats, Bools]:
+        """A column's numbers, and which cells hold something else."""
+        held = self.columns.get(name, np.full(len(self), np.nan))
+        if not isinstance(held, str):
+            unread = np.abs(held) >= cells.LARGEST
+            return np.where(unread, np.nan, held), unread
+        texts, marks = self.cells(name), self.marks
+        if marks.comma == "decimal" and not counts and "." not in held:
+            texts = held.replace(",", ".").split(BREAK)[: len(self)]
+            marks = Marks()
+        elif counts and any(map(str.isdigit, texts)):
+            # Beside plain whole numbers, the count 1,234 can only be above a thousand.
+            marks = Marks("thousands", "decimal" if marks.point == "decimal" else "thousands")
+        plain = "_" not in held and (marks.point == "decimal" or "." not in held)
+        values = _floats(texts) if plain else np.full(len(self), np.inf)
+        rest = np.flatnonzero(~(np.abs(values) < cells.LARGEST))
+        distinct, code = coded([texts[row] for row in rest.tolist()])
+        values[rest] = np.array([_number_or_infinity(text, marks) for text in distinct])[code]
+        unread = np.isinf(values)
+        values[unread] = np.nan
+        return values, unread
+
+    def _why_unread(self, name: str, cell: str) -> str:
+        said = f"{self.heading(name)} is '{brief(cells.tidy(cell))}'"
+        try:
+            cells.number(cell, self.marks)
+        except cells.Ambiguous:
+            return f"{said}, where the mark could be decimal or group thousands. Give --decimal point or comma."
+        except ValueError:
+            pass
+        return f"{said}, which is not a plain, finite number."
+
+
+def _floats(texts: list[str]) -> Floats:
+    """The quick reading, with infinity for each cell that needs the careful one."""
+    values: list[float] = []
+    remaining = map(float, texts)
+    while len(values) < len(texts):
+        try:
+            values.extend(remaining)
+        except ValueError:
+            values.append(np.inf)
+    return np.array(values)
+
+
+def _number_or_infinity(text: str, marks: Marks) -> float:
+    try:
+        return cells.number(text, marks)
+    except ValueError:
+        return np.inf

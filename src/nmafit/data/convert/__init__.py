@@ -1,0 +1,1 @@
+"""Each kind of outcome's columns: their checks, and conversions from what papers report."""

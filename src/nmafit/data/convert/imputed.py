@@ -1,0 +1,72 @@
+"""Fills a missing SD or baseline SE, when the user asks, and lists each one."""
+
+import numpy as np
+
+from nmafit.arrays import Bools, Floats
+from nmafit.data.convert.outcomes import baselines
+from nmafit.data.convert.reported import first_given
+from nmafit.data.network import Network
+from nmafit.errors import InputError
+
+
+def spread_of_patients(network: Network) -> Floats:
+    """Each arm's SD, as given or from its SE."""
+    return first_given(network.column("sd"), network.column("se") * np.sqrt(network.column("n")))
+
+
+def with_imputed_sds(network: Network) -> Network:
+    """Pools the SDs of the study's other arms or, failing those, of the whole network."""
+    means, n, sd = network.of_kind("continuous"), network.column("n"), spread_of_patients(network)
+    missing = means & np.isnan(network.column("sd")) & np.isnan(network.column("se"))
+    if not missing.any():
+        return network
+    weight = np.where(means & (sd > 0) & (n > 1), n - 1, 0)
+    squares = weight * np.nan_to_num(sd) ** 2
+    if not weight.any():
+        raise InputError(f"{network.source}: --impute-sd needs an arm that has an SD and an n to borrow from.")
+    within = network.by_study(squares) / network.by_study(weight)
+    pooled = np.sqrt(np.where(np.isnan(within), squares.sum() / weight.sum(), within))
+    if network.measure == "standardised mean difference" and (alone := missing & np.isnan(within)).any():
+        raise InputError(f"{network.where(alone)}: no arm has an SD, and other studies' scales cannot lend one.")
+    origin = np.where(np.isnan(within), "all other studies", "the study's other arms")
+    return network.having(sd=np.where(missing, pooled, network.column("sd"))).noting(
+        _listed(
+            network, "SDs", missing, [f"{value:.4g} from {text}" for value, text in zip(pooled, origin, strict=True)]
+        )
+    )
+
+
+def with_imputed_baseline_ses(network: Network) -> Network:
+    """Takes patients to vary alike in all arms, so that a contrast's variance splits by the arms' sizes.
+
+    Without sizes the arms count as equal, which is a correlation of one half.
+    """
+    base, se, n = baselines(network), network.column("se"), network.column("n")
+    missing = base & ~(se > 0) & (network.arm_counts[network.study] > 2) & (network.by_study(base) == 1)
+    if not missing.any():
+        return network
+    sized = network.by_study(~(n > 0)) == 0
+    share = np.where(sized, n / (n + network.by_study(np.where(base, n, 0))), 0.5)
+    variance = network.by_study(np.where(base, 0, share * se**2)) / network.by_study(~base)
+    # It must leave every other arm a variance of its own.
+    ceiling = np.full(len(network.studies), np.inf)
+    np.fmin.at(ceiling, network.study, np.where(base, np.nan, np.maximum(share, 0.9) * se**2))
+    imputed = np.sqrt(np.minimum(variance, ceiling[network.study]))
+    origin = np.where(sized, "the arms' sizes", "arms of equal size")
+    return network.having(se=np.where(missing, imputed, se)).noting(
+        _listed(
+            network,
+            "baseline SEs",
+            missing,
+            [f"{value:.4g} from {text}" for value, text in zip(imputed, origin, strict=True)],
+        )
+    )
+
+
+def _listed(network: Network, what: str, arms: Bools, values: list[str]) -> str:
+    each = (
+        f"row {network.line[arm]} ({network.studies[network.study[arm]]}, "
+        f"{network.treatments[network.treatment[arm]]}) {values[arm]}"
+        for arm in np.flatnonzero(arms)
+    )
+    return f"Imputed {what} in {network.source}: {'; '.join(each)}."

@@ -1,0 +1,1 @@
+"""What was understood of the data, and what deserves a second look."""

@@ -1,0 +1,27 @@
+"""What every result should mention about the arms themselves."""
+
+import numpy as np
+
+from nmafit.data.columns.sheet import members
+from nmafit.data.describe.caveats import stated_caveats
+from nmafit.data.describe.suspicious import slips
+from nmafit.data.network import Network
+from nmafit.errors import listing
+
+
+def remarks(network: Network) -> list[str]:
+    return [*stated_caveats(network), *_repeated_treatments(network), *slips(network)]
+
+
+def _repeated_treatments(network: Network) -> list[str]:
+    pair = network.study * len(network.treatments) + network.treatment
+    if len(set(pair.tolist())) == len(pair):
+        return []
+    repeated = [arms for arms in members(np.unique(pair, return_inverse=True)[1]) if len(arms) > 1]
+    everywhere = np.concatenate(repeated)
+    names = dict.fromkeys(network.treatments[own] for own in network.treatment[everywhere])
+    notes = [f"{network.where(everywhere)}: a study has more than one arm on {listing(names)}; each counts as an arm."]
+    values = np.nan_to_num(np.column_stack(list(network.numbers.values())), nan=np.inf)
+    if copies := [arms for arms in repeated if (values[arms] == values[arms[0]]).all()]:
+        notes.append(f"{network.where(np.concatenate(copies))}: the same numbers twice. If by mistake, delete one.")
+    return notes

@@ -1,0 +1,191 @@
+"""What was understood of the data, as tables."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from nmafit.arrays import Floats
+from nmafit.data.columns import synonyms
+from nmafit.data.columns.problems import counted
+from nmafit.data.columns.sheet import members
+from nmafit.data.convert.shared_error import LOADING
+from nmafit.data.describe.caveats import CAVEAT
+from nmafit.data.describe.suspicious import slips, suspicious
+from nmafit.data.graph import connected_parts
+from nmafit.data.network import Network
+from nmafit.data.pairs import Pairs
+from nmafit.data.regimens import as_regimens, has_backgrounds
+from nmafit.errors import listing
+from nmafit.table import Table
+
+MAX_ROWS = 100
+"""Of a table in the text."""
+MAX_LEVELS = 8
+"""A column of text with more values is a remark, not a covariate."""
+
+
+def describe(network: Network) -> str:
+    """What `nmafit check` prints."""
+    facts = overview(network)
+    sizes = [
+        counted(facts["studies"], "study", "studies"),
+        counted(facts["arms"], "arm"),
+        counted(facts["treatments"], "treatment"),
+        *([counted(facts["patients"], "patient")] if facts["patients"] else []),
+        *([counted(facts["patient_rows"], "patient row")] if facts["patient_rows"] else []),
+    ]
+    outcome = " and ".join(facts["outcome"]) + (f" ({listing(network.categories)})" if network.categories else "")
+    parts = facts["parts"]
+    lines = [
+        f"{network.source}: {network.layout}",
+        f"Outcome: {outcome}" + (f"; contrasts are the {network.measure}" if network.measure else ""),
+        ", ".join(sizes),
+        "The network is connected." if parts == 1 else f"The network has {parts} parts that no study links.",
+    ]
+    if has_backgrounds(network):
+        lines.append("Each treatment below is a whole regimen: the background therapy with what was added to it.")
+    shown = {name: table for name, table in tables(network).items() if len(table) > (name == "parts")}
+    blocks = ["\n".join(lines), *map(_shortened, shown.values())]
+    tabled = slips(network)
+    if notes := [note for note in network.notes if note not in tabled]:
+        blocks.append("\n  ".join(["Notes", *notes]))
+    return "\n\n".join(blocks)
+
+
+def _shortened(table: Table) -> str:
+    if len(table) > MAX_ROWS:
+        rest = f"... and {len(table) - MAX_ROWS:,} more rows, which --json gives."
+        table = table.replace(columns={name: cells[:MAX_ROWS] for name, cells in table.columns.items()}, notes=(rest,))
+    return str(table)
+
+
+def overview(network: Network) -> dict[str, Any]:
+    """The network's size; `patients` is `None` unless every arm gives its own."""
+    network = as_regimens(network)
+    return {
+        "source": network.source,
+        "layout": network.layout,
+        "outcome": sorted(set(network.kinds)),
+        "measure": network.measure,
+        "studies": len(network.studies),
+        "multi_arm_studies": int((network.arm_counts > 2).sum()),
+        "single_arm_studies": int((network.arm_counts == 1).sum()),
+        "arms": len(network),
+        "treatments": len(network.treatments),
+        "patients": as_cells(np.sum(_totals(network).get("patients", [np.nan]), keepdims=True))[0],
+        "patient_rows": len(network.patients.arm) if network.patients else 0,
+        "parts": int(connected_parts(network).max()) + 1,
+    }
+
+
+def tables(network: Network) -> dict[str, Table]:
+    """Every table by name; one with nothing to show has no rows."""
+    doubts, network = suspicious(network), as_regimens(network)
+    return {
+        "treatments": by_treatment(network),
+        "comparisons": by_comparison(network),
+        "parts": by_part(network),
+        "covariates": covariates_by_comparison(network),
+        "suspicious": doubts,
+    }
+
+
+def by_treatment(network: Network) -> Table:
+    columns: dict[str, list[Any]] = {"treatment": list(network.treatments)}
+    if "class" in network.texts:
+        classes = np.array(network.texts["class"], object)
+        columns["class"] = [listing(dict.fromkeys(filter(None, classes[arms]))) for arms in members(network.treatment)]
+    columns["studies"] = np.bincount(Pairs.of(network).node_treatment).tolist()
+    columns["arms"] = np.bincount(network.treatment).tolist()
+    columns |= {name: as_cells(np.bincount(network.treatment, values)) for name, values in _totals(network).items()}
+    return Table("Treatments", columns, notes=_notes_on_totals(network))
+
+
+def by_comparison(network: Network) -> Table:
+    pairs = Pairs.of(network)
+    columns = _comparison_names(pairs) | {"studies": pairs.study_counts.tolist()}
+    for name, values in _totals(network).items():
+        columns[name] = as_cells(np.bincount(pairs.comparison, pairs.sums(values)))
+    return Table("Direct comparisons", columns)
+
+
+def _comparison_names(pairs: Pairs) -> dict[str, list[Any]]:
+    names = np.array(pairs.network.treatments, object)
+    return {"treatment": names[pairs.treatment].tolist(), "against": names[pairs.against].tolist()}
+
+
+def by_part(network: Network) -> Table:
+    part = connected_parts(network)
+    studies = np.bincount(part[network.treatment[network.first_arm]])
+    return Table.of(
+        "Connected parts",
+        (
+            {
+                "part": index + 1,
+                "studies": studies[index],
+                "treatments": "; ".join(network.treatments[at] for at in own),
+            }
+            for index, own in enumerate(members(part))
+        ),
+    )
+
+
+def covariate_names(network: Network) -> list[str]:
+    """The arms' columns that are neither the outcome nor a label for rows or treatments."""
+    passed_over = {*synonyms.NUMERIC, *network.categories, "class", "terms", CAVEAT, LOADING} - {"followup"}
+    codes = {key for role in ("study", "treatment") for group in synonyms.SHARED[role] for key in group.split()}
+    few = [name for name, column in network.texts.items() if len(set(column)) <= MAX_LEVELS]
+    return [name for name in (*network.numbers, *few) if name not in passed_over and name.lower() not in codes]
+
+
+def covariates_by_comparison(network: Network) -> Table:
+    """For judging transitivity. A study's value is the plain mean of the two treatments' arms."""
+    pairs, rows = Pairs.of(network), []
+    groups = members(pairs.comparison) if len(pairs.comparison) else []
+    first_arm = np.unique(pairs.node, return_index=True)[1]
+    for name in covariate_names(network):
+        if name in network.numbers:
+            given = ~np.isnan(network.numbers[name])
+            count = pairs.sums(given.astype(float))
+            values = pairs.sums(np.nan_to_num(network.numbers[name])) / np.where(count > 0, count, np.nan)
+            summaries = [_range(values[own]) for own in groups]
+        else:
+            texts = np.array(network.texts[name], object)[first_arm]
+            low, high = texts[pairs.low], texts[pairs.high]
+            summaries = [_levels(low[own].tolist(), high[own].tolist()) for own in groups]
+        for treatment, against, summary in zip(*_comparison_names(pairs).values(), summaries, strict=True):
+            rows.append({"covariate": name, "treatment": treatment, "against": against} | summary)
+    return Table.of("Covariates by comparison", rows)
+
+
+def _range(values: Floats) -> dict[str, Any]:
+    given = [value for value in values.tolist() if value == value]
+    found = {"mean": sum(given) / len(given), "lowest": min(given), "highest": max(given)} if given else {}
+    return {"studies": len(given), "missing": len(values) - len(given)} | found
+
+
+def _levels(first: list[str], second: list[str]) -> dict[str, Any]:
+    levels = Counter(" / ".join(sorted({*pair} - {""})) for pair in zip(first, second, strict=True))
+    missing = levels.pop("", 0)
+    values = "; ".join(f"{level} ({count})" for level, count in levels.most_common())
+    return {"studies": len(first) - missing, "missing": missing, "values": values}
+
+
+def _totals(network: Network) -> dict[str, Floats]:
+    """The columns that add up over arms, as they were before any design effect."""
+    effect = np.nan_to_num(network.column("design_effect"), nan=1)
+    names = {"patients": "n", "events": "events", "exposure": "exposure"}
+    return {total: network.numbers[name] * effect for total, name in names.items() if name in network.numbers}
+
+
+def _notes_on_totals(network: Network) -> tuple[str, ...]:
+    partial = any(np.isnan(values).any() for values in _totals(network).values())
+    return ("A total is empty where an arm does not give its part.",) * partial
+
+
+def as_cells(values: Floats) -> list[Any]:
+    """A column for a table: integers if all are whole, and `None` for NaN."""
+    given = values[~np.isnan(values)]
+    plain = round if np.allclose(given, given.round(), rtol=1e-12, atol=0) and (np.abs(given) < 1e15).all() else float
+    return [None if value != value else plain(value) for value in values.tolist()]

@@ -1,0 +1,1 @@
+"""The Gaussian surrogate of a problem, which gives every sampler its coordinates."""

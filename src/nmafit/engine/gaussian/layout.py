@@ -1,0 +1,44 @@
+"""The arms of all studies in one array, ordered so that sums over a study's arms are adds of slabs."""
+
+from itertools import combinations
+
+import numpy as np
+
+from nmafit.arrays import Floats, Ints
+
+
+class ArmLayout:
+    """Every study's first arm, then every second arm, and so on, with the largest studies first."""
+
+    def __init__(self, study: Ints) -> None:
+        counts = np.bincount(study)
+        self.study_order = np.argsort(-counts, kind="stable")
+        self.study_position = np.argsort(self.study_order)
+        self.arm_counts = counts[self.study_order]
+        first = (np.cumsum(counts) - counts)[self.study_order]
+        sizes = [int((counts > slot).sum()) for slot in range(counts.max())]
+        by_study = np.argsort(study, kind="stable")
+        self.order = np.concatenate([by_study[first[:size] + slot] for slot, size in enumerate(sizes)])
+        self.position = np.argsort(self.order)
+        self.study = self.study_position[study[self.order]]
+        self.studies = len(counts)
+        self._slabs = list(zip(np.cumsum([0, *sizes[:-1]]).tolist(), sizes, strict=True))
+
+    def total(self, by_arm: Floats) -> Floats:
+        """The sum over each study's arms."""
+        total = by_arm[: self.studies].copy()
+        for start, size in self._slabs[1:]:
+            total[:size] += by_arm[start : start + size]
+        return total
+
+    def spread(self, by_study: np.ndarray) -> np.ndarray:
+        """Each study's value on each of its arms."""
+        return by_study.take(self.study, axis=0)
+
+    def pairs(self) -> tuple[Ints, Ints]:
+        """Every two arms that share a study."""
+        found = [np.empty((2, 0), np.intp)]
+        for (first, _), (second, size) in combinations(self._slabs, 2):
+            found.append(np.add.outer([first, second], np.arange(size)))
+        left, right = np.concatenate(found, axis=1)
+        return left, right

@@ -1,0 +1,1 @@
+"""Integrals over a problem's parameters that need no sampling."""

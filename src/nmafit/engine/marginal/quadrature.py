@@ -1,0 +1,120 @@
+"""Integration over the scales for normal data, with no Monte Carlo noise."""
+
+import itertools
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from nmafit.arrays import Floats, batches
+from nmafit.engine.gaussian.compiled import CompiledProblem
+from nmafit.engine.gaussian.hyperparameters import KNOTS_PER_UNIT, HyperparameterTransform
+from nmafit.engine.gaussian.surrogate import Surrogate
+from nmafit.engine.problem import FIXED
+from nmafit.engine.samplers.proposals import ScoreProposal
+
+LAST_SCORE = 7
+VALLEY_CELLS = 48
+
+
+class Nodes(NamedTuple):
+    phi: Floats
+    """(scales, nodes)"""
+    weights: Floats
+
+
+def normalise(log_weights: Floats) -> Floats:
+    log_weights = np.fmax(log_weights, -np.inf)
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum()
+
+
+def grid(surrogate: Surrogate, scores: HyperparameterTransform) -> tuple[Floats, Nodes]:
+    """For one scale: the edges of narrow cells along its axis, and each cell's middle and mass."""
+    axes, last = scores.axes, LAST_SCORE * KNOTS_PER_UNIT
+    edges = scores.x(np.arange(-last, last + 1)[None] / KNOTS_PER_UNIT)[0]
+    # A cell that spans the valley between two modes is far wider than its neighbours, and its middle misleads.
+    widths = np.diff(edges)
+    wide = 1 + np.flatnonzero(widths[1:-1] > 1.5 * np.minimum(widths[:-2], widths[2:]))
+    edges = np.append(edges, np.linspace(edges[wide], edges[wide + 1], VALLEY_CELLS, endpoint=False))
+    edges = np.unique(np.clip(edges, axes.lower, axes.upper))
+    middle = (edges[None, 1:] + edges[None, :-1]) / 2
+    phi = axes.phi(middle)
+    return edges, Nodes(phi, normalise(surrogate.log_marginal(phi) + axes.log_prior(middle) + np.log(np.diff(edges))))
+
+
+def lattice(surrogate: Surrogate, scores: HyperparameterTransform, proposal: ScoreProposal, count: int) -> Nodes:
+    """For several scales: a fixed low-discrepancy set, importance weighted. The proposal learns from it."""
+    dimensions = len(scores.knots)
+    uniform = _halton(dimensions, count // 2)
+    # Ranks make each coordinate exactly stratified; mirrored pairs cancel odd terms.
+    levels = np.array([NormalDist().inv_cdf((rank + 0.5) / (count // 2)) for rank in range(count // 2)])
+    half = levels[uniform.argsort(1).argsort(1)]
+    half = np.linalg.solve(np.linalg.cholesky(half @ half.T / half.shape[1]), half)
+    z = np.stack([half, -half], axis=-1).reshape(dimensions, -1)
+    widen = 1 + 0.4 / np.sqrt(dimensions)
+    # A second pass, where the scales are too correlated for the first, must not reuse the points it learnt from.
+    for used in (z, z[::-1]):
+        at = proposal.mean + widen * proposal.root @ used
+        phi, log_prior = scores.place(at)
+        weights = normalise(surrogate.log_marginal(phi) + log_prior + 0.5 * (used**2).sum(0))
+        proposal.learn(at, weights)
+        if count * (weights @ weights) < 2.5:
+            break
+    return Nodes(phi, weights)
+
+
+def _halton(dimensions: int, count: int) -> Floats:
+    """Halton points, with their digits permuted in a fixed way. SciPy's would triple the time of a small fit."""
+    primes = (number for number in itertools.count(2) if all(number % low for low in range(2, math.isqrt(number) + 1)))
+    rng, points = np.random.default_rng(0), np.zeros((dimensions, count))
+    for row, prime in zip(points, primes, strict=False):
+        index, place = np.arange(count), 1.0
+        while place * count * prime > 1:
+            place /= prime
+            row += place * rng.permutation(prime)[index % prime]
+            index //= prime
+    return points
+
+
+def arm_deviances(
+    frame: CompiledProblem,
+    eta: Floats,
+    theta: Floats,
+    phi: Floats,
+    variance: Floats | float = 0.0,
+    root: Floats | None = None,
+) -> Floats:
+    """By arm and node, expected over this `variance` of `eta` and `root` of theta's covariance.
+
+    An arm whose SD is estimated gets -2 log likelihood, less the log of its size; any other, its residual deviance.
+    """
+    normal = frame.normal
+    assert normal is not None
+    noise, estimated = normal.sd.at(phi) ** 2, normal.sd.scale != FIXED
+    by_arm = ((normal.y[:, None] - eta) ** 2 + variance) / noise
+    by_arm[estimated] += np.log(2 * np.pi * noise[estimated])
+    for penalty in frame.problem.penalties:
+        if penalty.arm is not None:
+            squares, noise = penalty.squares(theta), phi[penalty.scale] ** 2
+            if root is not None:
+                rows = root[:, penalty.columns]
+                squares += (rows * (penalty.matrix @ rows)).sum((1, 2))
+            by_arm[frame.tree.position[penalty.arm]] += squares / noise + penalty.count * np.log(2 * np.pi * noise)
+    return by_arm
+
+
+def deviances(surrogate: Surrogate, nodes: Nodes) -> tuple[Floats, Floats]:
+    """Each arm's posterior mean deviance, and its deviance at the posterior means, in the problem's order."""
+    frame = surrogate.frame
+    mean, eta, theta = np.zeros(frame.arms), np.zeros(frame.arms), np.zeros(frame.size)
+    for part in batches(len(nodes.weights), frame.arms * frame.size):
+        phi, weights = nodes.phi[:, part], nodes.weights[part]
+        local, root, mode, _ = surrogate.solve(phi)
+        variance = local.eta_variance(surrogate.design, root.matrix)
+        mean += arm_deviances(frame, mode.eta, root.mean.T, phi, variance, root.matrix) @ weights
+        eta += mode.eta @ weights
+        theta += weights @ root.mean
+    plug_in = arm_deviances(frame, eta[:, None], theta[:, None], (nodes.phi @ nodes.weights)[:, None])
+    return mean[frame.tree.position], plug_in[frame.tree.position, 0]

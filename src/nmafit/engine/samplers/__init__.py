@@ -1,0 +1,1 @@
+"""The samplers: direct draws for normal data, and Markov chains for any other."""

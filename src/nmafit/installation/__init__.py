@@ -1,0 +1,1 @@
+"""`nmafit validate`: checks an installation against reference values."""

@@ -1,0 +1,78 @@
+"""The record of a validation, for a quality file."""
+
+import platform
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+
+from nmafit import __version__
+from nmafit.installation.references import ESS, REFERENCES, comparisons, reference_cases
+from nmafit.installation.tolerance import Z
+from nmafit.table import Table
+
+LIBRARIES = ("numpy", "scipy", "msgspec", "threadpoolctl")
+METHOD = (
+    f"Each model ran to a bulk ESS of {ESS:,}. A comparison passes if it is within {Z} Monte Carlo standard errors "
+    "of its reference, on either side."
+)
+SIMULATED = "The IMPRES data in the PAH example are simulated; draw no clinical conclusion."
+
+
+@dataclass(frozen=True)
+class Record:
+    setting: dict[str, Any]
+    hashes: dict[str, str]
+    cases: list[dict[str, Any]]
+    comparisons: Table
+
+    @property
+    def passed(self) -> bool:
+        return all(self.comparisons["passed"])
+
+    @property
+    def verdict(self) -> str:
+        agree, count = sum(self.comparisons["passed"]), len(self.comparisons)
+        return f"{'PASS' if self.passed else 'FAIL'}: {agree} of {count} comparisons agree with their reference."
+
+    def to_dict(self) -> dict[str, Any]:
+        results = {"sha256": self.hashes, "cases": self.cases, "comparisons": self.comparisons.rows()}
+        return {"passed": self.passed, **self.setting, **results, "notes": [METHOD, SIMULATED]}
+
+    def summary(self) -> str:
+        """Each case, and only the comparisons that failed."""
+        cases = Table.of("Cases", self.cases, notes=[SIMULATED]).select("case", "comparisons", "passed")
+        failed = Table.of("Failed comparisons", (row for row in self.comparisons.rows() if not row["passed"]))
+        return "\n\n".join([str(cases), *[str(failed)] * bool(failed), self.verdict])
+
+    def __str__(self) -> str:
+        setting = [f"{name}: {value}" for name, value in self.setting.items()]
+        hashes = [f"  {digest}  {name}" for name, digest in self.hashes.items()]
+        cases = [f"{one['case']}\n  Options: {one['options']}\n  Reference: {one['source']}" for one in self.cases]
+        parts = [["Validation of nmafit", self.verdict], setting, ["SHA-256", *hashes], cases, [METHOD, SIMULATED]]
+        return "\n\n".join([*map("\n".join, parts), str(self.comparisons)])
+
+
+def validate(now: datetime, seed: int) -> Record:
+    cases = reference_cases()
+    found = [comparisons(case, seed) for case in cases]
+    setting = {
+        "date": now.isoformat(timespec="seconds"),
+        "nmafit": __version__,
+        "python": f"{platform.python_implementation()} {platform.python_version()}",
+        **{name: version(name) for name in LIBRARIES},
+        "platform": platform.platform(),
+        "seed": seed,
+    }
+    files = [*(file for case in cases for file in case.files), REFERENCES]
+    return Record(
+        setting,
+        {file.name: sha256(file.read_bytes()).hexdigest() for file in files},
+        [
+            {"case": case.name, "data": case.data, "options": case.options, "source": case.source}
+            | {"comparisons": len(rows), "passed": all(row["passed"] for row in rows)}
+            for case, rows in zip(cases, found, strict=True)
+        ],
+        Table.of("Comparisons", (row for rows in found for row in rows)),
+    )

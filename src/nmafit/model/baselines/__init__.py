@@ -1,0 +1,1 @@
+"""Study baselines, and the bridges that join a broken network through them."""

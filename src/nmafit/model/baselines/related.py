@@ -1,0 +1,75 @@
+"""Baselines that inform one another: exchangeable across studies, or shared by all."""
+
+import numpy as np
+
+from nmafit.arrays import Bools
+from nmafit.engine import FIXED, Hyperparameter, ScaledByHyperparameter
+from nmafit.errors import InputError
+from nmafit.model.baselines.controls import control_arms, control_name, control_note
+from nmafit.model.baselines.unrelated import FLAT, study_means, vague_baseline
+from nmafit.model.builder import ModelBuilder
+from nmafit.model.outcomes.scale import arm_estimates
+from nmafit.model.priors import Prior, halfnormal
+
+DESCRIPTIONS = {
+    "exchangeable": "exchangeable baselines",
+    "exchangeable-trials": "exchangeable baselines whose distribution comes from the trials alone",
+    "shared": "one baseline shared by all studies",
+}
+MEAN = "mean baseline"
+REACH = 12
+"""In prior SDs, how far from its prior mean the mean baseline is sought."""
+
+
+def add_related_baselines(builder: ModelBuilder) -> None:
+    """A baseline is the outcome on the control. A contrast study has none, and keeps a level of its own."""
+    network, kind = builder.network, builder.spec.bridge.baseline
+    related, controls = np.array(network.kinds) != "contrast", control_arms(builder)
+    builder.design = builder.design - (study_means(builder, builder.design) * ~related[:, None])[network.study]
+    if not (controls & related[network.study]).any():
+        raise InputError(
+            f"{network.source}: related baselines need a control arm with its own outcome, and none informs them. "
+            "Name the control treatment with --control."
+        )
+    if kind == "exchangeable-trials":
+        prior = mean_prior(builder)
+        mean, sd = prior.values
+        reach = REACH * sd + np.nanmax(np.abs(arm_estimates(network, builder.outcome)[0] - mean))
+        scale = Hyperparameter(prior.log_density, min(mean - reach, 0), mean + reach, mean)
+        builder.study_mean = ScaledByHyperparameter.of(
+            1.0 * related, builder.add_hyperparameter("baseline", "mean", scale)
+        )
+    else:
+        add_mean_column(builder, related[network.study])
+    spread = FIXED if kind == "shared" else add_sd_scale(builder, controls, builder.unit())
+    factor = np.where(related, float(kind != "shared"), FLAT * builder.unit())
+    builder.study_sd = ScaledByHyperparameter(factor, np.where(related, spread, FIXED))
+    builder.unrelated = ~related
+    builder.description.append(DESCRIPTIONS[kind])
+    builder.notes.append(control_note(control_name(network, builder.spec, builder.extras)))
+    if kind == "shared":
+        builder.notes.append("A shared baseline lets no study differ from another, so unanchored intervals are narrow.")
+
+
+def mean_prior(builder: ModelBuilder) -> Prior:
+    return builder.prior("prior_baseline", MEAN, vague_baseline(builder)).prior
+
+
+def add_mean_column(builder: ModelBuilder, arms: Bools) -> None:
+    mean, sd = mean_prior(builder).values
+    builder.report("baseline", "mean", builder.add_columns([MEAN], 1.0 * arms[:, None], mean, sd**-2))
+
+
+def add_sd_scale(builder: ModelBuilder, controls: Bools, unit: float) -> int:
+    """Baselines vary more than effects do, so by default the prior is twice as wide as that of tau, or wider."""
+    network = builder.network
+    controls = controls & ~network.of_kind("contrast")
+    if builder.outcome.has_units:
+        unit = max(unit, arm_estimates(network, builder.outcome)[0][controls].std())
+    prior = builder.prior("prior_baseline_sd", "SD of baselines", halfnormal(2 * unit), for_sd=True).prior
+    if (count := len(set(network.study[controls].tolist()))) < 4:
+        builder.notes.append(
+            f"With {count} control arm{'s' * (count > 1)}, the SD of baselines comes largely from its prior. "
+            "Consider an informative --prior-baseline-sd."
+        )
+    return builder.add_hyperparameter("baseline", "sd", prior.for_sd())

@@ -1,0 +1,144 @@
+"""A model while it is being put together; each part of the model adds to it in turn."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nmafit.arrays import Bools, Floats, Ints
+from nmafit.data.network import Network
+from nmafit.engine import Hyperparameter, Likelihood, Normal, Penalty, ScaledByHyperparameter
+from nmafit.model.outcomes.scale import OutcomeScale, effect_unit, link_offsets
+from nmafit.model.priors import FAMILIES, Prior, parse_prior
+from nmafit.spec import Spec
+
+
+class Linear(NamedTuple):
+    """As rows of `weights`, combinations of these columns of `theta`."""
+
+    columns: Ints
+    weights: Floats
+
+    def over(self, size: int) -> Floats:
+        """The same rows over all of `theta`."""
+        rows = np.zeros((len(self.weights), size))
+        np.add.at(rows.T, self.columns, self.weights.T)
+        return rows
+
+    def plus(self, other: "Linear") -> "Linear":
+        return Linear(np.concatenate([self.columns, other.columns]), np.hstack([self.weights, other.weights]))
+
+
+class Quantity(NamedTuple):
+    """Something reported beside the effects; in JSON it is `result[group][name]`."""
+
+    group: str
+    name: str
+    source: Linear | int | Callable[[Floats, Floats], Floats]
+    """One row over `theta`, a scale's index, or a function of draws of `theta` and `phi` (parameter last)."""
+
+
+class PriorUsed(NamedTuple):
+    parameter: str
+    prior: Prior
+    is_default: bool
+
+
+class ModelBuilder:
+    """`network` holds the arms that the model uses, and every treatment, used or not."""
+
+    def __init__(self, network: Network, spec: Spec, outcome: OutcomeScale, reference: int, parts: Ints) -> None:
+        self.network, self.spec, self.outcome, self.reference = network, spec, outcome, reference
+        self.parts = parts
+        """Each treatment's connected part; the reference's is 0."""
+        self.study_parts = parts[network.treatment[network.first_arm]]
+        arms, studies = len(network), len(network.studies)
+        self.names: list[str] = []
+        self.design = np.empty((arms, 0))
+        self.prior_mean, self.prior_precision = np.empty(0), np.empty((0, 0))
+        self.hyperparameter_names: list[str] = []
+        self.hyperparameters: list[Hyperparameter] = []
+        self.penalties: list[Penalty] = []
+        self.offset = link_offsets(network, outcome)
+        self.weight = np.ones(arms)
+        """The power to which each arm's likelihood is raised."""
+        self.study_mean = self.study_sd = ScaledByHyperparameter.of(np.zeros(studies))
+        self.unrelated: Bools = np.ones(studies, bool)
+        """Which studies' baselines say nothing of any other's."""
+        self.arm_sd: ScaledByHyperparameter | None = None
+        self.loading: ScaledByHyperparameter | None = None
+        self.data: Normal | tuple[Likelihood, ...] = ()
+        self.points = np.ones(arms)
+        """The data points that each arm counts for."""
+        self.deviance_shifts = np.zeros((2, arms))
+        """What turns the engine's mean and plug-in deviances into those that are reported."""
+        self.has_residual_deviance = True
+        """False where the deviance is -2 log likelihood, for want of a saturated model."""
+        self.effects = Linear(np.empty(0, np.intp), np.empty((len(network.treatments), 0)))
+        """The effects as reported, against the reference: one row for each of `effect_names`."""
+        self.effect_names = network.treatments
+        self.reference_name: str | None = network.treatments[reference]
+        """None where the effects stand on their own, as spelled-out terms do."""
+        self.informed: list[Linear] = []
+        """Combinations that the data pin down other than through the arms' predictors."""
+        self.caveats: dict[str, Linear] = {}
+        """A label for each contrast that has a component along one of the given directions (rows)."""
+        self.quantities: list[Quantity] = []
+        self.priors: list[PriorUsed] = []
+        self.notes: list[str] = []
+        self.description: list[str] = []
+        """Phrases that say what the model is."""
+        self.default_ess = 10_000
+        self.extras: dict[str, object] = {}
+        """What a part of the model keeps for its own results."""
+
+    def unit(self, part: int | None = None) -> float:
+        """The yardstick of default priors, in one part of the network or in all of it."""
+        studies = self.study_parts >= 0 if part is None else self.study_parts == part
+        return effect_unit(self.network, self.outcome, studies)
+
+    def prior(self, option: str, parameter: str, default: Prior, *, for_sd: bool = False) -> PriorUsed:
+        """The prior that the user gave in this option, or else the default; it is printed with the result."""
+        text, flag = self.spec.value_of(option), "--" + option.replace("_", "-")
+        if for_sd and text and text.strip().lower().startswith(("turner", "rhodes")):
+            from nmafit.model.empirical import empirical_prior
+
+            text, note = empirical_prior(text, flag, self.outcome)
+            self.notes += [note] * (note not in self.notes)
+        prior = parse_prior(text, flag, tuple(FAMILIES) if for_sd else ("normal",)) if text else default
+        used = PriorUsed(parameter, prior, not text)
+        if used not in self.priors:
+            self.priors.append(used)
+        return used
+
+    def add_columns(
+        self, names: Sequence[str], design: Floats | None, mean: Floats | float, precision: Floats | float
+    ) -> Ints:
+        """New elements of `theta`. The precision is a number, a diagonal or a matrix: 0 under a penalty."""
+        first, count = len(self.names), len(names)
+        self.names += names
+        self.design = np.hstack([self.design, np.zeros((len(self.network), count)) if design is None else design])
+        self.prior_mean = np.concatenate([self.prior_mean, np.zeros(count) + mean])
+        grown = np.zeros((first + count, first + count))
+        grown[:first, :first] = self.prior_precision
+        grown[first:, first:] = precision if np.ndim(precision) == 2 else np.eye(count) * precision
+        self.prior_precision = grown
+        return np.arange(first, first + count)
+
+    def add_hyperparameter(self, group: str, name: str, scale: Hyperparameter) -> int:
+        """A new element of `phi`, reported under this group and name."""
+        self.hyperparameters.append(scale)
+        self.hyperparameter_names.append(name if group == "heterogeneity" else f"{group} {name}")
+        self.quantities.append(Quantity(group, name, len(self.hyperparameters) - 1))
+        return len(self.hyperparameters) - 1
+
+    def add_exchangeable(self, names: Sequence[str], design: Floats | None, scale: int) -> Ints:
+        """New elements of `theta` that are normal about zero, with this scale as their SD."""
+        columns = self.add_columns(names, design, 0.0, 0.0)
+        self.penalties.append(Penalty(columns, np.eye(len(columns)), scale, len(columns)))
+        return columns
+
+    def report(self, group: str, name: str, columns: Ints | Sequence[int], weights: Floats | float = 1.0) -> None:
+        """Reports one linear combination of `theta`."""
+        row = np.ones((1, len(columns))) * weights
+        self.quantities.append(Quantity(group, name, Linear(np.asarray(columns), row)))

@@ -1,0 +1,1 @@
+"""Covariates of studies, arms and patients."""

@@ -1,0 +1,1 @@
+"""Multilevel network meta-regression (Phillippo et al. 2020)."""

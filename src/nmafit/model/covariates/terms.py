@@ -1,0 +1,154 @@
+"""Slopes and interactions, across studies and within arms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from nmafit.arrays import Floats, Ints
+from nmafit.errors import InputError
+from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.covariates.covariate import Covariate
+from nmafit.model.covariates.interactions import Groups, interaction_groups
+from nmafit.model.effects.unrelated import EFFECT_SD
+from nmafit.model.likelihoods.rows import RowDesign
+from nmafit.model.outcomes.scale import arm_estimates
+from nmafit.model.priors import halfnormal, normal
+
+Level = Literal["across", "within", "pooled"]
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One covariate at one level, on the baseline or on the effects."""
+
+    covariate: Covariate
+    level: Level
+    groups: Groups | None
+    """`None` for a slope on the baseline."""
+    columns: Ints
+    slopes: Floats
+    """(covariate's columns, groups, columns): each slope in the covariate's own units."""
+
+    def shift(self, change: Floats) -> Linear:
+        """What this change in the covariate adds to each reported effect."""
+        if self.groups is None or self.groups.effects is None:
+            raise InputError("--at needs effects that follow the treatments, which this model lacks. Use --centre.")
+        return Linear(self.columns, self.groups.effects @ np.tensordot(change, self.slopes, 1))
+
+
+class Terms:
+    """Adds terms to a draft. In `theta` a slope is per `Covariate.spread`, so that units cannot upset arithmetic."""
+
+    def __init__(self, builder: ModelBuilder) -> None:
+        self.builder = builder
+        self.added: list[Term] = []
+        self._covariates: dict[str, Covariate] = {}
+
+    def covariate(self, name: str) -> Covariate:
+        builder, name = self.builder, self.builder.network.column_name(name)
+        if name not in self._covariates:
+            self._covariates[name] = Covariate(builder.network, builder.spec.regression, name, builder.notes)
+        return self._covariates[name]
+
+    @cached_property
+    def groups(self) -> Groups:
+        return interaction_groups(self.builder)
+
+    @cached_property
+    def unit(self) -> float:
+        """The yardstick of outcomes: a covariate may explain the spread of arms or of patients, not only effects."""
+        builder, network = self.builder, self.builder.network
+        if not builder.outcome.has_units:
+            return 1.0
+        levels = arm_estimates(network, builder.outcome)[0][~network.of_kind("contrast")]
+        spreads = [levels, *([network.patients.numbers["y"]] if network.patients else [])]
+        return max([builder.unit(), *(float(values.std()) for values in spreads if len(values))])
+
+    def _members(self, groups: Groups | None) -> Floats:
+        """(arms, groups)"""
+        return np.ones((len(self.builder.network), 1)) if groups is None else groups.arms
+
+    def add(self, covariate: Covariate, level: Level, on_effects: bool) -> None:
+        groups = self.groups if on_effects else None
+        parts = [
+            self._add_columns(label, spread, level, groups)
+            for label, spread in zip(covariate.labels, covariate.spread, strict=True)
+        ]
+        columns = np.concatenate([part.columns for part in parts])
+        slopes = np.array([part.over(len(self.builder.names))[:, columns] for part in parts])
+        term = Term(covariate, level, groups, columns, slopes)
+        if level != "within":
+            values = covariate.by_study if on_effects and level == "across" else covariate.by_arm
+            if level == "across" and not covariate.exceeds_rounding(values - values[0]):
+                raise InputError(f"{covariate.name} is the same in every study, so it has no slope across studies.")
+            away = values - covariate.centre
+            self.builder.design[:, columns] = np.einsum("ak,ag,kgc->ac", away, self._members(groups), slopes)
+        self.added.append(term)
+        self._report(term)
+
+    def _add_columns(self, label: str, spread: float, level: Level, groups: Groups | None) -> Linear:
+        """Each group's slope on one column of a covariate."""
+        builder = self.builder
+        default = normal(0, EFFECT_SD * self.unit / spread)
+        parameter = "each slope" if builder.spec.regression.prior_slope else f"each slope on {label}"
+        mean, sd = np.array(builder.prior("prior_slope", parameter, default).prior.values) * spread
+        names = _names(label, level, groups)
+        if groups is None or groups.kind != "exchangeable":
+            return Linear(builder.add_columns(names, None, mean, sd**-2), np.eye(len(names)) / spread)
+        mean_name = f"{label}:mean of treatments ({level})"
+        centre = builder.add_columns([mean_name], None, mean, sd**-2)
+        builder.report("slopes", mean_name, centre, 1 / spread)
+        default = halfnormal(self.unit / spread)
+        prior = builder.prior("prior_slope_sd", f"the SD of interactions with {label}", default, for_sd=True).prior
+        # The deviations are in the covariate's own units, as their SD is reported.
+        own = builder.add_exchangeable(
+            names, None, builder.add_hyperparameter("slope_sd", f"{label} ({level})", prior.for_sd())
+        )
+        return Linear(centre, np.full((len(names), 1), 1 / spread)).plus(Linear(own, np.eye(len(names))))
+
+    def _shown(self, term: Term) -> Ints:
+        """The groups worth a row: within arms, those that have patients."""
+        arms = self.builder.network.has_patients if term.level == "within" else slice(None)
+        return np.flatnonzero(self._members(term.groups)[arms].any(0))
+
+    def _report(self, term: Term) -> None:
+        for label, slopes in zip(term.covariate.labels, term.slopes, strict=True):
+            names = _names(label, term.level, term.groups)
+            for group in self._shown(term):
+                self.builder.report("slopes", names[group], term.columns, slopes[group])
+
+    def report_ecological_bias(self) -> None:
+        """The slope across studies less that within arms, wherever the model has both."""
+        across = {(term.covariate, term.groups is None): term for term in self.added if term.level == "across"}
+        for within in self.added:
+            other = across.get((within.covariate, within.groups is None))
+            if within.level != "within" or other is None:
+                continue
+            columns = np.concatenate([other.columns, within.columns])
+            differences = np.concatenate([other.slopes, -within.slopes], axis=2)
+            for label, rows in zip(within.covariate.labels, differences, strict=True):
+                for group in self._shown(within):
+                    name = f"{label}:{within.groups.names[group]}" if within.groups else label
+                    self.builder.report("ecological_bias", name, columns, rows[group])
+
+    def row_design(self) -> RowDesign:
+        """What the terms add to each patient beyond the arm's predictor."""
+        network = self.builder.network
+        assert network.patients
+        terms = [term for term in self.added if term.level != "across"]
+        if not terms:
+            return RowDesign.dense(np.empty(0, np.intp), np.empty((len(network.patients.arm), 0)), len(network))
+        covariates = list(dict.fromkeys(term.covariate for term in terms))
+        first = dict(zip(covariates, np.cumsum([0, *(len(one.labels) for one in covariates)]), strict=False))
+        return RowDesign(
+            np.concatenate([term.columns for term in terms]),
+            np.hstack([covariate.within_arms for covariate in covariates]),
+            np.concatenate([first[term.covariate] + term.slopes.any(1).argmax(0) for term in terms]),
+            np.hstack([self._members(term.groups) @ term.slopes.sum(0) for term in terms]),
+        )
+
+
+def _names(label: str, level: Level, groups: Groups | None) -> list[str]:
+    return [f"{label}:{name} ({level})" for name in groups.names] if groups else [f"{label} ({level})"]

@@ -1,0 +1,135 @@
+"""Effects in add-on designs: spelled out in `terms`, or derived from `background` and `treatment`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nmafit.arrays import Bools, Floats, Ints
+from nmafit.data.network import Network
+from nmafit.data.regimens import Regimen, Step, Therapies
+from nmafit.errors import InputError, unknown
+from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.effects.add_on.regimens import adds_nothing, check_backgrounds, regimen_basis
+from nmafit.model.effects.add_on.terms import natural_order, parse_sum
+from nmafit.model.effects.unrelated import EFFECT_SD
+from nmafit.model.evidence import single_arms
+from nmafit.model.priors import normal
+
+
+class AddOn(NamedTuple):
+    """Kept in `extras["add-on"]`. Rows are over `columns` of `theta`."""
+
+    therapies: Therapies
+    columns: Ints
+    terms: list[str]
+    """Empty where the effects are derived."""
+    regimens: dict[Regimen, Floats]
+    """Empty where the effects are spelled out."""
+
+    def arm_effects(self, network: Network) -> Linear:
+        """What each arm adds to its study's baseline."""
+        if self.terms:
+            sums = arm_terms(network)
+            return Linear(self.columns, np.array([[own.get(term, 0.0) for term in self.terms] for own in sums]))
+        steps = self.therapies.steps(network)
+        return Linear(
+            self.columns, np.array([self.regimens[step.regimen] - self.regimens[step.background] for step in steps])
+        )
+
+    def controls(self, network: Network) -> Bools:
+        return np.count_nonzero(self.arm_effects(network).weights, axis=1) == 0
+
+    def steps(self, network: Network) -> dict[Step, Floats]:
+        """The effect of each addition that was studied, unless `terms` give it in more ways than one."""
+        found: dict[Step, list[Floats]] = {}
+        for step, row in zip(self.therapies.steps(network), self.arm_effects(network).weights, strict=True):
+            found.setdefault(step, []).append(row)
+        return {step: rows[0] for step, rows in found.items() if not np.ptp(rows, axis=0).any()}
+
+
+def add_add_on_effects(builder: ModelBuilder, whole: Network) -> None:
+    """`whole` has the unused studies too, so that what they alone inform is named as not estimable."""
+    spec, therapies = builder.spec, Therapies(whole, builder.spec.bridge.control)
+    if spec.structure or spec.consistency:
+        raise InputError(
+            f"{whole.source} has `terms` or `background`, which class, component and inconsistency models cannot "
+            "use. Write each arm's whole regimen in `treatment`, and add --ignore-columns background,terms."
+        )
+    steps = therapies.steps(whole)
+    terms = sorted({term for own in arm_terms(whole) for term in own}, key=natural_order)
+    if terms:
+        _check_terms(builder, whole, adds_nothing(steps))
+        names, regimens = terms, dict[Regimen, Floats]()
+    else:
+        check_backgrounds(whole, steps)
+        names, regimens = regimen_basis(whole, steps, therapies)
+    label = "each term" if terms else "each basic effect of an added treatment"
+    mean, sd = builder.prior("prior_effect", label, normal(0, EFFECT_SD * builder.unit())).prior.values
+    columns = builder.add_columns(names, None, mean, sd**-2)
+    builder.extras["add-on"] = add_on = AddOn(therapies, columns, terms, regimens)
+    builder.design[:, columns] = add_on.arm_effects(builder.network).weights
+    if terms:
+        builder.effects, builder.effect_names, builder.reference_name = (
+            Linear(columns, np.eye(len(terms))),
+            tuple(terms),
+            None,
+        )
+        builder.description.append("effects as spelled out in `terms`")
+        return
+    builder.effect_names = tuple(map(therapies.name, regimens))
+    studied = {step.regimen for step in therapies.steps(builder.network)}
+    simplest = next(regimen for regimen in regimens if regimen in studied)
+    reference = simplest if spec.reference is None else therapies.read(spec.reference)
+    if reference not in regimens:
+        raise unknown("regimen", str(spec.reference), builder.effect_names)
+    builder.effects = Linear(columns, np.array(list(regimens.values())) - regimens[reference])
+    builder.reference_name = therapies.name(reference)
+    builder.description.append("treatments added to background therapy")
+    builder.notes.append(
+        "Effects are those of whole regimens (`background` plus `treatment`). A treatment's effect may differ by "
+        "background, and the order in which therapies were started is taken not to matter."
+    )
+    if not adds_nothing(steps).any():
+        builder.notes.append(
+            "Every arm is read as adding a therapy. If one treatment adds nothing, name it with --control."
+        )
+    if (blank := whole.by_study(np.array(whole.texts["background"]) != "") == 0).any():
+        builder.notes.append(f"{whole.where(blank)}: `background` is empty, and is read as none.")
+
+
+def arm_terms(network: Network) -> list[dict[str, float]]:
+    cells = network.texts.get("terms", ("",) * len(network))
+    sums: dict[str, dict[str, float]] = {"0": {}}
+    for arm, cell in enumerate(cells):
+        try:
+            sums[cell] = sums[cell] if cell in sums else parse_sum(cell)
+        except ValueError as error:
+            raise InputError(
+                f"{network.where(np.array([arm]))}: `terms` cannot be read from '{error}' on. "
+                "Write a sum such as b1+b3-b2 or 0.5*b1, and leave a control arm's empty."
+            ) from None
+    return [sums[cell] for cell in cells]
+
+
+def _check_terms(builder: ModelBuilder, network: Network, inert: Bools) -> None:
+    """An empty cell means no effect, so one that was merely forgotten would turn an active arm into a control."""
+    empty = np.array(network.texts["terms"]) == ""
+    # Where no treatment is known to be the control, it is one that trials have, and that never has terms.
+    in_trials = np.isin(network.treatment, network.treatment[~single_arms(network)])
+    is_control = inert if inert.any() else in_trials & ~np.isin(network.treatment, network.treatment[~empty])
+    # Under unrelated baselines one arm of a trial may be what the others are measured from.
+    alone = (network.by_study(empty) == 1) & (network.by_study(~empty) > 0) & (not builder.spec.bridge.is_used)
+    first_empty = np.flatnonzero(empty)[np.searchsorted(network.study[empty], network.study[empty])]
+    differs = np.zeros(len(network))
+    differs[empty] = (network.treatment[empty] != network.treatment[first_empty]) & ~(inert[empty] & inert[first_empty])
+    if (missing := empty & ~inert & ((~is_control & ~alone) | (network.by_study(differs) > 0))).any():
+        raise InputError(
+            f"{network.where(missing)}: `terms` is empty, which would make this a control arm. "
+            "Spell out its effect, or write 0 if it has none."
+        )
+    reference = builder.spec.reference
+    if reference is not None and not empty[network.treatment == network.treatment_index(reference)].all():
+        raise InputError(
+            f"--reference {reference} cannot apply: `terms` name the effects in {network.source}. "
+            "Ask for a difference of terms with --contrast."
+        )

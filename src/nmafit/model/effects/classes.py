@@ -1,0 +1,84 @@
+"""Class effects: the treatments of a class are equal, or exchangeable about its mean."""
+
+import numpy as np
+
+from nmafit.arrays import Ints
+from nmafit.data.columns.cells import name_key
+from nmafit.data.network import Network
+from nmafit.errors import InputError, listing, unknown
+from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.effects.unrelated import unrelated_effects
+from nmafit.model.priors import halfnormal
+
+
+def class_effects(builder: ModelBuilder) -> Linear:
+    """Each treatment's effect, from an arbitrary origin. The reference varies within its class like any other."""
+    names, member = treatment_classes(builder.network)
+    home, sizes = member[builder.reference], np.bincount(member)
+    is_common = builder.spec.structure.classes == "common"
+    if sizes.max() == 1:
+        raise InputError(f"{builder.network.source}: no two treatments share a class, so --classes would do nothing.")
+    if len(names) == 1 and is_common:
+        raise InputError(
+            f"{builder.network.source}: all treatments are in one class, so --classes common equates them."
+        )
+    means = unrelated_effects(builder, tuple(f"class {name}" for name in names), np.zeros(len(names), np.intp), home)
+    effects = Linear(means.columns, means.weights[member])
+    if not is_common:
+        for label, group in _sd_groups(builder, names, sizes).items():
+            effects = effects.plus(_deviations(builder, label, np.flatnonzero(np.isin(member, group))))
+    rows = np.pad(means.weights, ((0, 0), (0, len(effects.columns) - len(means.columns))))
+    for name, row in zip(names, rows - effects.weights[builder.reference], strict=True):
+        if row.any():
+            builder.report("class_effects", name, effects.columns, row)
+    builder.description.append(f"{builder.spec.structure.classes} effects within {len(names)} classes")
+    builder.extras["classes"] = [names[index] for index in member]
+    return effects
+
+
+def treatment_classes(network: Network) -> tuple[tuple[str, ...], Ints]:
+    """The classes, and each treatment's. A treatment with no class is a class of its own."""
+    stated = network.texts.get("class", ())
+    if not any(stated):
+        raise InputError(f"--classes needs a `class` column, and {network.source} has none.")
+    own = []
+    for index, treatment in enumerate(network.treatments):
+        arms = network.treatment == index
+        found = sorted({stated[arm] for arm in np.flatnonzero(arms)} - {""})
+        if len(found) > 1:
+            raise InputError(f"{network.where(arms)}: {treatment} is in more than one class: {listing(found)}.")
+        own.append(found[0] if found else f"{treatment} (no class)")
+    names = tuple(dict.fromkeys(own))
+    return names, np.array([names.index(name) for name in own])
+
+
+def _sd_groups(builder: ModelBuilder, names: tuple[str, ...], sizes: Ints) -> dict[str, list[int]]:
+    """The classes that have each SD. A class of one needs none, but may be told to share another's."""
+    structure, several = builder.spec.structure, np.flatnonzero(sizes > 1).tolist()
+    if structure.class_sd == "common":
+        if structure.share_class_sd:
+            raise InputError("--class-sd common already shares one SD among all classes: leave out --share-class-sd.")
+        return {"all classes": several}
+    by_key = {name_key(name): index for index, name in enumerate(names)}
+    groups: list[list[int]] = []
+    taken: list[int] = []
+    for text in structure.share_class_sd:
+        given = [name.strip() for name in text.split("|")]
+        if missing := [name for name in given if name_key(name) not in by_key]:
+            raise unknown("class", missing[0], names)
+        groups.append([by_key[name_key(name)] for name in given])
+        taken += groups[-1]
+        if len(given) < 2 or len(set(taken)) < len(taken):
+            raise InputError(f"--share-class-sd cannot be '{text}': join two or more classes by |, each named once.")
+        if sizes[groups[-1]].max() == 1:
+            raise InputError(f"--share-class-sd cannot be '{text}': none of these has two treatments to show an SD.")
+    groups += [[index] for index in several if index not in taken]
+    return {" | ".join(names[index] for index in group): group for group in sorted(groups)}
+
+
+def _deviations(builder: ModelBuilder, label: str, members: Ints) -> Linear:
+    treatments = builder.network.treatments
+    prior = builder.prior("prior_class_sd", "SD within a class", halfnormal(builder.unit()), for_sd=True).prior
+    scale = builder.add_hyperparameter("class_sd", label, prior.for_sd())
+    columns = builder.add_exchangeable([f"deviation[{treatments[index]}]" for index in members], None, scale)
+    return Linear(columns, np.eye(len(treatments))[:, members])

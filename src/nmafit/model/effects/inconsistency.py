@@ -1,0 +1,159 @@
+"""Models that relax consistency. None of them singles out an arm of a study, so order and names do not matter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nmafit.arrays import Floats, Ints
+from nmafit.data.network import Network
+from nmafit.data.pairs import Pairs
+from nmafit.errors import InputError
+from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.effects.unrelated import EFFECT_SD, add_effects
+from nmafit.model.loops import has_indirect, inconsistency_freedom, require_plain_comparisons
+from nmafit.model.priors import halfnormal, normal, parse_prior
+
+SPLIT = "node-split model"
+BY_DESIGN = "allows for inconsistency"
+INCONSISTENCY_SD = "inconsistency sd"
+"""The name of the design-by-treatment model's scale."""
+
+
+class Split(NamedTuple):
+    """What each kind of model keeps in `extras["inconsistency"]`."""
+
+    treatment: int
+    against: int
+    studies: int
+    difference: int
+    """The column of the direct less the indirect effect."""
+
+
+class Unrelated(NamedTuple):
+    pairs: Pairs
+    means: Linear
+    """One row for each comparison."""
+
+
+class ByDesign(NamedTuple):
+    pairs: Pairs
+    deviations: dict[tuple[int, ...], Linear]
+    """For each design, one row for each of its treatments."""
+
+
+def add_inconsistent_effects(builder: ModelBuilder) -> None:
+    options = builder.spec.consistency
+    if options.split and options.inconsistency:
+        raise InputError("--split and --inconsistency are different models: give one of them.")
+    if options.prior_inconsistency and options.inconsistency != "design":
+        builder.notes.append("--prior-inconsistency is used only in the design-by-treatment model.")
+    if options.prior_split and not options.split:
+        builder.notes.append("--prior-split is used only where a comparison is split.")
+    if not options.is_relaxed:
+        add_effects(builder)
+        return
+    require_plain_comparisons(builder.network, builder.spec)
+    pairs = Pairs.of(builder.network, builder.reference_name)
+    add = _add_split if options.split else _add_unrelated if options.inconsistency == "ume" else _add_by_design
+    builder.extras["inconsistency"] = add(builder, pairs)
+
+
+def _add_split(builder: ModelBuilder, pairs: Pairs) -> Split:
+    treatment, against = _split_treatments(builder.network, builder.spec.consistency.split)
+    label = f"{builder.network.treatments[treatment]} against {builder.network.treatments[against]}"
+    found = np.flatnonzero(
+        np.isin(pairs.treatment, (treatment, against)) & np.isin(pairs.against, (treatment, against))
+    )
+    if not len(found) or not has_indirect(pairs, found[0]):
+        cause = "no other studies link them, even indirectly" if len(found) else "no study compares them"
+        raise InputError(
+            f"--split cannot split {label}: {cause}. `nmafit nodesplit` finds the comparisons that it can."
+        )
+    add_effects(builder)
+    halves = pairs.signs(found[0]) * (0.5 if pairs.treatment[found[0]] == treatment else -0.5)
+    width = EFFECT_SD * builder.unit(builder.parts[treatment])
+    if given := builder.spec.prior_effect:  # a narrow one is not followed: it would hide a conflict
+        width = max(width, parse_prior(given, "--prior-effect").values[1])
+    sd = _centred_sd(builder, "prior_split", "direct less indirect effect", width)
+    [column] = builder.add_columns(["direct less indirect"], halves[:, None], 0.0, sd**-2)
+    _label_effects(builder, SPLIT)
+    builder.description.append(f"{label} split")
+    builder.notes.append(
+        f"The direct evidence on {label} is split off, so the effects are not those of the whole network: "
+        f"each is marked '{SPLIT}'."
+    )
+    return Split(treatment, against, pairs.study_counts[found[0]], column)
+
+
+def _split_treatments(network: Network, given: tuple[str, ...]) -> tuple[int, int]:
+    names = given[0].split(",") if len(given) == 1 else given
+    if len(names) != 2:
+        raise InputError("--split takes two treatments: --split A,B, or --split A --split B if a name has a comma.")
+    return network.treatment_index(names[0]), network.treatment_index(names[1])
+
+
+def _add_unrelated(builder: ModelBuilder, pairs: Pairs) -> Unrelated:
+    """Each comparison has its own mean. A multi-arm study takes the consistent effects that lie nearest to them."""
+    network, comparisons = builder.network, range(len(pairs.treatment))
+    # The basic parameters touch no datum, so no table can show them as estimates.
+    basis = np.delete(np.eye(len(network.treatments)), builder.reference, axis=1)
+    names = [f"d[{name}]" for name in network.treatments if name != builder.reference_name]
+    builder.effects = Linear(builder.add_columns(names, None, 0.0, builder.unit() ** -2), basis)
+    design = np.column_stack([pairs.signs(one) for one in comparisons]) / pairs.sizes[network.study, None]
+    sd = _centred_sd(builder, "prior_effect", "each comparison's mean effect", EFFECT_SD * builder.unit())
+    names = ["d[{treatment} vs {against}]".format(**pairs.names(one)) for one in comparisons]
+    columns = builder.add_columns(names, design, 0.0, sd**-2)
+    # A comparison made only inside multi-arm studies is reported as those studies see it.
+    in_two_arm_study = np.bincount(pairs.comparison, pairs.sizes[pairs.study] == 2) > 0
+    means = np.where(in_two_arm_study[:, None], np.eye(len(columns)), pairs.averages(pairs.differences(design)))
+    builder.description.append("unrelated mean effects")
+    builder.notes.append(
+        "Under unrelated mean effects there is no network estimate, and so none against the reference: "
+        "each comparison that studies make has a mean of its own."
+    )
+    return Unrelated(pairs, Linear(columns, means))
+
+
+def _add_by_design(builder: ModelBuilder, pairs: Pairs) -> ByDesign:
+    """Jackson et al. (2014): within a design, contrasts stray with one SD and a correlation of a half."""
+    if not inconsistency_freedom(pairs):
+        raise InputError(
+            f"{builder.network.source} has no loop of evidence, and no comparison is made in two designs, "
+            "so there is no inconsistency to estimate."
+        )
+    add_effects(builder)
+    prior = builder.prior("prior_inconsistency", INCONSISTENCY_SD, halfnormal(builder.unit()), for_sd=True).prior
+    scale = builder.add_hyperparameter("inconsistency", "sd", prior.for_sd())
+    bases = [_contrast_basis(len(design)) * np.sqrt(0.5) for design in pairs.designs]
+    names, blocks = [], []
+    for (design, arms), basis in zip(pairs.designs.items(), bases, strict=True):
+        by_treatment = np.zeros((len(builder.network.treatments), basis.shape[1]))
+        by_treatment[list(design)] = basis
+        blocks.append(by_treatment[builder.network.treatment] * arms[:, None])
+        names += [f"inconsistency[{pairs.design_name(design)}, {index + 1}]" for index in range(basis.shape[1])]
+    columns: Ints = builder.add_exchangeable(names, np.hstack(blocks), scale)
+    by_design = np.split(columns, np.cumsum([basis.shape[1] for basis in bases])[:-1])
+    _label_effects(builder, BY_DESIGN)
+    builder.description.append("random design-by-treatment inconsistency")
+    builder.notes.append(f"The effects are averages over designs that may disagree: each is marked '{BY_DESIGN}'.")
+    return ByDesign(pairs, dict(zip(pairs.designs, map(Linear, by_design, bases), strict=True)))
+
+
+def _contrast_basis(count: int) -> Floats:
+    """Orthonormal columns that each sum to zero."""
+    return np.linalg.qr(np.ones((count, 1)), mode="complete").Q[:, 1:]
+
+
+def _centred_sd(builder: ModelBuilder, option: str, parameter: str, default: float) -> float:
+    mean, sd = builder.prior(option, parameter, normal(0, default)).prior.values
+    if mean:
+        raise InputError(
+            f"--{option.replace('_', '-')} must have a mean of 0 in this model, "
+            "or the results would depend on which way round each comparison is written."
+        )
+    return sd
+
+
+def _label_effects(builder: ModelBuilder, label: str) -> None:
+    columns = builder.effects.columns
+    builder.caveats[label] = Linear(columns, np.eye(len(columns)))

@@ -1,0 +1,58 @@
+"""How much each study design counts: weights, and the three-level model."""
+
+import numpy as np
+
+from nmafit.errors import InputError
+from nmafit.model.baselines.controls import control_arms
+from nmafit.model.baselines.prepare import WEIGHT, study_labels
+from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.evidence import control_treatment
+from nmafit.model.priors import halfnormal
+
+
+def shape_effects(builder: ModelBuilder) -> None:
+    """Comes straight after the effects, before anything reads the weights or adds to the design."""
+    builder.weight = builder.weight * builder.network.numbers[WEIGHT]
+    if (builder.network.numbers[WEIGHT] < 1).any():
+        builder.description.append("some studies down-weighted")
+    if builder.spec.bridge.is_joint and "add-on" not in builder.extras:  # a baseline is the outcome on the control
+        control = control_treatment(builder.network, builder.spec, builder.reference)
+        builder.design = builder.design - builder.effects.over(len(builder.names))[control]
+    if builder.spec.bridge.design_effects:
+        add_design_effects(builder)
+
+
+def add_design_effects(builder: ModelBuilder) -> None:
+    """Each design's effects are normal about the overall ones, as each study's are about its design's."""
+    network, spec, effects = builder.network, builder.spec, builder.effects
+    if spec.structure or spec.consistency:
+        raise InputError("--design-effects cannot be combined with class, component or inconsistency models.")
+    designs = np.array(study_labels(network, "design", "--design-effects"), object)[network.study]
+    names = list(dict.fromkeys(designs))
+    if len(names) < 2:
+        raise InputError(f"--design-effects needs two designs or more, and every study used is {names[0]}.")
+    prior = builder.prior("prior_design_sd", "SD between designs", halfnormal(builder.unit() / 2), for_sd=True).prior
+    scale = builder.add_hyperparameter("heterogeneity", "between designs", prior.for_sd())
+    if "add-on" in builder.extras:
+        nodes, by_effect = [builder.names[column] for column in effects.columns], effects.weights
+        by_arm = builder.design[:, effects.columns]
+    else:
+        # Half the variance on every treatment makes all contrasts alike, whatever the reference.
+        nodes, own = list(network.treatments), np.sqrt(0.5) * np.eye(len(network.treatments))
+        by_effect, by_arm = own - own[builder.reference], own[network.treatment]
+        by_arm = by_arm - by_arm[control_arms(builder)][:1].sum(0)
+    by_design = {}
+    for name in names:
+        design = by_arm * (designs == name)[:, None]
+        seen = design.any(0)
+        columns = builder.add_exchangeable(
+            [f"{node} in {name}" for node in np.array(nodes)[seen]], design[:, seen], scale
+        )
+        studied = np.flatnonzero(~by_effect[:, ~seen].any(1) & by_effect.any(1))
+        by_design[name] = studied, Linear(columns, by_effect[:, seen])
+    builder.extras["by design"] = by_design
+    builder.description.append("effects varying by design")
+    builder.notes.append(
+        f"With {len(names)} designs, the SD between them comes largely from its prior, and so does the width of "
+        "every overall effect. Try another --prior-design-sd."
+    )

@@ -1,0 +1,93 @@
+"""Ordered outcomes: cutpoints that all studies share, whichever thresholds each reports (NICE TSD 2)."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nmafit.arrays import Floats, Ints
+from nmafit.engine import NO_COLUMNS, Likelihood
+from nmafit.errors import InputError, listing
+from nmafit.model.builder import Linear, ModelBuilder, PriorUsed
+from nmafit.model.identification import leans_on, null_space
+from nmafit.model.likelihoods.ordered import OrderedArms, OrderedPatients, unreported_merged
+from nmafit.model.links import LINKS
+from nmafit.model.priors import normal
+
+if TYPE_CHECKING:
+    from nmafit.model.covariates.adjustment.part import Adjustment
+
+CUTPOINT_SD = 10
+UNBOUNDED = "set by the cutpoints' prior"
+
+
+def add_ordered(builder: ModelBuilder, adjustment: "Adjustment | None") -> None:
+    network, link = builder.network, LINKS[builder.outcome.link]
+    counts = np.column_stack([network.numbers[name] for name in network.categories])
+    counted = network.of_kind("ordered")
+    cutpoints = _add_cutpoints(builder, counts[counted])
+    columns = np.concatenate([adjustment.columns if adjustment else NO_COLUMNS, cutpoints])
+    builder.points[counted] = np.isfinite(counts[counted]).sum(1) - 1
+    likelihoods: list[Likelihood] = []
+    if len(arms := np.flatnonzero(adjustment.integrated if adjustment else counted)):
+        points = adjustment.point_rows(arms) if adjustment else np.empty((len(arms), 1, 0))
+        likelihoods.append(OrderedArms(arms, columns, counts[arms], builder.weight[arms], link, points))
+    if adjustment and network.patients and len(arms := np.flatnonzero(adjustment.covariates.observed)):
+        y, design = network.patients.numbers["y"][adjustment.covariates.rows].astype(np.intp), adjustment.patient_rows()
+        likelihoods.append(OrderedPatients(arms, columns, counts[arms], builder.weight[arms], link, y, design))
+        builder.points[arms] *= counts[arms].sum(1)
+    assert isinstance(builder.data, tuple)
+    builder.data = (*builder.data, *likelihoods)
+
+
+def _add_cutpoints(builder: ModelBuilder, counts: Floats) -> Ints:
+    """Their columns are also `builder.extras["cutpoints"]`."""
+    network = builder.network
+    names = np.array(network.categories[1:], object)
+    reported = np.isfinite(counts[:, 1:])
+    if not reported.any(0).all():
+        raise InputError(
+            f"{network.source}: no arm reports {listing(names[~reported.any(0)])}. Leave it out of --categories."
+        )
+    columns = builder.add_columns([f"cutpoint[{name}]" for name in names[1:]], None, 0.0, CUTPOINT_SD**-2)
+    builder.extras["cutpoints"] = columns
+    if not len(columns):
+        return columns
+    builder.priors.append(PriorUsed(f"cutpoints, rising from 0 at {names[0]}", normal(0, CUTPOINT_SD), True))
+    for name, column in zip(names[1:], columns, strict=True):
+        builder.report("cutpoints", name, [column])
+    # Only the gap between two thresholds of one arm is seen: the rest could be the study's baseline.
+    gaps = unreported_merged(counts)
+    is_gap = np.count_nonzero(gaps, axis=2) == 2
+    builder.informed.append(Linear(columns, gaps[is_gap][:, 1:]))
+    _check_comparable(builder, reported, null_space(gaps[is_gap]))
+    _note_empty_ends(builder, counts, columns)
+    return columns
+
+
+def _check_comparable(builder: ModelBuilder, reported: np.ndarray, unlinked: Floats) -> None:
+    """Arms at different thresholds can be compared only if some arm tells how far apart those are."""
+    network = builder.network
+    arms = np.flatnonzero(network.of_kind("ordered"))
+    lowest = np.eye(reported.shape[1])[reported.argmax(1)]
+    _, first, study = np.unique(network.study[arms], return_index=True, return_inverse=True)
+    if (apart := leans_on(lowest - lowest[first[study]], unlinked)).any():
+        raise InputError(
+            f"{network.where(arms[apart])}: these arms would be compared with others at a different threshold, and "
+            "no arm reports both thresholds, so nothing tells how far apart they are."
+        )
+
+
+def _note_empty_ends(builder: ModelBuilder, counts: Floats, columns: Ints) -> None:
+    """A cutpoint with no patient beyond it, in any arm that reports it, is bounded on one side only."""
+    below = np.nancumsum(counts, axis=1)[:, :-1]
+    reported = np.isfinite(counts[:, 1:])
+    none_above = ~(reported & (below < np.nansum(counts, axis=1)[:, None])).any(0)
+    none_below = ~(reported & (below > 0)).any(0)
+    if (empty := none_above | none_below).any():
+        directions = np.eye(len(empty))[empty]
+        builder.caveats[UNBOUNDED] = Linear(columns, directions[:, 1:] - directions[:, :1])
+        names = np.array(builder.network.categories[1:], object)[empty]
+        builder.notes.append(
+            f"All patients lie on one side of {listing(names)}, so the data do not bound how far off that threshold "
+            "is. It says nothing about the effects, and may be merged with its neighbour."
+        )

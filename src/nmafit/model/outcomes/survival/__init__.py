@@ -1,0 +1,1 @@
+"""Survival times: patients' own, or those reconstructed from Kaplan-Meier curves."""

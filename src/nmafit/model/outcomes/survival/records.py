@@ -1,0 +1,86 @@
+"""Patients' times in one form, and the far fewer weighted rows that give the same likelihood."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nmafit.arrays import Bools, Floats, Ints
+from nmafit.data.build.patients import EVENT, INTERVAL_CENSORED, LEFT_CENSORED
+from nmafit.data.network import Patients
+from nmafit.model.outcomes.survival.distribution import SurvivalDistribution
+from nmafit.model.outcomes.survival.quadrature import GaussRule
+
+NODES = 4
+"""Of each Gauss rule, which is then exact to degree 7; a cubic spline's cumulative hazard has degree 4."""
+
+
+class Records(NamedTuple):
+    """Each row is followed from `entry`, and has its event after `time` and by `end`.
+
+    `end` equals `time` for an event that was seen, and is infinite for right censoring.
+    """
+
+    arm: Ints
+    entry: Floats
+    time: Floats
+    end: Floats
+    weight: Floats
+
+    @classmethod
+    def of(cls, patients: Patients) -> "Records":
+        time, status = patients.numbers["time"], patients.numbers["status"]
+        entry = patients.numbers.get("entry", np.zeros(len(time)))
+        end = np.where((status == EVENT) | (status == LEFT_CENSORED), time, np.inf)
+        end = np.where(status == INTERVAL_CENSORED, patients.numbers.get("time2", end), end)
+        return cls(patients.arm, entry, np.where(status == LEFT_CENSORED, entry, time), end, np.ones(len(time)))
+
+    def take(self, rows: Ints | Bools) -> "Records":
+        return Records(self.arm[rows], *(column[rows] for column in self[1:]))
+
+    def of_arms(self, arms: Ints) -> "Records":
+        return self.take(np.isin(self.arm, arms))
+
+    @property
+    def is_exact(self) -> Bools:
+        return self.end == self.time
+
+    @property
+    def is_interval(self) -> Bools:
+        return np.isfinite(self.end) & ~self.is_exact
+
+    @property
+    def event_times(self) -> Floats:
+        """With the middle of an interval for an event within it: for knots and units, never for a likelihood."""
+        return ((self.time + self.end) / 2)[np.isfinite(self.end)]
+
+    @property
+    def last_time(self) -> float:
+        return float(np.where(np.isfinite(self.end), self.end, self.time).max())
+
+    def merged(self) -> "Records":
+        """Equal rows as one."""
+        distinct, index = np.unique(np.array(self[:4]), axis=1, return_inverse=True)
+        arm, entry, time, end = distinct
+        return Records(arm.astype(np.intp), entry, time, end, np.bincount(index, self.weight))
+
+
+def condense(records: Records, family: SurvivalDistribution) -> Records:
+    """For patients who differ only in their times, rows over which `family.terms` has the same sum.
+
+    The terms are smooth in time, so Gauss quadrature for the times' own distribution sums them from a few nodes.
+    """
+    records = records.merged()
+    plain = (records.entry == 0) & (records.time > 0) & ~records.is_interval
+    parts, records = [records.take(~plain)], records.take(plain)
+    if len(records.time):
+        cuts = family.smooth_between(records.time)
+        group = (records.arm * (len(cuts) + 1) + np.searchsorted(cuts, records.time)) * 2 + records.is_exact
+        parts += [_at_nodes(records.take(group == one)) for one in np.unique(group)]
+    return Records._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _at_nodes(records: Records) -> Records:
+    if len(records.time) <= NODES:
+        return records
+    rule, first = GaussRule(records.time, records.weight, NODES), records.take(np.arange(NODES))
+    return first._replace(time=rule.nodes, end=rule.nodes if first.is_exact[0] else first.end, weight=rule.weights)

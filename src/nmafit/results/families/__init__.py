@@ -1,0 +1,1 @@
+"""The tables that each part of a model adds to a fit's results."""

@@ -1,0 +1,75 @@
+"""Draws of one treatment's survival in one population, and what follows from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmafit.arrays import Floats, batches
+from nmafit.model.outcomes.survival.distribution import SurvivalDistribution
+
+LEGENDRE = np.polynomial.legendre.leggauss(4)
+DOUBLINGS = np.arange(-12.0, 13.0)
+"""About the typical time: where a median is sought. One that lies beyond is not reached."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Marginal: an average over the population's patients, each node standing for a share of them."""
+
+    family: SurvivalDistribution
+    shape: Floats
+    """(parameters, draws)"""
+    predictor: Floats
+    """(nodes, draws)"""
+    shares: Floats
+    """(nodes, draws)"""
+    landmarks: Floats
+    """Rising times above zero, among which the events fall."""
+
+    def _log_mean(self, times: Floats, of_density: bool) -> Floats:
+        prepared, parts = self.family.prepare(times), []
+        for part in batches(self.shape.shape[1], len(times) * len(self.shares), 50_000):
+            shape, predictor = self.shape[:, part], self.predictor[:, part, None]
+            predictor = np.broadcast_to(predictor, (*predictor.shape[:2], len(times)))
+            with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+                terms = self.family.terms(prepared, len(times) * of_density, predictor, shape)
+                mean = np.maximum(terms.max(0), -1e300)
+                if len(terms) > 1:
+                    mean += np.log((np.exp(terms - mean) * self.shares[:, part, None]).sum(0))
+                parts.append(mean + self.family.shared(prepared, shape) if of_density else mean)
+        return np.concatenate(parts)
+
+    def survival(self, times: Floats) -> Floats:
+        """(draws, times)"""
+        return np.exp(np.minimum(self._log_mean(times, False), 0))
+
+    def hazard(self, times: Floats) -> Floats:
+        """(draws, times), among those who survive; NaN at time zero, and where nobody does."""
+        log_survival = self._log_mean(times, False)
+        known = (times > 0) & (log_survival > -1e9)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.where(known, np.exp(self._log_mean(times, True) - log_survival), np.nan)
+
+    def median(self) -> Floats:
+        """NaN where survival never falls to a half. Between close times, a curve is as good as a Weibull's."""
+        times = np.median(self.landmarks) * 2**DOUBLINGS
+        survival = self.survival(times)
+        crossing = np.clip((survival > 0.5).sum(1), 1, len(times) - 1)
+        reached = survival[:, -1] <= 0.5
+        if reached.any():
+            low, high = times[crossing[reached].min() - 1], times[crossing[reached].max()]
+            finer = np.geomspace(low, high, max(32, round(12 * np.log2(high / low))))
+            times, survival = finer, self.survival(finer)
+            crossing = np.clip((survival > 0.5).sum(1), 1, len(times) - 1)
+        sides = np.take_along_axis(survival, np.stack([crossing - 1, crossing], 1), 1).T
+        before, after = np.log(np.log(np.clip(sides, 1e-300, 1 - 1e-15)) / np.log(0.5))
+        share = np.clip(-before / np.maximum(after - before, 1e-300), 0, 1)
+        return np.where(reached, times[crossing - 1] * (times[1] / times[0]) ** share, np.nan)
+
+    def restricted_mean(self, horizon: float, rate: float = 0.0) -> Floats:
+        """The integral of survival up to the horizon, discounted continuously at this rate."""
+        halvings = np.arange(0, 3 + np.log2(max(horizon / self.landmarks[0], 1)), 0.5)
+        cuts = np.unique(np.concatenate([[0], horizon / 2**halvings, self.landmarks[self.landmarks < horizon]]))
+        halves = np.diff(cuts)[:, None] / 2
+        times = (cuts[:-1, None] + halves * (1 + LEGENDRE[0])).ravel()
+        return self.survival(times) @ ((halves * LEGENDRE[1]).ravel() * np.exp(-rate * times))

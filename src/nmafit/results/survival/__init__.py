@@ -1,5 +1,0 @@
-"""Survival in absolute terms: curves, medians and restricted means."""
-
-from nmafit.results.survival.summaries import survival_outcomes, survival_tables
-
-__all__ = ["survival_outcomes", "survival_tables"]

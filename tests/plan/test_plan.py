@@ -1,0 +1,328 @@
+import csv
+import json
+import re
+from pathlib import Path
+
+import pytest
+from support import run, run_json
+from support.reporting import ARMS, page, sheets, words, write_trials
+
+import nmafit
+from nmafit.analyses.registry import analysis_names, find_analysis
+from nmafit.cli.group import nmafit as group
+from nmafit.plan import analyse
+from nmafit.plan.plan import PlanSettings, ReportText
+from nmafit.plan.read import TOP_KEYS, read_plan
+from nmafit.plan.run import run as run_plan
+from nmafit.spec.options import declared
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+HEAD = 'data = "trials.csv"\ness = 400\nreport = "report.html"\n'
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """Plans are in `work`, and are run from its parent."""
+    monkeypatch.chdir(tmp_path)
+    Path("work").mkdir()
+    write_trials(Path("work/trials.csv"))
+    return tmp_path
+
+
+def plan(text, head=HEAD):
+    Path("work/plan.toml").write_text(head + text, encoding="utf-8")
+    return "work/plan.toml"
+
+
+def contents(folder="out"):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def direct(command, *options):
+    return run_json(command, "work/trials.csv", "--ess", 400, *options)
+
+
+def test_every_part_of_a_plan_equals_its_command(folder):
+    Path("work/costs.csv").write_text("treatment,cost\nPlacebo,0\nAlpha,50\nBeta,10\n")
+    text = """
+        prior-tau = "halfnormal(0.5)"
+        exclude = ["Study 1"]
+        [ask.economics]
+        baseline_outcome = "normal(-2,0.1)"
+        value = "10"
+        costs = "costs.csv"
+        wtp = 30
+        caveat = "Illustrative costs."
+        [models.Common]
+        unset = ["prior_tau"]
+        effects = "common"
+        [subgroups.Early]
+        only = "year<2012"
+        [scenarios.Fewer]
+        exclude = ["Study 2"]
+        [scenarios.Richer.ask.economics]
+        wtp = 90
+    """
+    [outcome] = run_json("run", plan(text), "--out", "out")["outcomes"]
+    main = ("--prior-tau", "halfnormal(0.5)", "--exclude", "Study 1")
+    money = ("--baseline-outcome", "normal(-2,0.1)", "--value", 10, "--costs", "work/costs.csv", "--wtp")
+    assert outcome["fit"]["effects"] == direct("fit", *main)["effects"]
+    assert outcome["models"]["Common"]["fit"]["effects"] == direct("fit", *main[2:], "--effects", "common")["effects"]
+    assert outcome["subgroups"]["Early"]["fit"]["effects"] == direct("fit", *main, "--only", "year<2012")["effects"]
+    assert outcome["scenarios"]["Fewer"]["fit"]["effects"] == direct("fit", *main, "--exclude", "Study 2")["effects"]
+    assert outcome["questions"]["economics"]["evpi"] == direct("economics", *main, *money, 30)["evpi"]
+    assert (
+        outcome["scenarios"]["Richer"]["questions"]["economics"]["evpi"]
+        == direct("economics", *main, *money, 90)["evpi"]
+    )
+    assert outcome["scenarios"]["Fewer"]["questions"] == {}
+    assert json.loads(Path("out/results.json").read_text())["outcomes"] == [outcome]
+    with Path("out/tables/economics-treatments.csv").open(encoding="utf-8-sig") as file:
+        assert {row["caveat"] for row in csv.DictReader(file)} == {"Illustrative costs."}
+    assert page(Path("out/report.html")).by_tag["h2"][5:8] == ["Checks", "Sensitivity analyses", "Economics"]
+    assert str(folder) not in words(Path("out/report.html")) + Path("out/results.json").read_text()
+    assert Path.cwd() == folder
+
+
+def test_outcomes_inherit_and_get_their_own_files(folder):
+    write_trials(Path("work/harms.csv"), arms=ARMS[:8])
+    text = """
+        draws = "draws.csv"
+        jags = "jags"
+        ask = ["frequentist"]
+        scenarios.Common.effects = "common"
+        [outcomes."a/b"]
+        [outcomes."A B"]
+        data = "harms.csv"
+        ask.frequentist = false
+        scenarios.Common = false
+    """
+    first, second = run_plan(plan(text), "out").to_dict()["outcomes"]
+    assert ("frequentist" in first["questions"], list(first["scenarios"])) == (True, ["Common"])
+    assert ("frequentist" in second["questions"], list(second["scenarios"])) == (False, [])
+    assert second["fit"]["effects"] == nmafit.fit("work/harms.csv", ess=400).to_dict()["effects"]
+    names = {path.relative_to("out").as_posix() for path in contents()}
+    assert {"1-a-b-draws.csv", "2-a-b-jags/run.jags", "tables/a-b-effects.csv", "tables/a-b-effects-2.csv"} <= names
+
+
+def test_workers_change_no_number(folder):
+    path = plan('scenarios.A.effects = "common"\nscenarios.B.seed = 3\n')
+    assert run_json("run", path, "--out", "one", "--workers", 1) == run_json(
+        "run", path, "--out", "two", "--workers", 2
+    )
+
+
+def test_a_changed_conclusion_is_a_finding(folder):
+    text = """
+        effects = "common"
+        scenarios.Vague = { effects = "random", prior_tau = "uniform(4,5)" }
+        scenarios.Seed = { seed = 2 }
+    """
+    findings = run_plan(plan(text), "out").to_dict()["outcomes"][0]["findings"]
+    assert (
+        "Scenario 'Vague' changes a conclusion: Alpha against Placebo goes from clearly higher to unclear." in findings
+    )
+    assert findings[-1].endswith("in these scenarios: 'Seed'.")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('efects = "common"', "Did you mean 'effects'?"),
+        ('effects = "comon"', "Did you mean 'common'?"),
+        ('[scenarios.A]\nprior_tua = "x"', "[scenarios.\"A\"]: There is no key 'prior_tua'. Did you mean 'prior_tau'?"),
+        ("[ask.nodespilt]", "Did you mean 'nodesplit'?"),
+        ("[ask.economics]\nwpt = 3", "[ask.economics]: There is no key 'wpt'. Did you mean 'wtp'?"),
+        ('[outcomes.A.scenarios.B.ask.margin]\nmargin = "wide"', "--margin cannot be"),
+        ("[scenario.A]", "Did you mean 'scenarios'?"),
+        ("[nodesplit]", "write [ask.nodesplit]"),
+        ("wtp = 3", "belongs under [ask.economics]"),
+        ('[ask.funnel]\ntitle = "A"', "above the first [table]"),
+        ('[scenarios.A]\nunset = ["sed"]', "Did you mean 'seed'?"),
+        ('[[scenarios]]\neffects = "common"', 'write [scenarios."A name"]'),
+        ('prior_tau = "a"\nprior-tau = "b"', "given twice"),
+        ("version = 2", "version 1, not 2"),
+        ("better = higher", "line 4"),
+        ('draws = "../draws.csv"', "name alone"),
+        ('draws = "draws.txt"', "must end in"),
+        ('draws = "results.json"', "Two outputs"),
+        ('[outcomes.A]\n[outcomes.B]\ndata = "none.csv"', "none.csv"),
+    ],
+)
+def test_a_faulty_plan_is_refused_before_any_fitting(folder, monkeypatch, text, message):
+    fitted = []
+    monkeypatch.setattr(analyse, "fit_network", lambda *given: fitted.append(given))
+    result = run("run", plan(text), "--out", "out")
+    assert (result.exit_code, fitted, Path("out").exists()) == (2, [], False)
+    assert message in result.stderr
+
+
+def test_a_plan_saved_by_notepad_reads_alike(folder):
+    plain = read_plan(plan('title = "Café"')).whole
+    Path("work/plan.toml").write_bytes((HEAD + 'title = "Café"').replace("\n", "\r\n").encode("utf-8-sig"))
+    assert read_plan("work/plan.toml").whole == plain
+    Path("work/plan.toml").write_bytes(HEAD.encode("utf-16"))
+    assert "UTF-8" in run("run", "work/plan.toml", "--out", "out").stderr
+
+
+@pytest.mark.parametrize(("error", "status"), [(nmafit.InputError, 2), (nmafit.ConvergenceError, 3), (KeyError, 1)])
+def test_a_failed_scenario_loses_no_other(folder, monkeypatch, error, status):
+    real = analyse.fit_network
+
+    def fit_network(network, spec, progress):
+        if spec.seed == 13:
+            raise error("unlucky")
+        return real(network, spec, progress)
+
+    monkeypatch.setattr(analyse, "fit_network", fit_network)
+    result = run("run", plan("workers = 1\nscenarios.Bad.seed = 13\nscenarios.Good.seed = 2"), "--out", "out")
+    assert result.exit_code == status
+    assert "Scenario 'Bad' failed" in result.stderr
+    scenarios = json.loads(Path("out/results.json").read_text())["outcomes"][0]["scenarios"]
+    assert scenarios["Bad"]["fit"] is None
+    assert scenarios["Good"]["fit"]["effects"] == direct("fit", "--seed", 2)["effects"]
+    assert "Scenario 'Bad' failed, and has no results" in words(Path("out/report.html"))
+
+
+def test_an_empty_subgroup_and_a_failed_question_are_reported(folder):
+    results = run_plan(plan('ask = "threshold"\nsubgroups.None.only = "year>3000"'), "out")
+    assert list(results.failures) == ["Question 'threshold'", "Subgroup 'None'"]
+    assert Path("out/tables/effects.csv").exists()
+
+
+@pytest.mark.parametrize("where", ["nmafit.plan.analyse.fit_network", "nmafit.plan.run.write_figures"])
+def test_an_interrupted_run_leaves_the_earlier_one(folder, monkeypatch, where):
+    run_plan(plan(""), "out")
+    before = contents()
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(where, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run_plan(plan("seed = 2"), "out")
+    assert contents() == before
+
+
+def test_an_interrupt_among_the_renames_leaves_one_whole_run(folder, monkeypatch):
+    run_plan(plan(""), "out")
+    run_plan(plan("seed = 2"), "clean")
+    real, calls = Path.replace, []
+
+    def replace(source, target):
+        if Path(target).parent == folder / "out/tables":
+            calls.append(target)
+            if len(calls) == 3:
+                raise KeyboardInterrupt
+        return real(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(KeyboardInterrupt):
+        run_plan("work/plan.toml", "out")
+    assert sorted(contents().values()) == sorted(contents("clean").values())
+
+
+def test_a_run_with_no_result_leaves_the_earlier_one(folder):
+    run_plan(plan(""), "out")
+    before = contents()
+    assert run("run", plan('prior_tau = "nonsense"'), "--out", "out").exit_code == 2
+    assert contents() == before
+
+
+def test_a_rerun_clears_its_own_stale_files_and_no_others(folder):
+    run_plan(plan('ask = "funnel"'), "out")
+    Path("out/tables/mine.csv").write_text("mine")
+    Path("out/tables/funnel-asymmetry.csv").write_text("edited")
+    run_plan(plan(""), "out")
+    assert not Path("out/tables/funnel.csv").exists()
+    assert Path("out/tables/mine.csv").read_text() == "mine"
+    assert Path("out/tables/funnel-asymmetry.csv").read_text() == "edited"
+
+
+@pytest.mark.parametrize("name", ["report.html", "tables/effects.csv"])
+def test_an_edited_or_foreign_file_is_never_replaced(folder, name):
+    run_plan(plan(""), "out")
+    Path("other/tables").mkdir(parents=True)
+    for out, cause in (("out", "has been edited"), ("other", "did not write it")):
+        Path(out, name).write_text("mine")
+        before = contents(out)
+        result = run("run", "work/plan.toml", "--out", out)
+        assert (result.exit_code, contents(out)) == (2, before)
+        assert cause in result.stderr
+
+
+def test_an_input_is_never_replaced_even_if_a_run_wrote_it(folder):
+    result = run("run", plan('draws = "trials.csv"'), "--out", "work")
+    assert "one of the inputs" in result.stderr
+    run_plan(plan(""), "out")
+    result = run("run", plan("", 'data = "../out/tables/evidence-arms.csv"\ness = 400'), "--out", "out")
+    assert "one of the inputs" in result.stderr
+
+
+def test_every_option_of_the_command_line_has_a_key():
+    assert len(set(TOP_KEYS)) == len(TOP_KEYS)
+    for name in ("fit", "export", *analysis_names()):
+        own = declared(find_analysis(name).options) if name in analysis_names() else {}
+        assert "caveat" not in own
+        flags = {parameter.name for parameter in group.get_command(None, name.replace("_", "-")).params}
+        assert flags - {"as_json"} <= {*TOP_KEYS, *own}
+
+
+def test_init_writes_a_plan_that_runs_and_lists_every_key(folder):
+    write_trials(Path("my trials.csv"), ("Placebo", 'A "b" \\ c', "{β}"))
+    assert run("init", "my trials.csv", "--out", "work/plan.toml", "--better", "lower", "--ess", 200).exit_code == 0
+    text = Path("work/plan.toml").read_text(encoding="utf-8")
+    options = [nmafit.Spec, PlanSettings, ReportText, *(find_analysis(name).options for name in analysis_names())]
+    assert set(re.findall(r"^(?:# )?(\w+) = ", text, re.M)) >= {name for held in options for name in declared(held)}
+    [outcome] = run_json("run", "work/plan.toml", "--out", "out")["outcomes"]
+    assert set(outcome["questions"]) >= {"ranks", "nodesplit"}
+    assert outcome["fit"]["effects"] == run_json("fit", "my trials.csv", "--ess", 200)["effects"]
+    again = run("init", "my trials.csv", "--out", "work/plan.toml")
+    assert (again.exit_code, Path("work/plan.toml").read_text(encoding="utf-8")) == (2, text)
+
+
+def test_the_manuals_plans_are_valid(folder):
+    manual = (Path(__file__).parents[2] / "docs/plans.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```toml\n(.*?)```", manual, re.S)
+    assert examples
+    for text in examples:
+        assert read_plan(plan(text, "" if text.startswith("version") else HEAD)).outcomes
+
+
+def test_a_plan_of_version_1_runs_whole(tmp_path):
+    document = run_json("run", Path(__file__).parents[1] / "formats" / "version1" / "plan.toml", "--out", tmp_path)
+    response, harm = document["outcomes"]
+    assert (document["title"], document["failures"]) == ("A plan of version 1", {})
+    files = ("draws.csv", "covariance.csv", "fit.nmafit", "jags/model.bug")
+    assert all((tmp_path / f"{outcome}-{name}").is_file() for outcome in ("1-response", "2-harm") for name in files)
+    assert set(response["fit"]["effects"]) == {"Alpha", "Beta"}
+    assert harm["fit"]["effects"]["Alpha"]["q975"] < 0 < response["fit"]["effects"]["Alpha"]["q025"]
+    assert (response["fit"]["fit"]["points"], harm["fit"]["fit"]["points"]) == (10, 8)
+    assert response["subgroups"]["Early"]["fit"]["fit"]["points"] == 6 and not harm["subgroups"]
+    assert response["subgroups"]["Early"]["caveats"] == ["Invented data.", "Few trials."]
+    assert response["models"]["Common"]["fit"]["tau"] is None
+    assert "funnel" in response["questions"] and "funnel" not in harm["questions"]
+    assert "league" in harm["questions"] and "league" not in response["questions"]
+    richer = response["scenarios"]["Richer"]["questions"]["economics"]
+    assert (response["questions"]["economics"]["best"], richer["best"]) == ("Placebo", "Alpha")
+    side_by_side = next(
+        rows for name, rows in sheets(tmp_path / "whole.xlsx").items() if "response-models-effects" in name
+    )
+    assert ["Quantity", "Common", "Base case"] in side_by_side
+
+
+def test_the_datas_own_caveats_follow_their_rows(folder):
+    write_trials(Path("work/trials.csv"), caveats={6: "Study 6 is unpublished."})
+    text = 'exclude = ["Study 6"]\n[scenarios.All]\nunset = ["exclude"]\n'
+    [outcome] = run_json("run", plan(text), "--out", "out")["outcomes"]
+    assert "unpublished" not in str(outcome["caveats"]) + Path("out/tables/effects.csv").read_text(encoding="utf-8")
+    assert outcome["scenarios"]["All"]["caveats"] == ["Study 6 is unpublished."]
+    assert "unpublished" in Path("out/tables/scenarios-all-effects.csv").read_text(encoding="utf-8")
+
+
+def test_a_run_keeps_the_working_directory(folder, monkeypatch):
+    seen, fit = [], analyse.fit_network
+    monkeypatch.setattr(analyse, "fit_network", lambda *given: seen.append(Path.cwd()) or fit(*given))
+    results = run_plan(plan('resume = "kept"\nscenarios.Common.effects = "common"'), "out", workers=1)
+    assert seen == [folder, folder] and list(results.to_dict()["inputs"]) == ["trials.csv"]
+    assert Path("work/kept").is_dir()

@@ -1,0 +1,95 @@
+import csv
+import json
+import shlex
+
+import numpy as np
+import pytest
+from python_calamine import CalamineWorkbook
+from support import run
+
+import nmafit
+from nmafit.results.draws import named_draws
+
+NAMES = ["d[=1+1]", 'd[B, "high" dose]', "tau"]
+
+
+@pytest.fixture
+def data(table):
+    return table('study,treatment,mean,se; 1,A,0,1; 1,=1+1,1,1; 2,A,0,1; 2,"B, ""high"" dose",2,1')
+
+
+@pytest.fixture
+def fit(data):
+    return nmafit.fit(data, ess=200)
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))
+
+
+def read_coda(path):
+    values = np.loadtxt(path, usecols=1)
+    spans = map(shlex.split, path.with_suffix(".ind").read_text().splitlines())
+    return list(zip(*([name, *values[int(first) - 1 : int(last)]] for name, first, last in spans), strict=True))
+
+
+def read_excel(path):
+    return CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+
+
+@pytest.mark.parametrize(("suffix", "read"), [(".csv", read_csv), (".xlsx", read_excel), (".coda", read_coda)])
+def test_draws_come_back_joint_and_chain_after_chain(fit, tmp_path, suffix, read):
+    fit.write_draws(tmp_path / f"draws{suffix}")
+    header, *rows = read(tmp_path / f"draws{suffix}")
+    assert list(header) == NAMES
+    wanted = np.stack([*fit.effect_draws[1:], fit.hyperparameter_draws("tau")], axis=2).reshape(-1, 3)
+    np.testing.assert_allclose(np.array(rows, float), wanted, rtol=1e-14)
+
+
+def test_the_arviz_form_keeps_chains_and_names(fit, tmp_path):
+    fit.write_draws(tmp_path / "draws.json")
+    found = json.loads((tmp_path / "draws.json").read_text())
+    assert found["coords"] == {"treatment": ["=1+1", 'B, "high" dose']} and found["dims"] == {"d": ["treatment"]}
+    np.testing.assert_array_equal(found["posterior"]["d"], fit.effect_draws[1:].transpose(1, 2, 0))
+    np.testing.assert_array_equal(found["posterior"]["tau"], named_draws(fit)["tau"])
+
+
+def test_the_covariance_of_a_three_arm_trial(table, tmp_path):
+    data = table("study,treatment,mean,se; 1,A,0,1; 1,B,1,1; 1,C,2,2")
+    flags = ["--effects", "common", "--prior-effect", "normal(0,1000)", "--ess", 40_000]
+    assert run("export", data, "--covariance", tmp_path / "out.csv", *flags).exit_code == 0
+    header, *rows = read_csv(tmp_path / "out.csv")
+    assert header == ["effect", "mean", "d[B]", "d[C]"]
+    np.testing.assert_allclose(np.array(rows)[:, 1:].astype(float), [[1, 2, 1], [2, 1, 5]], rtol=0.075)
+
+
+def test_no_draws_across_parts(broken, tmp_path):
+    broken.write_draws(tmp_path / "draws.csv")
+    assert read_csv(tmp_path / "draws.csv")[0] == ["d[B]", "d[C]", "d[Y vs X]"]
+
+
+@pytest.mark.parametrize("flag", ["--draws", "--covariance"])
+def test_an_input_is_never_overwritten(data, flag):
+    before = data.read_bytes()
+    result = run("export", data, flag, data)
+    assert result.exit_code == 2 and "one of the inputs" in result.stderr and data.read_bytes() == before
+
+
+def test_exports_repeat_what_the_data_say_of_themselves(table, tmp_path):
+    data = table("study,treatment,mean,se,caveat; 1,A,0,1,Simulated rows.; 1,B,1,1,")
+    flags = ["--covariance", tmp_path / "out.csv", "--jags", tmp_path / "jags", "--ess", 200]
+    for name in ("draws.xlsx", "draws.json"):
+        assert run("export", data, "--draws", tmp_path / name, *flags).exit_code == 0
+    sheet = CalamineWorkbook.from_path(tmp_path / "draws.xlsx").get_sheet_by_name("Caveats", load_merged_cells=False)
+    assert sheet.to_python() == [["Simulated rows."]]
+    assert json.loads((tmp_path / "draws.json").read_text())["attrs"] == {"caveat": "Simulated rows."}
+    assert [row[-1] for row in read_csv(tmp_path / "out.csv")] == ["caveat", "Simulated rows."]
+    assert "\n# Simulated rows.\n" in (tmp_path / "jags" / "model.bug").read_text()
+
+
+@pytest.mark.parametrize("command", ["fit", "deviance"])
+def test_a_model_that_jags_cannot_have_is_refused_before_it_is_fitted(data, tmp_path, monkeypatch, command):
+    monkeypatch.setattr("nmafit.fitting.subject.fit_network", lambda *_: pytest.fail("It was fitted."))
+    result = run(command, data, "--baseline", "exchangeable", "--jags", tmp_path / "jags")
+    assert result.exit_code == 2 and "no JAGS model" in result.stderr
