@@ -25,7 +25,7 @@ def peer_model(data: Path, options: dict[str, Any]) -> tuple[dict[str, np.ndarra
     """The same design, integration points and priors, with the study intercepts as the last coefficients."""
     spec = Spec.of(**options)
     model = assemble(read(data, spec.reading), spec)
-    network, adjustment = model.network, cast(Adjustment, model.extras["adjustment"])
+    network, adjustment = model.network, model.require(Adjustment)
     by_arm = np.hstack([model.problem.design, np.eye(len(network.studies))[network.study]])
     size, arms = by_arm.shape[1], np.flatnonzero(adjustment.integrated)
     slopes = np.eye(size)[adjustment.columns]

@@ -12,7 +12,8 @@ import msgspec
 import numpy as np
 
 from nmafit.installation.references import EXAMPLES, REFERENCES, Case, reference_cases
-from nmafit.results.summary import STATISTICS, summarise
+from nmafit.results.estimate import STATISTICS
+from nmafit.results.untyped import summary_cells
 from tests import jags
 
 DRAWS, CHAINS = 60_000, 4
@@ -57,7 +58,7 @@ def smoking_case(effects: str) -> Case:
     options = {"effects": effects, "reference": REFERENCE, "prior_effect": "normal(0,100)"}
     if effects == "random":
         nodes["heterogeneity: tau"], options["prior_tau"] = "tau", "uniform(0,5)"
-    summaries = summarise(np.array([draws[node] for node in nodes.values()]), diagnose=True)
+    summaries = summary_cells(np.array([draws[node] for node in nodes.values()]), diagnose=True)
     values = {
         name: {key: round(summary[key], 5) for key in (*STATISTICS, "ess")}
         for name, summary in zip(nodes, summaries, strict=True)

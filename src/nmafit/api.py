@@ -101,7 +101,7 @@ class Fit(Fitted):
 
     def contrast(self, *contrasts: str) -> Table | None:
         """Such as "b8-b6", or "imatinib vs Pr on ERA+PDE5i"."""
-        from nmafit.results.families.bridge.contrasts import requested_table
+        from nmafit.results.families.contrasts import requested_table
 
         return requested_table(self, *contrasts)
 

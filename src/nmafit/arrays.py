@@ -21,3 +21,9 @@ def batches(count: int, cost: int, budget: int = 500_000) -> list[slice]:
     """Slices of `count` items of `cost` numbers each, small enough to stay in cache."""
     size = max(1, budget // max(cost, 1))
     return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def logsumexp(terms: list[Floats] | Floats) -> Floats:
+    """`log(sum(exp(terms)))` along the first axis. SciPy has one, but takes as long to import as a small fit."""
+    top = np.max(terms, axis=0)
+    return top + np.log(np.exp(terms - top).sum(0))

@@ -6,7 +6,28 @@ MAX_LISTED = 12
 
 
 class InputError(ValueError):
-    """The data or the options cannot be used. The message names the place, the cause and the remedy."""
+    """The data or the options cannot be used. The message names the place, the cause and a way on.
+
+    Attributes
+    ----------
+    option : str or None
+        The option that is at fault or that gives the way on, as its keyword, such as ``"prior_tau"``.
+    source : str or None
+        The file that is at fault.
+    rows : tuple of int
+        The rows of that file that are at fault, where the header is row 1.
+    """
+
+    def __init__(
+        self, message: str, *, option: str | None = None, source: str | None = None, rows: Iterable[int] = ()
+    ) -> None:
+        super().__init__(message)
+        self.option, self.source = option, source
+        self.rows = tuple(sorted({int(row) for row in rows}))
+
+    def within(self, place: str) -> "InputError":
+        """The same error, with the place in which it arose in front of its message."""
+        return InputError(f"{place}: {self}", option=self.option, source=self.source, rows=self.rows)
 
 
 class ConvergenceError(RuntimeError):
@@ -20,7 +41,7 @@ def listing(items: Iterable[object], most: int = MAX_LISTED) -> str:
     return ", ".join(words[:most]) + rest
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
+def unknown(what: str, name: str, known: Iterable[str], option: str | None = None) -> InputError:
     """The error for a name that is not among `known`, with the nearest one."""
     from difflib import get_close_matches
 
@@ -28,4 +49,4 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     by_folded = {choice.casefold(): choice for choice in choices}
     near = get_close_matches(name.casefold(), by_folded, n=1)
     hint = f" Did you mean '{by_folded[near[0]]}'?" if near else ""
-    return InputError(f"There is no {what} '{name}'.{hint} Choose from: {listing(choices) or 'none'}.")
+    return InputError(f"There is no {what} '{name}'.{hint} Choose from: {listing(choices) or 'none'}.", option=option)

@@ -1,10 +1,12 @@
 """The one form that every result takes; text, JSON, Excel, Word and HTML all render from it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
+
+from nmafit.notices import Caveats, caveat_text, join_caveats
 
 Cell = str | float | int | bool | None
 
@@ -31,6 +33,9 @@ class Table(msgspec.Struct, frozen=True):
     labels: dict[str, str] = {}
     """Headings for people, where the column's name will not do."""
 
+    row_caveats: tuple[Caveats, ...] = ()
+    """For each row, what its `caveat` cell stands for; empty where no row has a caveat."""
+
     @classmethod
     def of(
         cls,
@@ -40,17 +45,44 @@ class Table(msgspec.Struct, frozen=True):
         notes: Iterable[str] = (),
         labels: Mapping[str, str] | None = None,
     ) -> "Table":
-        """A table from one mapping for each row. NumPy scalars become plain, and NaN becomes `None`."""
+        """A table from one mapping for each row. NumPy scalars become plain, and NaN becomes `None`.
+
+        A row's `caveat` is a tuple of `Caveat`; the column holds their labels.
+        """
         records = list(rows)
+        attached = tuple(record["caveat"] if isinstance(record.get("caveat"), tuple) else () for record in records)
         names = dict.fromkeys(name for record in records for name in record)
         columns = {name: [_plain(record.get(name)) for record in records] for name in names}
-        return cls(title, columns, scale, tuple(notes), dict(labels or {}))
+        return cls(title, columns, scale, tuple(notes), dict(labels or {}), attached if any(attached) else ())
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
     def __getitem__(self, column: str) -> list[Any]:
         return self.columns[column]
+
+    def __iter__(self) -> Iterator[str]:
+        """The columns' names, as a data frame gives them."""
+        return iter(self.columns)
+
+    def __contains__(self, column: object) -> bool:
+        return column in self.columns
+
+    @property
+    def caveats(self) -> Caveats:
+        """Every caveat that some row has."""
+        return join_caveats(*self.row_caveats)
+
+    def caveats_at(self, row: int) -> Caveats:
+        """The caveats of one row, counted from 0."""
+        return self.row_caveats[row] if self.row_caveats else ()
+
+    def take(self, rows: Iterable[int]) -> "Table":
+        """These rows alone, counted from 0."""
+        chosen = list(rows)
+        columns = {name: [cells[row] for row in chosen] for name, cells in self.columns.items()}
+        attached = tuple(self.caveats_at(row) for row in chosen)
+        return self.replace(columns=columns, row_caveats=attached if any(attached) else ())
 
     def rows(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
@@ -127,5 +159,7 @@ def show(cell: Cell) -> str:
 
 
 def _plain(value: Any) -> Cell:
+    if isinstance(value, tuple):
+        return caveat_text(value)
     cell = value.item() if hasattr(value, "item") else value
     return None if isinstance(cell, float) and math.isnan(cell) else cell

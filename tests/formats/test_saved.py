@@ -60,7 +60,7 @@ def edited(path, manifest=lambda held: None, **members):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda held: held.update(version=2), "version 2"),
+        (lambda held: held.update(version=99), "version 99"),
         (lambda held: held["network"].update(novelty=1), "novelty"),
         (lambda held: held["options"].update(novelty=1), "novelty"),
         (lambda held: held["theta_names"].reverse(), "parameters"),

@@ -7,6 +7,7 @@ from support.agreement import assert_agrees, expected, published_case
 
 import nmafit
 from nmafit.analyses.checks.cross_validation.by_patient import loo_by_row
+from nmafit.model.outcomes.survival.hazards import Hazards
 from nmafit.model.outcomes.survival.splines import Spline
 
 ADJUSTED = {"adjust": "age,iss_stage3,response_cr_vgpr,male", "margins": "age=gamma", "interactions": "shared"}
@@ -58,7 +59,7 @@ def assert_loo_agrees(fit, case):
 @pytest.mark.parametrize(("case", "options"), [("unadjusted", {}), ("adjusted_nonproportional", ADJUSTED)])
 def test_smoothing_agrees_once_two_pairs_of_studies_exchange_priors(case, options, monkeypatch):
     """The published figures are those of priors built in the order of the data's rows, and used in the listed order."""
-    splines = {one.name: one.family for one in fit_case("unadjusted").model.extras["survival"].shapes.strata}
+    splines = {one.name: one.family for one in fit_case("unadjusted").model.require(Hazards).shapes.strata}
     in_rows = ["McCarthy2012", "Attal2012", "Palumbo2014", "Morgan2012", "Jackson2019"]
     listed = ["Attal2012", "McCarthy2012", "Palumbo2014", "Jackson2019", "Morgan2012"]
     other = {splines[name].end: splines[partner] for name, partner in zip(listed, in_rows, strict=True)}

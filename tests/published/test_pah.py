@@ -10,7 +10,7 @@ from support import run, run_json, shared
 from support.agreement import assert_agrees, disagreements
 
 import nmafit
-from nmafit.results.families.bridge.contrasts import requested_table
+from nmafit.results.families.contrasts import requested_table
 
 ARMS = str(files("nmafit") / "examples" / "pah.csv")
 PATIENTS = str(files("nmafit") / "examples" / "pah_impres_simulated.csv")

@@ -7,7 +7,7 @@ from support.agreement import Z, assert_agrees
 
 import nmafit
 from nmafit.report.exports.jags import write_jags
-from nmafit.results.summary import summarise
+from nmafit.results.untyped import summary_cells
 
 # Invented, and so sparse that the priors matter.
 SPARSE = """study,treatment,events,n
@@ -57,10 +57,10 @@ def test_jags_gives_the_same_posterior(data, options, tmp_path):
     nodes = {f"d[{number}]": ours["effects"].get(name) for number, name in enumerate(fit.network.treatments, 1)}
     for node, summary in (nodes | {"tau": ours["tau"]}).items():
         if summary:
-            [theirs] = summarise(draws[node][None], diagnose=True)
+            [theirs] = summary_cells(draws[node][None], diagnose=True)
             assert theirs["ess"] > 100
             assert_agrees(summary, theirs, node)
-    [deviance] = summarise(draws["resdev"][None], diagnose=True)
+    [deviance] = summary_cells(draws["resdev"][None], diagnose=True)
     assert abs(ours["fit"]["resdev"] - deviance["mean"]) < Z * np.hypot(deviance["mcse"], deviance["sd"] / 2000**0.5)
 
 

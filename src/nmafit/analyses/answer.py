@@ -1,15 +1,42 @@
 """What every analysis returns."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from nmafit.errors import unknown
+from nmafit.notices import Finding
 from nmafit.table import Table
+
+
+class Result(ABC):
+    """An analysis's numbers, typed. They become tables and sentences last, and nothing computes from those."""
+
+    @abstractmethod
+    def tables(self) -> Mapping[str, Table]:
+        """By name, the main one first."""
+
+    def findings(self) -> Sequence[Finding]:
+        return ()
+
+    def document(self) -> Mapping[str, Any]:
+        """Keys of the JSON beside the tables."""
+        return {}
+
+    def plotted(self) -> tuple[str, ...]:
+        """The names of tables that are too long to read, and are there to be drawn."""
+        return ()
+
+    def methods(self) -> str:
+        """Whole sentences, with their references, that tell a report's reader what was done."""
+        return ""
 
 
 @dataclass(frozen=True, repr=False)
 class Answer:
+    """What an analysis gives: tables by name, as in ``answer["splits"]``, and findings in plain sentences."""
+
     tables: Mapping[str, Table]
     """The main one first."""
     findings: tuple[str, ...] = ()
@@ -18,6 +45,23 @@ class Answer:
     """Keys of the JSON beside the tables."""
     plotted: tuple[str, ...] = ()
     """Tables that are too long to read, and are there to be drawn."""
+
+    alarms: tuple[str, ...] = ()
+    """The code of each finding that says something is wrong."""
+    methods: str = ""
+    """What was done, as a report's methods say it."""
+
+    @classmethod
+    def of(cls, result: Result) -> "Answer":
+        findings = result.findings()
+        return cls(
+            result.tables(),
+            tuple(finding.text for finding in findings),
+            result.document(),
+            result.plotted(),
+            tuple(dict.fromkeys(finding.alarm for finding in findings if finding.alarm)),
+            result.methods(),
+        )
 
     def __getitem__(self, name: str) -> Table:
         if name not in self.tables:

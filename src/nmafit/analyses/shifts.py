@@ -10,9 +10,9 @@ from nmafit.analyses.refits import Failure, Refit, refit_note, run_refits
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.model import Model
-from nmafit.results.columns import join_labels, make_table
-from nmafit.results.ranks import comparable_sets, direction
-from nmafit.results.summary import interval_sign, summarise_contrasts
+from nmafit.results.columns import make_table
+from nmafit.results.estimands import comparable_sets
+from nmafit.results.untyped import contrast_cells, join_labels, row_sign
 from nmafit.table import Table
 
 LABELS = {"shift": "Shift in SDs", "widening": "Width ratio"}
@@ -55,7 +55,7 @@ def shift_tables(fit: Fitted, refits: Sequence[Refit], ess: int, key: str, base:
         notes += ["Each part has its own tau: this is that of the reference's."] * (before.tau is not None)
     return (
         make_table("What moves", overview, notes=notes, labels=LABELS),
-        make_table(f"Effects{reference} in each refit", effects, fit.model.outcome.measure, labels=LABELS),
+        make_table(f"Effects{reference} in each refit", effects, fit.model.outcome.measure.name, labels=LABELS),
     )
 
 
@@ -93,12 +93,14 @@ def _brief(contrasts: dict[str, str | None], fit: Fitted) -> Brief:
     rows = np.array([row_of[name] - row_of[other] for name, other in kept.items()]).reshape(-1, len(model.names))
     effects: dict[str, dict[str, Any]] = {
         name: summary | {"against": other}
-        for (name, other), summary in zip(kept.items(), summarise_contrasts(fit, rows), strict=True)
+        for (name, other), summary in zip(kept.items(), contrast_cells(fit, rows), strict=True)
     }
     parts: dict[str, dict[str, float]] = {}
     for name, one in effects.items():
         if fit.spec.better and one["against"] is not None and one["mean"] is not None:
-            parts.setdefault(one["against"], {one["against"]: 0.0})[name] = direction(fit.spec.better) * one["mean"]
+            parts.setdefault(one["against"], {one["against"]: 0.0})[name] = (
+                fit.model.outcome.direction(fit.spec.better) * one["mean"]
+            )
     best = {part: max(own, key=own.__getitem__) for part, own in parts.items()}
     tau = fit.hyperparameter_draws("tau")
     return Brief(effects, None if tau is None else float(np.median(tau)), best, fit.posterior.least_ess)
@@ -141,9 +143,9 @@ def _changes(before: Brief, after: Brief, rows: list[dict[str, Any]]) -> str:
             continue
         if new["mean"] is None:
             what = "not estimable"
-        elif interval_sign(new) != interval_sign(old):
-            what = "now differs from no effect" if interval_sign(new) else "no longer differs from no effect"
-            end = "q025" if {interval_sign(new), interval_sign(old)} == {0, 1} else "q975"
+        elif row_sign(new) != row_sign(old):
+            what = "now differs from no effect" if row_sign(new) else "no longer differs from no effect"
+            end = "q025" if {row_sign(new), row_sign(old)} == {0, 1} else "q975"
             noise = 3 * END_ERROR * old["sd"] * np.sqrt(1 / before.ess + 1 / after.ess)
             what += ", within Monte Carlo error" * bool(abs(new[end] - old[end]) < noise)
         else:

@@ -89,11 +89,6 @@ class Network:
     def __len__(self) -> int:
         return len(self.study)
 
-    def __str__(self) -> str:
-        from nmafit.data.describe.summary import describe
-
-        return describe(self)
-
     @cached_property
     def arm_counts(self) -> Ints:
         return np.bincount(self.study, minlength=len(self.studies))
@@ -177,11 +172,18 @@ class Network:
             places.append(f"{source}, {listed_rows(lines)} ({listing(studies)})")
         return "; ".join(places)
 
+    def error(self, arms: Ints | Bools, cause: str, option: str | None = None) -> InputError:
+        """The error for these arms. Where they come from several files, its fields give those in the first."""
+        chosen = np.atleast_1d(np.arange(len(self))[arms]).tolist()
+        files = [self.sources[arm] if self.sources else self.source for arm in chosen]
+        rows = [self.line[arm] for arm, file in zip(chosen, files, strict=True) if file == files[0]]
+        return InputError(f"{self.where(arms)}: {cause}", option=option, source=files[0], rows=rows)
+
     def keep(self, arms: Bools) -> "Network":
         """The network of these arms alone; studies and treatments left without an arm go."""
         rows = np.flatnonzero(arms)
         if not len(rows):
-            raise InputError(f"{self.source}: no study is left to analyse.")
+            raise InputError(f"{self.source}: no study is left to analyse.", source=self.source)
         studies, study = np.unique(self.study[rows], return_inverse=True)
         treatments, treatment = np.unique(self.treatment[rows], return_inverse=True)
         patients = self.patients

@@ -53,7 +53,9 @@ def _check_measure(network: Network) -> None:
         and network.kind != "contrast"
         and network.measure.endswith("mean difference") != (network.kind == "continuous")
     ):
-        raise InputError(f"{network.source}: the {network.measure} is no measure of a {network.kind} outcome.")
+        raise InputError(
+            f"{network.source}: the {network.measure} is no measure of a {network.kind} outcome.", source=network.source
+        )
 
 
 def _of_arms(sheet: Sheet | None, reading: Reading, replaced: frozenset[str] = frozenset()) -> Network:

@@ -1,6 +1,7 @@
-"""The sampler. It sees arrays, and no treatments or tables. Other layers import from here, or from `marginal`."""
+"""The sampler. It sees arrays, and no treatments or tables. Other layers import from here, `marginal` or `staged`."""
 
 from nmafit.engine.diagnostics import bulk_ess_and_rhat, mcse
+from nmafit.engine.gaussian.layout import ArmLayout
 from nmafit.engine.likelihood import NO_COLUMNS, OUTSIDE, Likelihood, Site
 from nmafit.engine.posterior import ArmResults, Posterior
 from nmafit.engine.problem import FIXED, Hyperparameter, Normal, Penalty, Problem, ScaledByHyperparameter
@@ -11,6 +12,7 @@ __all__ = [
     "MAX_RHAT",
     "NO_COLUMNS",
     "OUTSIDE",
+    "ArmLayout",
     "ArmResults",
     "Hyperparameter",
     "Likelihood",

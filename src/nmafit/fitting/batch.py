@@ -80,7 +80,9 @@ def _on_cluster(jobs: Sequence[Callable[[], Result]], scheduler: str) -> Iterato
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask: install nmafit with its `cluster` extra.") from None
+        raise InputError(
+            "--scheduler needs Dask: install nmafit with its `cluster` extra.", option="scheduler"
+        ) from None
     from joblib import parallel_config
 
     try:

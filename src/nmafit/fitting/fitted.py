@@ -1,19 +1,21 @@
 """One converged fit, with everything that results are worked out from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Any, TypeVar
 
 import numpy as np
 
-from nmafit.arrays import Floats, Ints
-from nmafit.data.convert.shared_error import LOADING
+from nmafit.arrays import Floats
 from nmafit.data.network import Network
 from nmafit.engine import Posterior
 from nmafit.fitting.prior_notes import prior_notes
 from nmafit.model.builder import Linear, Quantity
 from nmafit.model.model import Model
 from nmafit.spec import Spec
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,12 +57,19 @@ class Fitted:
         """For each arm of `model.network`: the posterior mean deviance, and that at the posterior mean fit."""
         arms = self.posterior.arms
         deviances = np.array([arms.mean_deviance, arms.plug_in_deviance]) + self.model.deviance_shifts
-        if LOADING in self.model.extras:
-            # With its prior's term, less the 1 that its spread adds, a pooled SD's error is as if integrated out.
-            first_arms, columns = cast(tuple[Ints, Ints], self.model.extras[LOADING])
-            errors = self.posterior.theta[:, :, columns]
-            deviances[:, first_arms] += np.array([(errors**2).mean((0, 1)) - 1, errors.mean((0, 1)) ** 2])
+        for part in self.model.parts:
+            deviances += part.extra_deviances(self.posterior)
         return deviances
+
+    def remember(self, work: Callable[["Fitted"], Result]) -> Result:
+        """`work(self)`, worked out once for this fit, so that its text, its JSON and its reports share it."""
+        if work not in self._results:
+            self._results[work] = work(self)
+        return self._results[work]
+
+    @cached_property
+    def _results(self) -> dict[object, Any]:
+        return {}
 
     def generator(self, purpose: str) -> np.random.Generator:
         """Random numbers for a result that needs some: the same for the same seed, whatever came before."""
@@ -69,4 +78,4 @@ class Fitted:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Everything that a reader of these results must know."""
-        return (*self.model.notes, *prior_notes(self.spec, self.model, self.posterior))
+        return (*(note.text for note in self.model.notes), *prior_notes(self.spec, self.model, self.posterior))

@@ -11,6 +11,7 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.model.assemble import assemble
 from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.model import Model
+from nmafit.notices import Note
 from nmafit.spec import Spec
 from nmafit.spec.population import MAX_POINTS
 
@@ -22,7 +23,7 @@ DRAWS = 40
 
 def with_enough_points(fit: Fitted, refit: Callable[[Spec, Model], Fitted]) -> Fitted:
     """A refit's specification records its number of points."""
-    adjustment = cast(Adjustment, fit.model.extras["adjustment"])
+    adjustment = fit.model.require(Adjustment)
     if not adjustment.integrated.any() or fit.model.outcome.has_units:
         return fit
     count, is_fixed = adjustment.point_count, adjustment.options.integration_points is not None
@@ -40,8 +41,10 @@ def with_enough_points(fit: Fitted, refit: Callable[[Spec, Model], Fitted]) -> F
     )
     if not error <= TOLERANCE:
         note += " That is too much to ignore" + (": raise or leave out --integration-points." if is_fixed else ".")
-    extras = {**fit.model.extras, "integration_error": error}
-    return replace(fit, model=replace(fit.model, notes=(*fit.model.notes, note), extras=extras))
+    parts = tuple(
+        replace(adjustment, integration_error=error) if part is adjustment else part for part in fit.model.parts
+    )
+    return replace(fit, model=replace(fit.model, notes=(*fit.model.notes, Note(note)), parts=parts))
 
 
 def integration_error(fit: Fitted, other: Model) -> float:
@@ -49,7 +52,7 @@ def integration_error(fit: Fitted, other: Model) -> float:
 
     To first order it moves a posterior mean by its covariance with that quantity, so by at most this many SDs.
     """
-    arms, integrated = fit.posterior.arms, cast(Adjustment, other.extras["adjustment"]).integrated
+    arms, integrated = fit.posterior.arms, other.require(Adjustment).integrated
     chosen = np.linspace(0, len(arms.kept) - 1, DRAWS).astype(np.intp)
     eta, theta = arms.eta[chosen].T, fit.posterior.theta.reshape(-1, len(other.names))[arms.kept[chosen]].T
     change = np.zeros(DRAWS)

@@ -36,11 +36,12 @@ def _effect_notes(spec: Spec, model: Model, theta: Floats) -> list[str]:
     variance = (leverage * rows).sum(1)
     pull = np.abs(leverage @ precision @ (theta.mean(0) - model.problem.prior_mean))
     shaped = (pull**2 > MAX_PULL**2 * variance) | ((leverage @ precision * leverage).sum(1) > MAX_PULL * variance)
-    shaped &= np.array(model.caveats_of(rows)) == ""  # any other has a note of its own
+    shaped &= [not caveats for caveats in model.caveats_of(rows)]  # any other has a note of its own
     if not shaped.any():
         return []
     return [
-        f"--prior-effect {spec.prior_effect} is not vague for these data: it shapes the {model.outcome.measure} of "
+        f"--prior-effect {spec.prior_effect} is not vague for these data: it shapes the "
+        f"{model.outcome.measure.name} of "
         f"{listing(np.array(model.effect_names)[shaped])}. {REMEDY}"
     ]
 

@@ -21,12 +21,15 @@ from nmafit.engine import ArmResults, Posterior
 from nmafit.errors import InputError, listing
 from nmafit.files import PathLike, check_output, replacing
 from nmafit.fitting.fitted import Fitted
+from nmafit.fitting.migrations import covariates, evidence, survival
+from nmafit.fitting.migrations.stored import StoredFit
 from nmafit.model.assemble import assemble
+from nmafit.notices import Note
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
 
 SUFFIX = ".nmafit"
-FORMAT, VERSION = "nmafit saved fit", 1
+FORMAT, VERSION = "nmafit saved fit", 2
 MANIFEST = "manifest.json"
 MAX_BYTES = 4_000_000_000
 
@@ -86,7 +89,7 @@ def save_fit(fit: Fitted, path: PathLike) -> None:
         least_ess=float(posterior.least_ess),
         worst_rhat=float(posterior.worst_rhat),
         method=posterior.method,
-        notes=model.notes,
+        notes=tuple(note.text for note in model.notes),
     )
     with replacing(target) as partial, zipfile.ZipFile(partial, "w") as archive:
 
@@ -129,10 +132,10 @@ def _read(archive: zipfile.ZipFile) -> Manifest:
         raise InputError(f"It holds more than {MAX_BYTES:,} bytes.")
     text = archive.read(MANIFEST)
     header = msgspec.json.decode(text, type=Header)
-    if (header.format, header.version) != (FORMAT, VERSION):
+    if header.format != FORMAT or not 1 <= header.version <= VERSION:
         raise InputError(
             f"It is in version {header.version} of the format '{header.format}', from nmafit {header.written_by}. "
-            f"This is nmafit {__version__}, which reads version {VERSION}: upgrade it."
+            f"This is nmafit {__version__}, which reads up to {VERSION}: upgrade it."
         )
 
     def fetch(_: type, name: str) -> np.ndarray:
@@ -152,7 +155,16 @@ def _rebuild(saved: Manifest, path: PathLike) -> Fitted:
     )
     defaults = {name: value for name, value in saved.defaults.items() if name in declared(Spec)}
     spec = Spec.of(**defaults, **saved.options)
-    model = dataclasses.replace(assemble(network, spec), notes=saved.notes)
+    stored = StoredFit(
+        network, spec, saved.priors, saved.theta_names, saved.phi_names, saved.theta, saved.phi, saved.reported
+    )
+    if saved.version == 1:
+        for migration in (survival, evidence, covariates):
+            stored = migration.from_version_1(stored)
+    network, spec = stored.network, stored.spec
+    model = assemble(network, spec)
+    codes = {note.text: note.code for note in model.notes}
+    model = dataclasses.replace(model, notes=tuple(Note(text, codes.get(text, "")) for text in saved.notes))
 
     def require(holds: bool, what: str) -> None:
         if not holds:
@@ -161,17 +173,17 @@ def _rebuild(saved: Manifest, path: PathLike) -> Fitted:
                 f"could be misread. It was written by nmafit {saved.written_by}: open it with that, or fit again."
             )
 
-    require((model.names, model.hyperparameter_names) == (saved.theta_names, saved.phi_names), "parameters")
-    chains, draws, _ = saved.theta.shape
+    require((model.names, model.hyperparameter_names) == (stored.theta_names, stored.phi_names), "parameters")
+    chains, draws, _ = stored.theta.shape
     shapes = (chains, draws, len(model.names)), (chains, draws, len(model.hyperparameter_names))
     arms = ArmResults(**saved.arms)
-    require((saved.theta.shape, saved.phi.shape) == shapes and arms.eta.shape[1] == len(model.network), "sizes")
-    posterior = Posterior(saved.theta, saved.phi, arms, saved.least_ess, saved.worst_rhat, saved.method)
+    require((stored.theta.shape, stored.phi.shape) == shapes and arms.eta.shape[1] == len(model.network), "sizes")
+    posterior = Posterior(stored.theta, stored.phi, arms, saved.least_ess, saved.worst_rhat, saved.method)
     fit = Fitted(network, spec, model, posterior)
     priors, reported = _priors(fit), _reported(fit)
-    require([family for family, _ in priors] == [family for family, _ in saved.priors], "priors")
-    require(all(_same(now[1], then[1]) for now, then in zip(priors, saved.priors, strict=True)), "priors")
-    require(all(name in reported and _same(reported[name], own) for name, own in saved.reported.items()), "effects")
+    require([family for family, _ in priors] == [family for family, _ in stored.priors], "priors")
+    require(all(_same(now[1], then[1]) for now, then in zip(priors, stored.priors, strict=True)), "priors")
+    require(all(name in reported and _same(reported[name], own) for name, own in stored.reported.items()), "effects")
     return fit
 
 

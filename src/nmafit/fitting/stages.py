@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +15,7 @@ from nmafit.model.baselines.controls import control_name
 from nmafit.model.baselines.predicted import Stages
 from nmafit.model.baselines.prepare import leaving_out
 from nmafit.model.baselines.related import MEAN
+from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.evidence import trial_arms
 from nmafit.model.model import Model
 from nmafit.spec import Spec
@@ -29,15 +29,15 @@ def sample_in_stages(
     network: Network, spec: Spec, model: Model, ess: int, rng: Generator, progress: Progress
 ) -> Posterior:
     if spec.bridge.predicts:
-        return _sample_predicted(spec, cast(Stages, model.extras["stages"]), ess, rng, progress)
-    from nmafit.engine.samplers.cut import Cut
+        return _sample_predicted(spec, model.require(Stages), ess, rng, progress)
+    from nmafit.engine.staged import Cut
 
     # Defaults follow the data, so the first stage is told the priors that are printed.
     priors = {used.parameter: str(used.prior) for used in model.priors}
     first = leaving_out(network, spec, ~trial_arms(network)).replace(
         baseline="exchangeable", prior_baseline=priors[MEAN], prior_baseline_sd=priors["SD of baselines"]
     )
-    if control := control_name(model.network, spec, model.extras):
+    if control := control_name(model.network, spec, model.part(AddOn)):
         first = first.replace(control=control, reference=model.reference)
     trials = assemble(network, first)
     mean, sd = trials.names.index(MEAN), trials.hyperparameter_names.index("baseline sd")
@@ -104,7 +104,7 @@ def _bridged(
     spec: Spec, stages: Stages, theta: Floats, phi: Floats, levels: Floats, sd: Floats, rng: Generator
 ) -> Floats:
     """Each draw of the trials' `theta`, with its unseen directions drawn afresh given one forecast."""
-    from nmafit.engine.samplers.conditional import draws_given
+    from nmafit.engine.staged import draws_given
 
     assert stages.links
     studies = np.unique(stages.network.study[stages.arms])

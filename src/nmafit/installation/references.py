@@ -10,9 +10,9 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import subject_of
 from nmafit.installation.tolerance import ERRORS, tolerance
 from nmafit.results.effects import relative_effects
-from nmafit.results.families.bridge.contrasts import requested_table
+from nmafit.results.families.contrasts import requested_table
 from nmafit.results.parameters import parameters
-from nmafit.results.summary import Summary
+from nmafit.results.untyped import Summary
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 REFERENCES = EXAMPLES / "reference_values.json"

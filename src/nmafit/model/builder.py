@@ -9,8 +9,13 @@ from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.network import Network
 from nmafit.engine import Hyperparameter, Likelihood, Normal, Penalty, ScaledByHyperparameter
 from nmafit.model.outcomes.scale import OutcomeScale, effect_unit, link_offsets
+from nmafit.model.part import Description, Part, SomePart, find_part
 from nmafit.model.priors import FAMILIES, Prior, parse_prior
+from nmafit.notices import Caveat, Note
 from nmafit.spec import Spec
+
+PATIENT_LEVEL_ESS = 2000
+"""The default target of a model whose likelihood visits every patient or integration point."""
 
 
 class Linear(NamedTuple):
@@ -47,11 +52,13 @@ class PriorUsed(NamedTuple):
 class ModelBuilder:
     """`network` holds the arms that the model uses, and every treatment, used or not."""
 
-    def __init__(self, network: Network, spec: Spec, outcome: OutcomeScale, reference: int, parts: Ints) -> None:
+    def __init__(self, network: Network, spec: Spec, outcome: OutcomeScale, reference: int, subnetworks: Ints) -> None:
         self.network, self.spec, self.outcome, self.reference = network, spec, outcome, reference
-        self.parts = parts
+        self.whole_network = network
+        """As it was read, with any studies that the model leaves unused."""
+        self.subnetworks = subnetworks
         """Each treatment's connected part; the reference's is 0."""
-        self.study_parts = parts[network.treatment[network.first_arm]]
+        self.study_subnetworks = subnetworks[network.treatment[network.first_arm]]
         arms, studies = len(network), len(network.studies)
         self.names: list[str] = []
         self.design = np.empty((arms, 0))
@@ -81,20 +88,54 @@ class ModelBuilder:
         """None where the effects stand on their own, as spelled-out terms do."""
         self.informed: list[Linear] = []
         """Combinations that the data pin down other than through the arms' predictors."""
-        self.caveats: dict[str, Linear] = {}
-        """A label for each contrast that has a component along one of the given directions (rows)."""
+        self.caveats: dict[Caveat, Linear] = {}
+        """Each applies to any contrast that has a component along one of the given directions (rows)."""
         self.quantities: list[Quantity] = []
         self.priors: list[PriorUsed] = []
-        self.notes: list[str] = []
-        self.description: list[str] = []
-        """Phrases that say what the model is."""
+        self.notes: list[Note] = []
+        self.descriptions: list[Description] = []
         self.default_ess = 10_000
-        self.extras: dict[str, object] = {}
-        """What a part of the model keeps for its own results."""
+        self.parts: list[Part] = []
+
+    def keep(self, part: Part) -> None:
+        """Keeps what a part's results, or later parts, will need."""
+        self.parts.append(part)
+
+    def part(self, kind: type[SomePart]) -> SomePart | None:
+        """The part of this class, if one has been added."""
+        return find_part(self.parts, kind)
+
+    def describe(self, phrase: str, methods: str = "") -> None:
+        """Says what was built; the arguments are those of `Description`."""
+        self.descriptions.append(Description(phrase, methods))
+
+    def note(self, *texts: str, code: str = "") -> None:
+        """Adds what a reader of the results must know, each once."""
+        for text in texts:
+            if Note(text, code) not in self.notes:
+                self.notes.append(Note(text, code))
+
+    def set_effects(self, effects: Linear) -> None:
+        """Makes these the reported effects, one row for each treatment, and puts each in its treatment's arms."""
+        self.effects = effects
+        self.set_design(effects.columns, effects.weights[self.network.treatment])
+
+    def set_design(self, columns: Ints, values: Floats) -> None:
+        """`values` (arms, columns) multiply these elements of `theta` in each arm's predictor."""
+        self.design[:, columns] = values
+
+    def centre_within_studies(self, levels: Floats) -> None:
+        """Takes each study's row of `levels` (studies, theta) off its arms, so that its baseline stands for it."""
+        self.design = self.design - levels[self.network.study]
+
+    def add_likelihood(self, *likelihoods: Likelihood) -> None:
+        """Each is for arms that have none yet."""
+        assert isinstance(self.data, tuple)
+        self.data = (*self.data, *likelihoods)
 
     def unit(self, part: int | None = None) -> float:
         """The yardstick of default priors, in one part of the network or in all of it."""
-        studies = self.study_parts >= 0 if part is None else self.study_parts == part
+        studies = self.study_subnetworks >= 0 if part is None else self.study_subnetworks == part
         return effect_unit(self.network, self.outcome, studies)
 
     def prior(self, option: str, parameter: str, default: Prior, *, for_sd: bool = False) -> PriorUsed:
@@ -104,7 +145,7 @@ class ModelBuilder:
             from nmafit.model.empirical import empirical_prior
 
             text, note = empirical_prior(text, flag, self.outcome)
-            self.notes += [note] * (note not in self.notes)
+            self.note(note)
         prior = parse_prior(text, flag, tuple(FAMILIES) if for_sd else ("normal",)) if text else default
         used = PriorUsed(parameter, prior, not text)
         if used not in self.priors:

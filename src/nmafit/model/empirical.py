@@ -80,17 +80,18 @@ def empirical_prior(text: str, flag: str, outcome: OutcomeScale) -> tuple[str, s
             f"{flag} cannot be '{text}': write turner(OUTCOME,COMPARISON) or rhodes(OUTCOME,COMPARISON), "
             "such as turner(mortality,drug-placebo), or turner(any) or rhodes(any)."
         )
-    if outcome.measure != source.measure and not (source is TURNER and outcome.ratio):
+    if outcome.measure.name != source.measure and not (source is TURNER and outcome.ratio):
         raise InputError(
-            f"{flag} {text} describes the {source.measure}, but the effect here is the {outcome.measure}. "
-            "If the data do give that measure, say so with --measure."
+            f"{flag} {text} describes the {source.measure}, but the effect here is the {outcome.measure.name}. "
+            "If the data do give that measure, say so with --measure.",
+            option="measure",
         )
     cell = source.general if words == ["any"] else _cell(source, *words)
     if cell is None:
         raise InputError(f"{flag} {text} is not supplied, because its figure could not be confirmed. Give it directly.")
     prior = source.form.format(*cell)
     note = f"{text} is {prior}, from {source.citation}: the heterogeneity of the {source.measure} in Cochrane reviews."
-    borrowed = f" Here it is applied to the {outcome.measure}." if outcome.measure != source.measure else ""
+    borrowed = f" Here it is applied to the {outcome.measure.name}." if outcome.measure.name != source.measure else ""
     return prior, note + borrowed
 
 

@@ -3,13 +3,10 @@
 import numpy as np
 
 from nmafit.arrays import Bools, Floats, Ints
-from nmafit.data.network import Network
-from nmafit.engine.gaussian.layout import ArmLayout
+from nmafit.engine import ArmLayout
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.outcomes.scale import OutcomeScale
+from nmafit.model.outcomes.scale import open_ends
 
-NOT_ESTIMABLE = "not estimable"
-FROM_PRIOR = "rests on the prior"
 NOISE = 1e-7
 
 
@@ -43,18 +40,6 @@ def informing_rows(builder: ModelBuilder, arms: Bools, unrelated: Bools | None =
     differences[np.abs(differences) < 1e-12 * np.abs(level)] = 0
     held = [np.eye(size)[penalty.columns] for penalty in builder.penalties if penalty.arm is None]
     return np.concatenate([differences, *held, *(linear.over(size) for linear in builder.informed)])
-
-
-def open_ends(network: Network, outcome: OutcomeScale) -> tuple[Bools, Bools]:
-    """The arms whose predictor can fall without limit, and those where it can rise: no events, or only events."""
-    counted, events = ~network.of_kind("contrast"), network.column("events")
-    if outcome.kind == "ordered":
-        counts = np.array([network.numbers[name] for name in network.categories])
-        total, top = np.nansum(counts, 0), len(counts) - 1 - np.isfinite(counts[::-1]).argmax(0)
-        return counted & (counts[0] == total), counted & (counts[top, np.arange(len(network))] == total)
-    counted &= not outcome.has_units
-    can_rise = outcome.kind == "binary" and outcome.link != "log"
-    return counted & (events == 0), counted & can_rise & (events == network.column("n"))
 
 
 def loose_directions(builder: ModelBuilder, unseen: Floats) -> Floats:

@@ -11,27 +11,33 @@ from nmafit.spec import Spec
 
 def require_consistency(spec: Spec) -> None:
     if spec.consistency.is_relaxed:
-        raise InputError("This check starts from the consistency model: leave out --split and --inconsistency.")
+        raise InputError(
+            "This check starts from the consistency model: leave out --split and --inconsistency.", option="split"
+        )
 
 
 def require_plain_comparisons(network: Network, spec: Spec) -> None:
     """Refuses models in which something other than a study's own comparison of two treatments informs an effect."""
-    if spec.structure:
+    if spec.structure.is_used:
         raise InputError("Inconsistency checks need unrelated treatments: leave out classes and components.")
     if spec.bridge.is_used:
         raise InputError(
             "Inconsistency checks set randomised comparisons against each other, so they need unrelated baselines: "
-            "leave out --baseline and --constructed-control."
+            "leave out --baseline and --constructed-control.",
+            option="baseline",
         )
     if spec.regression.baseline_risk:
         raise InputError(
-            "Inconsistency checks move each study's control arm, so they cannot be run with --baseline-risk."
+            "Inconsistency checks move each study's control arm, so they cannot be run with --baseline-risk.",
+            option="baseline_risk",
         )
     if is_add_on(network):
         raise InputError(
             f"Inconsistency checks need one effect for each treatment, but {network.source} is an add-on design. "
             "`nmafit nodesplit` and `nmafit inconsistency` compare whole regimens, once `terms` is left out "
-            "with --ignore-columns terms."
+            "with --ignore-columns terms.",
+            option="ignore_columns",
+            source=network.source,
         )
 
 

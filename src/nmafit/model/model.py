@@ -10,16 +10,11 @@ from nmafit.data.network import Network
 from nmafit.engine import Problem
 from nmafit.errors import InputError
 from nmafit.model.builder import Linear, ModelBuilder, PriorUsed, Quantity
-from nmafit.model.identification import (
-    FROM_PRIOR,
-    NOT_ESTIMABLE,
-    informing_rows,
-    leans_on,
-    loose_directions,
-    null_space,
-)
+from nmafit.model.identification import informing_rows, leans_on, loose_directions, null_space
 from nmafit.model.notes import notes_on_data
 from nmafit.model.outcomes.scale import OutcomeScale
+from nmafit.model.part import Description, Part, SomePart, find_part
+from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE, Caveat, Caveats, Note, caveat_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +30,41 @@ class Model:
     reference: str | None
     effect_rows: Floats
     """Each effect against the reference, as a row over `theta`."""
-    caveats: Mapping[str, Floats]
-    """By label, directions of `theta` as columns."""
+    caveats: Mapping[Caveat, Floats]
+    """For each, directions of `theta` as columns."""
     quantities: tuple[Quantity, ...]
     priors: tuple[PriorUsed, ...]
     points: Floats
     deviance_shifts: Floats
     has_residual_deviance: bool
     default_ess: int
-    description: tuple[str, ...]
-    notes: tuple[str, ...]
-    extras: Mapping[str, object]
+    descriptions: tuple[Description, ...]
+    notes: tuple[Note, ...]
+    parts: tuple[Part, ...]
 
-    def caveats_of(self, contrasts: Floats) -> list[str]:
-        """For each row over `theta`, what must be said beside it: "" for nothing, or `NOT_ESTIMABLE` alone."""
-        found = {label: leans_on(contrasts, directions) for label, directions in self.caveats.items()}
-        labels = ["; ".join(label for label in found if found[label][row]) for row in range(len(contrasts))]
-        return [NOT_ESTIMABLE if NOT_ESTIMABLE in label else label for label in labels]
+    def part(self, kind: type[SomePart]) -> SomePart | None:
+        """The part of this class, if the model has one."""
+        return find_part(self.parts, kind)
+
+    def require(self, kind: type[SomePart]) -> SomePart:
+        """The part of this class, for code that runs only where the model has one."""
+        part = self.part(kind)
+        assert part is not None, f"The model has no {kind.__name__}"
+        return part
+
+    @property
+    def description(self) -> tuple[str, ...]:
+        """Phrases that say what the model is."""
+        return tuple(description.phrase for description in self.descriptions if description.phrase)
+
+    def caveats_of(self, contrasts: Floats) -> list[Caveats]:
+        """What must be said beside each row of `contrasts` (rows, theta). `NOT_ESTIMABLE` stands alone."""
+        applies = {caveat: leans_on(contrasts, directions).tolist() for caveat, directions in self.caveats.items()}
+        by_row = [tuple(caveat for caveat in applies if applies[caveat][row]) for row in range(len(contrasts))]
+        return [(NOT_ESTIMABLE,) if NOT_ESTIMABLE in caveats else caveats for caveats in by_row]
+
+    def caveat_labels(self, contrasts: Floats) -> list[str]:
+        return [caveat_text(caveats) for caveats in self.caveats_of(contrasts)]
 
     def comparable(self) -> Ints:
         """A number for each effect, equal where two can be compared."""
@@ -75,7 +88,10 @@ def finish(builder: ModelBuilder) -> Model:
     rows = informing_rows(builder, np.ones(len(network), bool))
     unseen = null_space(rows)
     if unseen.shape[1] == size:
-        raise InputError(f"{network.source}: no study compares two different treatments, so there is nothing to fit.")
+        raise InputError(
+            f"{network.source}: no study compares two different treatments, so there is nothing to fit.",
+            source=network.source,
+        )
     loose = loose_directions(builder, unseen)
     effects = builder.effects.over(size)
     reported = [one.source.over(size) for one in builder.quantities if isinstance(one.source, Linear)]
@@ -116,9 +132,9 @@ def finish(builder: ModelBuilder) -> Model:
         deviance_shifts=builder.deviance_shifts,
         has_residual_deviance=builder.has_residual_deviance,
         default_ess=builder.default_ess,
-        description=tuple(builder.description),
-        notes=(*builder.notes, *notes_on_data(builder, loose)),
-        extras=builder.extras,
+        descriptions=tuple(builder.descriptions),
+        notes=(*builder.notes, *map(Note, notes_on_data(builder, loose))),
+        parts=tuple(builder.parts),
     )
 
 

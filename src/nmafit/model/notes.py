@@ -5,13 +5,9 @@ import numpy as np
 from nmafit.arrays import Bools, Floats
 from nmafit.errors import listing
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.identification import (
-    FROM_PRIOR,
-    informing_rows,
-    leans_on,
-    null_space,
-    open_ends,
-)
+from nmafit.model.identification import informing_rows, leans_on, null_space
+from nmafit.model.outcomes.scale import open_ends
+from nmafit.notices import FROM_PRIOR
 
 
 def notes_on_data(builder: ModelBuilder, loose: Floats) -> list[str]:
@@ -29,7 +25,7 @@ def _measure_notes(builder: ModelBuilder) -> list[str]:
             f"{unstated} they are taken as plain differences, with default priors scaled to them. If they are "
             "log ratios, say so with --measure, such as --measure log-odds-ratio."
         ]
-    return [] if outcome.has_units else [f"{unstated} each is taken to be a {outcome.measure}, as the arms give."]
+    return [] if outcome.has_units else [f"{unstated} each is taken to be a {outcome.measure.name}, as the arms give."]
 
 
 def _sparse_notes(builder: ModelBuilder, loose: Floats) -> tuple[list[str], Bools]:
@@ -56,7 +52,7 @@ def _sparse_notes(builder: ModelBuilder, loose: Floats) -> tuple[list[str], Bool
         notes.append(
             f"The data do not bound the effect of {listing(np.array(builder.effect_names)[odd]) or 'some terms'}, "
             f"because of arms with no events or only events: {network.where(arms)}. The size of each contrast "
-            f"marked '{FROM_PRIOR}' comes from the prior, not the data. No continuity correction was made."
+            f"marked '{FROM_PRIOR.label}' comes from the prior, not the data. No continuity correction was made."
         )
     return notes, silent
 

@@ -200,4 +200,4 @@ def _at(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise error.within(place) from None

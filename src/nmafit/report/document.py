@@ -5,6 +5,7 @@ from typing import Any
 from nmafit import __version__
 from nmafit.fitting.fitted import Fitted
 from nmafit.results.effects import pairwise, relative_effects
+from nmafit.results.estimands import effects_of
 from nmafit.results.overview import family_tables, model_line
 from nmafit.results.parameters import model_fit, parameters, priors
 from nmafit.table import Table
@@ -15,7 +16,7 @@ def fit_document(fit: Fitted) -> dict[str, Any]:
     groups = {group: keyed(table) for group, table in parameters(fit).items()}
     return {
         "reference": model.reference,
-        "measure": model.outcome.measure,
+        "measure": effects_of(fit).measure.name,
         "effects": keyed(relative_effects(fit)),
         "tau": _main_tau(groups.get("heterogeneity", {})),
         **groups,

@@ -7,7 +7,7 @@ from typing import Any
 from nmafit import __version__
 from nmafit.fitting.fitted import Fitted
 from nmafit.report.review import KINDS, OutcomeResult
-from nmafit.results.overview import LIKELIHOODS, convergence_line
+from nmafit.results.overview import convergence_line
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
 from nmafit.table import Table
@@ -24,12 +24,12 @@ HETEROGENEITY = {
 def methods(analysis: OutcomeResult, fit: Fitted) -> list[str]:
     """Paragraphs."""
     spec, model, outcome = fit.spec, fit.model, fit.model.outcome
-    link = f" and the {outcome.link} link" if outcome.names_link else ""
+    link = f" and the {outcome.link} link" if outcome.family.names_link else ""
     against = f" against {model.reference}" if model.reference else ""
     priors = "; ".join(f"{used.prior} for {used.parameter}" for used in model.priors)
     sentences = [
         f"We fitted a Bayesian network meta-analysis to {outcome.kind} data, with the "
-        f"{LIKELIHOODS[outcome.kind].removesuffix(' contrasts')} likelihood{link}.",
+        f"{outcome.family.likelihood_name.removesuffix(' contrasts')} likelihood{link}.",
         "Studies that report contrasts had a normal likelihood."
         if outcome.kind != "contrast" and "contrast" in model.network.kinds
         else "",
@@ -40,9 +40,9 @@ def methods(analysis: OutcomeResult, fit: Fitted) -> list[str]:
         if spec.bridge.is_used
         else "Each study had its own baseline, so that only comparisons within studies inform the effects.",
         "Direct and indirect evidence were allowed to differ."
-        if spec.consistency
+        if spec.consistency.is_relaxed
         else "Direct and indirect evidence were assumed to be consistent.",
-        f"The measure of effect is the {outcome.measure}{against}, given as its posterior median with an "
+        f"The measure of effect is the {outcome.measure.name}{against}, given as its posterior median with an "
         "equal-tailed 95% credible interval (CrI).",
         f"The priors, in which a scale is an SD, were {priors}.",
         f"The posterior was sampled with nmafit {__version__}, by {fit.posterior.method}: {convergence_line(fit)}.",

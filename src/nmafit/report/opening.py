@@ -48,7 +48,9 @@ def caveats(analysis: OutcomeResult, body: Iterable[Block] = ()) -> list[str]:
         items.append("Some rows of the data deserve a second look. The evidence chapter and `nmafit check` list them.")
     if analysis.fit and len(analysis.fit.model.effect_rows) > 2:
         answered = {asked.question for asked in analysis.asked if asked.answer}
-        is_checked = analysis.fit.spec.consistency or any(find_analysis(name).checks_consistency for name in answered)
+        is_checked = analysis.fit.spec.consistency.is_relaxed or any(
+            find_analysis(name).checks_consistency for name in answered
+        )
         items += [TRANSITIVITY] if is_checked else [TRANSITIVITY, UNCHECKED]
     if any(variant.kind == "subgroups" for variant in analysis.variants):
         items.append(

@@ -2,9 +2,9 @@
 
 from nmafit.fitting.fitted import Fitted
 from nmafit.results.effects import effects_in_other_parts, pairwise, relative_effects
+from nmafit.results.estimate import RATIOS
 from nmafit.results.overview import convergence_line, evidence_line, family_tables, model_line
 from nmafit.results.parameters import model_fit, parameters, priors
-from nmafit.results.summary import RATIOS
 
 MAX_PAIRWISE = 8
 """Treatments, past which all pairwise comparisons are printed only on request."""

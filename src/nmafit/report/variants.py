@@ -7,7 +7,7 @@ from nmafit.errors import listing
 from nmafit.report.findings import Row, is_borderline, point_and_limits, rounded
 from nmafit.report.methods import options_text
 from nmafit.report.review import Estimates, Failure, Kind, OutcomeResult, Variant
-from nmafit.results.summary import interval_sign
+from nmafit.results.untyped import row_sign
 from nmafit.table import Table
 
 TITLES: dict[Kind, str] = {"models": "Models", "subgroups": "Subgroups", "scenarios": "Scenarios"}
@@ -126,7 +126,7 @@ def _wide(title: str, columns: Mapping[str, Mapping[str, Row]], scale: str, note
     for key, name in labels.items():
         for quantity, row in columns[name].items():
             cell = row.get("caveat") or ""
-            if interval_sign(row) is not None:
+            if row_sign(row) is not None:
                 own = [marks.setdefault(label, _mark(len(marks))) for label in cell.split("; ") if label]
                 cell = "{} ({}, {})".format(*rounded(*point_and_limits(row))) + "".join(own)
             rows.setdefault(quantity, {"quantity": quantity})[key] = cell
@@ -141,8 +141,8 @@ def _mark(index: int) -> str:
 
 def _differ(before: Row, after: Row) -> bool:
     """Not where a limit crosses no difference by Monte Carlo error alone."""
-    if interval_sign(before) == interval_sign(after) or None in (interval_sign(before), interval_sign(after)):
-        return interval_sign(before) != interval_sign(after)
+    if row_sign(before) == row_sign(after) or None in (row_sign(before), row_sign(after)):
+        return row_sign(before) != row_sign(after)
     return not (is_borderline(before) and is_borderline(after)) or before["median"] * after["median"] < 0
 
 
@@ -153,15 +153,13 @@ def _comparisons(result: Estimates) -> dict[str, Row]:
 
 
 def _change(name: str, before: Row, after: Row) -> str:
-    caveat = f" [{after['caveat']}]" if after.get("caveat") and interval_sign(after) is not None else ""
+    caveat = f" [{after['caveat']}]" if after.get("caveat") and row_sign(after) is not None else ""
     return f"{name} goes from {_standing(before)} to {_standing(after)}{caveat}"
 
 
 def _standing(row: Row) -> str:
     """In step with the findings, which call no borderline effect clear."""
-    return (
-        f"borderline {'higher' if row['median'] > 0 else 'lower'}" if is_borderline(row) else SIDES[interval_sign(row)]
-    )
+    return f"borderline {'higher' if row['median'] > 0 else 'lower'}" if is_borderline(row) else SIDES[row_sign(row)]
 
 
 def _scale(result: Estimates) -> str:

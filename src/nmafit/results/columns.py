@@ -1,8 +1,10 @@
 """Columns that the tables of several checks share."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
 
+from nmafit.model.outcomes.base import Measure
+from nmafit.results.estimate import Estimate
 from nmafit.table import Table
 
 Z95 = 1.959963984540054
@@ -26,16 +28,36 @@ def make_table(
     return table.replace(columns=columns, labels=headings | dict(labels or {}))
 
 
-def posterior_columns(name: str, summary: Mapping[str, Any], point: str = "mean") -> dict[str, Any]:
-    """A posterior mean or median and its 95% interval, as `NAME`, `NAME_q025` and `NAME_q975`."""
-    return {name: summary[point], f"{name}_q025": summary["q025"], f"{name}_q975": summary["q975"]}
-
-
 def classical_columns(name: str, estimate: float, se: float) -> dict[str, Any]:
     """An estimate and its 95% confidence interval, as `NAME`, `NAME_lower` and `NAME_upper`."""
     return {name: estimate, f"{name}_lower": estimate - Z95 * se, f"{name}_upper": estimate + Z95 * se}
 
 
-def join_labels(*caveats: str) -> str:
-    """Several rows' caveats as one."""
-    return "; ".join(dict.fromkeys(label for caveat in caveats for label in caveat.split("; ") if label))
+def posterior_columns(name: str, estimate: Estimate, point: Literal["mean", "median"] = "mean") -> dict[str, Any]:
+    """A posterior mean or median and its 95% interval, as `NAME`, `NAME_q025` and `NAME_q975`."""
+    cells = estimate.cells()
+    return {name: cells[point], f"{name}_q025": cells["q025"], f"{name}_q975": cells["q975"]}
+
+
+def contrast_table(
+    title: str,
+    measure: Measure,
+    labels: Iterable[Mapping[str, Any]],
+    estimates: Sequence[Estimate],
+    diagnostics: bool = False,
+) -> Table:
+    """A row for each estimate: its labels, its numbers on the link and ratio scales, and any caveats."""
+    has_caveats = any(estimate.caveats for estimate in estimates)
+    rows = []
+    for label, estimate in zip(labels, estimates, strict=True):
+        row: dict[str, Any] = {**label, **estimate.cells(diagnostics)}
+        if measure.ratio_name:
+            row |= estimate.ratio_cells()
+        if has_caveats:
+            row["caveat"] = estimate.caveats
+        rows.append(row)
+    return Table.of(title, rows, measure.name, labels=ratio_headings(measure))
+
+
+def ratio_headings(measure: Measure) -> dict[str, str]:
+    return {"ratio": (measure.ratio_name or "").capitalize(), "ratio_q025": "2.5%", "ratio_q975": "97.5%"}

@@ -1,15 +1,14 @@
 """Direct against mixed evidence: each comparison's own studies beside the network."""
 
-from typing import Any
-
 import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.data.pairs import Pairs
 from nmafit.fitting.fitted import Fitted
+from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.model import Model
 from nmafit.model.pairs import pairs_of
-from nmafit.results.columns import MEDIANS, classical_columns, join_labels, make_table, posterior_columns
+from nmafit.results.columns import MEDIANS, classical_columns, make_table
 from nmafit.results.linearised import pair_heterogeneity
 from nmafit.results.marginalise import (
     CONDITIONAL,
@@ -19,7 +18,7 @@ from nmafit.results.marginalise import (
     stays_conditional,
 )
 from nmafit.results.observed import observed_arms, pooled
-from nmafit.results.summary import Summary, summarise, summarise_contrasts
+from nmafit.results.untyped import Summary, contrast_cells, join_labels, posterior_cells, summary_cells
 from nmafit.table import Table
 
 IN_OWN_STUDIES = (
@@ -32,7 +31,7 @@ def comparison_rows(model: Model, pairs: Pairs) -> Floats:
     """The network's effect for each comparison, over `theta`. Spelled-out terms are averaged over its studies."""
     if model.effect_names == pairs.network.treatments:
         return model.effect_rows[pairs.treatment] - model.effect_rows[pairs.against]
-    add_on: Any = model.extras["add-on"]
+    add_on = model.require(AddOn)
     return pairs.averages(pairs.differences(add_on.arm_effects(model.network).over(len(model.names))))
 
 
@@ -53,14 +52,14 @@ def direct_and_mixed(fit: Fitted) -> Table:
     i2 = np.where(df > 0, 1 - df / np.maximum(q, np.maximum(df, 1)), np.nan)
     direct, se = direct_estimates(fit, pairs)
     is_matched = depends_on_covariates(fit) and not fit.spec.consistency.is_relaxed
-    networks = _in_own_studies(fit, pairs) if is_matched else summarise_contrasts(fit, comparison_rows(model, pairs))
+    networks = _in_own_studies(fit, pairs) if is_matched else contrast_cells(fit, comparison_rows(model, pairs))
     rows = [
         {
             **pairs.names(one),
             "studies": pairs.study_counts[one],
             **classical_columns("direct", direct[one], se[one]),
             "i2": i2[one],
-            **posterior_columns("network", network, "median"),
+            **posterior_cells("network", network, "median"),
             "caveat": join_labels(network["caveat"], CONDITIONAL * stays_conditional(fit)),
         }
         for one, network in enumerate(networks)
@@ -68,7 +67,7 @@ def direct_and_mixed(fit: Fitted) -> Table:
     weights = "inverse variance" if model.problem.arm_sd is None else "inverse variance, with the network's median tau"
     notes = [f"Direct pools the comparison's own studies by {weights}.", MEDIANS, *observed.notes, *_unadjusted(fit)]
     notes += [IN_OWN_STUDIES] * is_matched
-    return make_table("Direct and mixed evidence", rows, model.outcome.measure, notes, {"i2": "I-squared"})
+    return make_table("Direct and mixed evidence", rows, model.outcome.measure.name, notes, {"i2": "I-squared"})
 
 
 def study_estimates(fit: Fitted) -> Table:
@@ -76,20 +75,20 @@ def study_estimates(fit: Fitted) -> Table:
     model, pairs = fit.model, pairs_of(fit.model)
     observed, problem = observed_arms(model), model.problem
     estimate, variance = observed.of_pairs(pairs)
-    shrunken = summarise(pairs.differences(as_observed(fit, fit.posterior.arms.eta.T), 1 / observed.variance))
-    caveats = model.caveats_of(pairs.differences(problem.design))
+    shrunken = summary_cells(pairs.differences(as_observed(fit, fit.posterior.arms.eta.T), 1 / observed.variance))
+    caveats = model.caveat_labels(pairs.differences(problem.design))
     rows = [
         {
             **pairs.pair_names(pair),
             **classical_columns("observed", estimate[pair], np.sqrt(variance[pair])),
-            **posterior_columns("shrunken", shrunken[pair], "median"),
+            **posterior_cells("shrunken", shrunken[pair], "median"),
             "corrected": observed.corrected[model.network.first_arm[study]],
             "caveat": join_labels(caveats[pair], CONDITIONAL * stays_conditional(fit)),
         }
         for pair, study in enumerate(pairs.study)
     ]
     notes = [MEDIANS, *observed.notes, *_unadjusted(fit)]
-    return make_table("Each study's observed and shrunken effect", rows, model.outcome.measure, notes)
+    return make_table("Each study's observed and shrunken effect", rows, model.outcome.measure.name, notes)
 
 
 def _in_own_studies(fit: Fitted, pairs: Pairs) -> list[Summary]:
@@ -99,7 +98,10 @@ def _in_own_studies(fit: Fitted, pairs: Pairs) -> list[Summary]:
         observed.pooled_like(pairs, heterogeneity, by_arm)
         for by_arm in (as_observed(fit, mean_predictors(fit)), fit.model.problem.design)
     )
-    return [one | {"caveat": caveat} for one, caveat in zip(summarise(draws), fit.model.caveats_of(rows), strict=True)]
+    return [
+        one | {"caveat": caveat}
+        for one, caveat in zip(summary_cells(draws), fit.model.caveat_labels(rows), strict=True)
+    ]
 
 
 def _unadjusted(fit: Fitted) -> list[str]:

@@ -3,7 +3,7 @@
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.builder import Linear
-from nmafit.model.identification import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE
 
 
 def named_draws(fit: Fitted) -> dict[str, Floats]:
@@ -16,7 +16,7 @@ def named_draws(fit: Fitted) -> dict[str, Floats]:
             draws[f"d[{name} vs {model.effect_names[first]}]"] = fit.effect_draws[index] - fit.effect_draws[first]
     for quantity in model.quantities:
         group, name, source = quantity
-        if isinstance(source, Linear) and model.caveats_of(source.over(len(model.names))) == [NOT_ESTIMABLE]:
+        if isinstance(source, Linear) and model.caveat_labels(source.over(len(model.names))) == [NOT_ESTIMABLE.label]:
             continue
         draws[name if group == "heterogeneity" else f"{group}[{name}]"] = fit.draws_of(quantity)
     return draws

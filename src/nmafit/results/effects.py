@@ -1,53 +1,88 @@
 """Relative effects: against any reference, and between every two treatments."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nmafit.arrays import Ints, batches
+from nmafit.arrays import Ints
 from nmafit.fitting.fitted import Fitted
-from nmafit.results.summary import Summary, ratio_labels, summarise_contrasts, with_ratio
+from nmafit.results.columns import contrast_table
+from nmafit.results.estimands import effects_of
+from nmafit.results.estimate import Estimate
 from nmafit.table import Table
 
 
+class Contrast(NamedTuple):
+    treatment: str
+    against: str | None
+    """None for an effect that stands on its own, as a spelled-out term does."""
+    estimate: Estimate
+
+
+def contrasts_against(fit: Fitted, reference: str | None = None) -> list[Contrast]:
+    """Every other treatment against this one, or against the fit's reference, with diagnostics."""
+    if reference is None or reference == fit.model.reference:
+        return fit.remember(_against_reference)
+    return _against(fit, str(reference))
+
+
+def _against_reference(fit: Fitted) -> list[Contrast]:
+    return _against(fit, fit.model.reference)
+
+
+def _against(fit: Fitted, reference: str | None) -> list[Contrast]:
+    treatments = np.arange(len(fit.model.effect_names))
+    if reference is None:
+        return contrasts_between(fit, treatments, None, diagnose=True)
+    against = fit.model.effect_index(reference)
+    others = np.delete(treatments, against)
+    return contrasts_between(fit, others, np.full(len(others), against), diagnose=True)
+
+
+def contrasts_between(fit: Fitted, treatment: Ints, against: Ints | None, diagnose: bool = False) -> list[Contrast]:
+    """`treatment` and `against` (contrasts,) are indices into `Model.effect_names`."""
+    effects = effects_of(fit)
+    estimates = effects.estimates(treatment, against, diagnose)
+    return [
+        Contrast(effects.names[treatment[row]], None if against is None else effects.names[against[row]], estimate)
+        for row, estimate in enumerate(estimates)
+    ]
+
+
+def all_contrasts(fit: Fitted) -> list[Contrast]:
+    """Every pair once, with the later treatment against the earlier."""
+    return fit.remember(_all_contrasts)
+
+
+def _all_contrasts(fit: Fitted) -> list[Contrast]:
+    against, treatment = np.triu_indices(len(fit.model.effect_names), 1)
+    return contrasts_between(fit, treatment, against)
+
+
 def relative_effects(fit: Fitted, reference: str | None = None) -> Table:
-    model = fit.model
-    name = model.reference if reference is None else str(reference)
-    against = None if name is None else model.effect_index(name)
-    others = [index for index in range(len(model.effect_rows)) if index != against]
-    rows = model.effect_rows[others] - (0 if against is None else model.effect_rows[against])
-    names: list[Summary] = [{"treatment": model.effect_names[index]} for index in others]
-    title = "Effects" if against is None else f"Effects against {model.effect_names[against]}"
-    return contrast_table(fit, title, names, summarise_contrasts(fit, rows, diagnose=True))
+    """`contrasts_against`, as a table."""
+    contrasts = contrasts_against(fit, reference)
+    against = contrasts[0].against if contrasts else fit.model.reference
+    title = "Effects" if against is None else f"Effects against {against}"
+    labels = [{"treatment": contrast.treatment} for contrast in contrasts]
+    estimates = [contrast.estimate for contrast in contrasts]
+    return contrast_table(title, effects_of(fit).measure, labels, estimates, diagnostics=True)
 
 
 def pairwise(fit: Fitted) -> Table:
-    return _pairs_table(fit, "All pairwise comparisons", *np.triu_indices(len(fit.model.effect_rows), 1))
+    """`all_contrasts`, as a table."""
+    return _pairs_table(fit, "All pairwise comparisons", all_contrasts(fit))
 
 
 def effects_in_other_parts(fit: Fitted) -> list[Table]:
     """One table, or none: effects that cannot be compared with the reference, against the first of their part."""
     anchors = fit.model.anchors()
     others = np.flatnonzero((anchors >= 0) & (anchors != np.arange(len(anchors))))
-    return [_pairs_table(fit, "Effects within other parts", anchors[others], others)] if len(others) else []
+    if not len(others):
+        return []
+    return [_pairs_table(fit, "Effects within other parts", contrasts_between(fit, others, anchors[others]))]
 
 
-def _pairs_table(fit: Fitted, title: str, against: Ints, treatment: Ints) -> Table:
-    model = fit.model
-    summaries: list[Summary] = []
-    for part in batches(len(against), len(model.names)):
-        summaries += summarise_contrasts(fit, model.effect_rows[treatment[part]] - model.effect_rows[against[part]])
-    names: list[Summary] = [
-        {"treatment": model.effect_names[first], "against": model.effect_names[second]}
-        for first, second in zip(treatment, against, strict=True)
-    ]
-    return contrast_table(fit, title, names, summaries)
-
-
-def contrast_table(fit: Fitted, title: str, names: list[Summary], summaries: list[Summary]) -> Table:
-    """Contrasts on the link and ratio scales, with a `caveat` column if any has one."""
-    any_caveat = any(summary["caveat"] for summary in summaries)
-    rows = []
-    for name, summary in zip(names, summaries, strict=True):
-        row = name | with_ratio(fit, summary)
-        caveat = row.pop("caveat")
-        rows.append(row | {"caveat": caveat} if any_caveat else row)
-    return Table.of(title, rows, fit.model.outcome.measure, labels=ratio_labels(fit))
+def _pairs_table(fit: Fitted, title: str, contrasts: list[Contrast]) -> Table:
+    labels = [{"treatment": contrast.treatment, "against": contrast.against} for contrast in contrasts]
+    return contrast_table(title, effects_of(fit).measure, labels, [contrast.estimate for contrast in contrasts])

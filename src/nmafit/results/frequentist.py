@@ -7,15 +7,16 @@ import numpy as np
 
 from nmafit.engine import FIXED
 from nmafit.errors import InputError
-from nmafit.model.identification import NOT_ESTIMABLE
+from nmafit.model.covariates.settings import Settings
 from nmafit.model.loops import require_consistency
 from nmafit.model.model import Model
 from nmafit.model.pairs import pairs_of
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.results.columns import Z95, make_table
 from nmafit.results.direct import comparison_rows
+from nmafit.results.estimands import comparable_sets
 from nmafit.results.least_squares import LeastSquares, Test, moment_tau2
 from nmafit.results.observed import evidence_notes, observed_arms, pooled
-from nmafit.results.ranks import comparable_sets, direction
 from nmafit.spec import Spec
 from nmafit.table import Table
 
@@ -30,7 +31,10 @@ class Frequentist:
         self.model, self.spec, self.observed = model, spec, observed_arms(model)
         self.pairs, self.used = pairs_of(model), ~self.observed.blank
         if not self.used.any():
-            raise InputError(f"{model.network.source}: no study has a classical estimate, for want of events.")
+            raise InputError(
+                f"{model.network.source}: no study has a classical estimate, for want of events.",
+                source=model.network.source,
+            )
         self._every_arm = LeastSquares(model.network.study, model.problem.design, *self.observed[:2])
         self.common = self._every_arm.of_arms(self.used)
         self.tau2 = moment_tau2(self.common) if spec.effects == "random" else 0.0
@@ -53,12 +57,12 @@ class Frequentist:
                 row = dict.fromkeys(row) | {"treatment": model.reference, "estimate": 0.0}
             row |= {"part": parts[index]} if parts else {}
             row |= {} if scores is None else {"p_score": scores[index]}
-            rows.append(row | {"caveat": NOT_ESTIMABLE * bool(np.isnan(estimate))})
+            rows.append(row | {"caveat": NOT_ESTIMABLE.label * bool(np.isnan(estimate))})
         title = f"Frequentist {self.spec.effects} effects" + (f" against {model.reference}" if model.reference else "")
         labels = LABELS | {"prediction_lower": "New study lower", "prediction_upper": "Upper"}
         notes = [*self.observed.notes, *evidence_notes(model), *self._setting()]
         notes += ["P-scores rank treatments within a part, never across parts."] * bool(parts)
-        return make_table(title, rows, model.outcome.measure, notes, labels)
+        return make_table(title, rows, model.outcome.measure.name, notes, labels)
 
     def heterogeneity(self) -> Table:
         test, known = self.common.test, 1 if self.common.test.df else np.nan
@@ -126,12 +130,12 @@ class Frequentist:
         rows = (pairs.names(one) | {name: cells[one] for name, cells in columns.items()} for one in range(len(share)))
         labels = dict.fromkeys(("network_se", "direct_se", "indirect_se"), "SE")
         return make_table(
-            "Direct and indirect estimates, by back-calculation", rows, self.model.outcome.measure, (), labels
+            "Direct and indirect estimates, by back-calculation", rows, self.model.outcome.measure.name, (), labels
         )
 
     def _setting(self) -> list[str]:
-        settings: Any = self.model.extras.get("settings", [])
-        return [f"Effects are given at {setting.label}." for setting in settings[:1]]
+        part = self.model.part(Settings)
+        return [f"Effects are given at {part.settings[0].label}."] if part else []
 
     @cached_property
     def _by_design(self) -> dict[tuple[int, ...], LeastSquares]:
@@ -151,7 +155,9 @@ class Frequentist:
         effects, scores = self.model.effect_rows, []
         for index, own in enumerate(effects):
             estimate, se = self.solution.estimate(own - np.delete(effects, index, axis=0))
-            z = (direction(self.spec.better) * estimate / np.maximum(se, 1e-300))[np.isfinite(estimate)]
+            z = (self.model.outcome.direction(self.spec.better) * estimate / np.maximum(se, 1e-300))[
+                np.isfinite(estimate)
+            ]
             scores.append(ndtr(z).mean() if len(z) else np.nan)
         return np.array(scores)
 
@@ -164,10 +170,10 @@ def _require_fixed_effects_form(model: Model, spec: Spec) -> None:
     require_consistency(spec)
     problem, network = model.problem, model.network
     obstacles = {
-        f"{model.outcome.kind} outcomes": model.outcome.kind in ("ordered", "survival"),
-        "bridges, weighted evidence or add-on options": spec.bridge,
-        "population adjustment": spec.population,
-        "covariates on patient rows": spec.regression and network.patients,
+        f"{model.outcome.kind} outcomes": not model.outcome.family.has_one_number,
+        "bridges, weighted evidence or add-on options": spec.bridge.is_given,
+        "population adjustment": spec.population.adjust,
+        "covariates on patient rows": spec.regression.is_used and network.patients,
         "regression on the baseline": problem.loading is not None or (problem.study_sd.scale != FIXED).any(),
         "exchangeable effects": any(penalty.arm is None for penalty in problem.penalties),
         f"--heterogeneity {spec.heterogeneity}": spec.effects == "random" and spec.heterogeneity != "correlated",

@@ -12,11 +12,6 @@ from nmafit.model.evidence import DISCONNECTED, UNUSED
 from nmafit.model.model import Model
 from nmafit.model.outcomes.scale import arm_estimates
 
-APPROXIMATIONS = {
-    "ordered": "A study's own estimate uses only its lowest threshold.",
-    "survival": "A study's own estimate is that of a Cox model, with one over its events as each arm's variance.",
-}
-
 
 class Observed(NamedTuple):
     """By arm, on the link scale."""
@@ -50,14 +45,15 @@ def observed_arms(model: Model) -> Observed:
     if outcome.kind == "survival":
         from nmafit.model.outcomes.survival.cox import cox_exposure
 
-        if outcome.measure != "log hazard ratio":
+        if outcome.measure.name != "log hazard ratio":
             raise InputError(
-                f"Each study's own estimate is a log hazard ratio, but this model's effect is a {outcome.measure}. "
+                f"Each study's own estimate is a log hazard ratio, but this model's effect is a "
+                f"{outcome.measure.name}. "
                 "Use proportional hazards for this analysis."
             )
         network = network.having(exposure=cox_exposure(network))
     events, n = network.column("events"), network.column("n")
-    counted = ~network.of_kind("contrast") & (outcome.kind in ("binary", "rate", "survival"))
+    counted = ~network.of_kind("contrast") & outcome.family.counts_events
     none, only = counted & (events == 0), counted & (events == n) & (outcome.kind == "binary")
     size = network.arm_counts[network.study]
     blank = ((network.by_study(none) == size) | (network.by_study(only) == size)) & (not outcome.has_units)
@@ -68,7 +64,7 @@ def observed_arms(model: Model) -> Observed:
     if outcome.kind == "binary":  # it also leaves the added patient out of the variance
         variance = np.where(counted, variance * (n - whole) / (n - whole + 1), variance)
     corrected = has_empty & ~blank
-    notes = [APPROXIMATIONS[outcome.kind]] if outcome.kind in APPROXIMATIONS else []
+    notes = [outcome.family.approximation] if outcome.family.approximation else []
     if corrected.any():
         notes.append(f"For classical estimates only, 0.5 is added to every cell of: {_studies(network, corrected)}.")
     if blank.any():
@@ -82,7 +78,7 @@ def _studies(network: Network, arms: Bools) -> str:
 
 def evidence_notes(model: Model) -> list[str]:
     """Of the model's notes, those that hold for an analysis without priors too."""
-    return [note for note in model.notes if note.startswith((UNUSED, DISCONNECTED))]
+    return [note.text for note in model.notes if note.code in (UNUSED, DISCONNECTED)]
 
 
 def pooled(pairs: Pairs, estimate: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -1,25 +1,21 @@
 """What every presentation of one fit shows."""
 
-from typing import Any
-from weakref import WeakKeyDictionary
+from collections.abc import Mapping
+from pkgutil import resolve_name
 
 from nmafit.data.columns.problems import counted
 from nmafit.fitting.fitted import Fitted
+from nmafit.notices import Finding
+from nmafit.results.families import PartResults
 from nmafit.table import Table
-
-LIKELIHOODS = {
-    "binary": "binomial",
-    "rate": "Poisson",
-    "continuous": "normal",
-    "contrast": "normal contrasts",
-    "ordered": "ordered multinomial",
-    "survival": "survival",
-}
-_known_tables: WeakKeyDictionary[Fitted, dict[str, Table]] = WeakKeyDictionary()
 
 
 def bridged_studies(fit: Fitted) -> set[str]:
-    span: Any = fit.model.extras.get("span")
+    if not fit.spec.bridge.is_used:
+        return set()
+    from nmafit.model.baselines.anchors import Span
+
+    span = fit.model.part(Span)
     return {span.network.studies[study] for study in span.network.study[span.rows.any(1)]} if span else set()
 
 
@@ -33,9 +29,9 @@ def evidence_line(fit: Fitted) -> str:
 
 def model_line(fit: Fitted) -> str:
     outcome, kinds = fit.model.outcome, fit.model.network.kinds
-    link = [f"{outcome.link} link"] if outcome.names_link else []
+    link = [f"{outcome.link} link"] if outcome.family.names_link else []
     mixed = ["with contrast studies"] if outcome.kind != "contrast" and "contrast" in kinds else []
-    return ", ".join([LIKELIHOODS[outcome.kind], *link, *mixed, *fit.model.description])
+    return ", ".join([outcome.family.likelihood_name, *link, *mixed, *fit.model.description])
 
 
 def convergence_line(fit: Fitted) -> str:
@@ -47,41 +43,29 @@ def convergence_line(fit: Fitted) -> str:
     )
 
 
-def family_tables(fit: Fitted) -> dict[str, Table]:
-    """The tables that this fit's options or model call for, by their JSON key. Some need refits."""
-    if fit not in _known_tables:
-        _known_tables[fit] = _family_tables(fit)
-    return _known_tables[fit]
+def family_results(fit: Fitted) -> PartResults:
+    """What this fit's options and the parts of its model add to its effects. Some need refits, so they are kept."""
+    return fit.remember(_family_results)
 
 
-def _family_tables(fit: Fitted) -> dict[str, Table]:
+def _family_results(fit: Fitted) -> PartResults:
     tables: dict[str, Table] = {}
+    findings: list[Finding] = []
     if fit.spec.better:
         from nmafit.results.ranks import ranks
 
         tables["ranks"] = ranks(fit)
-    if fit.spec.bridge or "add-on" in fit.model.extras:
-        from nmafit.results.families.bridge import bridge_tables
+    if fit.spec.bridge.contrast:
+        from nmafit.results.families.contrasts import requested_table
 
-        tables |= bridge_tables(fit)
-    if fit.spec.regression and not fit.spec.population.adjust:
-        from nmafit.results.families.regression import regression_tables
+        if requested := requested_table(fit):
+            tables["contrasts"] = requested
+    for load in dict.fromkeys(part.results for part in fit.model.parts if part.results):
+        results: PartResults = resolve_name(load)(fit)
+        tables |= results.tables
+        findings += results.findings
+    return PartResults(tables, tuple(findings))
 
-        tables |= regression_tables(fit)
-    if fit.spec.structure:
-        from nmafit.results.families.structure import structure_tables
 
-        tables |= structure_tables(fit)
-    if fit.spec.consistency:
-        from nmafit.results.families.inconsistency import inconsistency_tables
-
-        tables |= inconsistency_tables(fit)
-    if fit.spec.population:
-        from nmafit.results.families.population import population_tables
-
-        tables |= population_tables(fit)
-    if fit.model.outcome.kind == "survival":
-        from nmafit.results.families.survival import survival_tables
-
-        tables |= survival_tables(fit)
-    return tables
+def family_tables(fit: Fitted) -> Mapping[str, Table]:
+    return family_results(fit).tables

@@ -1,23 +1,11 @@
 """Everything estimated beside the effects, the priors that were used, and the overall fit."""
 
+from typing import Any, NamedTuple
+
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.builder import Linear
-from nmafit.results.summary import summarise, summarise_contrasts
+from nmafit.results.estimate import Estimate, summarise, summarise_contrasts
 from nmafit.table import Table
-
-
-def parameters(fit: Fitted) -> dict[str, Table]:
-    """A table for each group: heterogeneity, baseline, slopes and so on."""
-    groups: dict[str, list[dict]] = {}
-    for quantity in fit.model.quantities:
-        if isinstance(quantity.source, Linear):
-            [summary] = summarise_contrasts(fit, quantity.source.over(len(fit.model.names)), diagnose=True)
-            if not summary["caveat"]:
-                del summary["caveat"]
-        else:
-            [summary] = summarise(fit.draws_of(quantity)[None], diagnose=True)
-        groups.setdefault(quantity.group, []).append({"parameter": quantity.name, **summary})
-    return {group: Table.of(group.replace("_", " ").capitalize(), rows) for group, rows in groups.items()}
 
 
 def priors(fit: Fitted) -> Table:
@@ -27,13 +15,53 @@ def priors(fit: Fitted) -> Table:
     return Table.of("Priors", rows, "scales are SDs")
 
 
+def parameter_estimates(fit: Fitted) -> dict[str, dict[str, Estimate]]:
+    """Everything reported beside the effects, by group (heterogeneity, baseline, slopes ...) and then by name."""
+    return fit.remember(_parameter_estimates)
+
+
+def _parameter_estimates(fit: Fitted) -> dict[str, dict[str, Estimate]]:
+    groups: dict[str, dict[str, Estimate]] = {}
+    for quantity in fit.model.quantities:
+        if isinstance(quantity.source, Linear):
+            [estimate] = summarise_contrasts(fit, quantity.source.over(len(fit.model.names)), diagnose=True)
+        else:
+            [estimate] = summarise(fit.draws_of(quantity)[None], diagnose=True)
+        groups.setdefault(quantity.group, {})[quantity.name] = estimate
+    return groups
+
+
+def parameters(fit: Fitted) -> dict[str, Table]:
+    """`parameter_estimates`, with a table for each group."""
+    tables = {}
+    for group, estimates in parameter_estimates(fit).items():
+        rows = []
+        for name, estimate in estimates.items():
+            row: dict[str, Any] = {"parameter": name, **estimate.cells(diagnostics=True)}
+            if estimate.caveats:
+                row["caveat"] = estimate.caveats
+            rows.append(row)
+        tables[group] = Table.of(group.replace("_", " ").capitalize(), rows)
+    return tables
+
+
+class Deviance(NamedTuple):
+    """A model's overall fit, as NICE TSD 2 gives it (Spiegelhalter et al. 2002)."""
+
+    resdev: float
+    """The posterior mean residual deviance, or of -2 log likelihood where there is no saturated model."""
+    pd: float
+    dic: float
+    points: int
+
+
+def deviance_of(fit: Fitted) -> Deviance:
+    mean, plug_in = fit.deviances.sum(1).tolist()
+    return Deviance(mean, mean - plug_in, 2 * mean - plug_in, round(fit.model.points.sum()))
+
+
 def model_fit(fit: Fitted) -> Table:
-    mean, plug_in = fit.deviances.sum(1)
-    row = {
-        "resdev": mean,
-        "pd": mean - plug_in,
-        "dic": 2 * mean - plug_in,
-        "points": round(fit.model.points.sum()),
-    }
-    deviance = "Residual deviance" if fit.model.has_residual_deviance else "-2 log likelihood"
-    return Table.of("Fit", [row], labels={"resdev": deviance, "pd": "pD", "dic": "DIC", "points": "Data points"})
+    """`deviance_of`, as a table."""
+    heading = "Residual deviance" if fit.model.has_residual_deviance else "-2 log likelihood"
+    labels = {"resdev": heading, "pd": "pD", "dic": "DIC", "points": "Data points"}
+    return Table.of("Fit", [deviance_of(fit)._asdict()], labels=labels)

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Floats, Ints, batches
-from nmafit.errors import InputError
+from nmafit.arrays import Floats, batches
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.identification import NOT_ESTIMABLE
-from nmafit.model.model import Model
+from nmafit.notices import NOT_ESTIMABLE, Caveats
 from nmafit.results.columns import make_table
+from nmafit.results.estimands import comparable_sets, effects_of
 from nmafit.table import Table
 
 LABELS = {"sucra": "SUCRA", "p_best": "P(best)", "median": "Median rank"}
@@ -25,21 +24,7 @@ class Ranked(NamedTuple):
     """The treatment, and its part where there are several."""
     probabilities: Floats
     """Of each rank, best first; empty for a treatment that can be compared with no other."""
-    caveat: str
-
-
-def direction(better: str | None) -> int:
-    """1 where higher effects are better, and -1 where lower are."""
-    if better is None:
-        raise InputError("Nothing is ranked until you say which direction is good: give --better higher or lower.")
-    return 1 if better == "higher" else -1
-
-
-def comparable_sets(model: Model) -> list[Ints]:
-    """The effects that can be compared with each other; the reference leads its set, and that set comes first."""
-    groups = model.comparable()
-    order = np.argsort([name != model.reference for name in model.effect_names], kind="stable")
-    return [order[groups[order] == group] for group in dict.fromkeys(groups[order].tolist())]
+    caveat: Caveats
 
 
 def ranks(fit: Fitted) -> Table:
@@ -65,37 +50,41 @@ def rank_probabilities(fit: Fitted) -> Table:
 
 
 def _ranked(fit: Fitted) -> Iterator[Ranked]:
-    model, sign = fit.model, direction(fit.spec.better)
-    sets = comparable_sets(model) if model.reference is not None else []
+    effects = effects_of(fit)
+    sign = effects.direction(fit.spec.better)
+    sets = comparable_sets(effects) if effects.reference is not None else []
     for number, members in enumerate(sets):
         part = {"part": number + 1} if len(sets) > 1 else {}
         if len(members) == 1:
-            yield Ranked({"treatment": model.effect_names[members[0]], **part}, np.empty(0), NOT_ESTIMABLE)
+            yield Ranked({"treatment": effects.names[members[0]], **part}, np.empty(0), (NOT_ESTIMABLE,))
             continue
-        rows = sign * (model.effect_rows[members] - model.effect_rows[members[0]])
-        probabilities, caveats = _probabilities(fit, rows), model.caveats_of(rows)
+        against = np.full(len(members), members[0])
+        probabilities = _probabilities(sign * effects.draws(members, against).reshape(len(members), -1))
+        caveats = effects.caveats(members, against)
         for index in np.argsort(probabilities @ np.arange(len(members)), kind="stable"):
-            labels = {"treatment": model.effect_names[members[index]], **part}
-            yield Ranked(labels, probabilities[index], caveats[index])
+            yield Ranked({"treatment": effects.names[members[index]], **part}, probabilities[index], caveats[index])
 
 
-def _probabilities(fit: Fitted, rows: Floats) -> Floats:
-    """(treatments, ranks). Treatments that the model makes equal share their ranks evenly."""
-    distinct, which, copies = np.unique(rows + 0.0, axis=0, return_inverse=True, return_counts=True)
-    theta, count = fit.posterior.theta.reshape(-1, rows.shape[1]), len(rows)
-    tally = np.zeros(len(distinct) * count)
-    for part in batches(len(theta), count):
-        order = np.argsort(-theta[part] @ distinct.T, axis=1).ravel()
+def _probabilities(draws: Floats) -> Floats:
+    """(treatments, ranks), from (treatments, draws) where higher is better. Equal treatments share their ranks."""
+    count, size = draws.shape
+    # Treatments that the model makes equal are so in every draw, and no others are in the first few.
+    _, first, which, copies = np.unique(
+        draws[:, :16] + 0.0, axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    tally = np.zeros(len(first) * count)
+    for batch in batches(size, count):
+        order = np.argsort(-draws[first, batch].T, axis=1).ravel()
         places = np.repeat(order, copies[order]).reshape(-1, count) * count + np.arange(count)
         tally += np.bincount(places.ravel(), minlength=len(tally))
-    return (tally.reshape(-1, count) / (len(theta) * copies[:, None]))[which.ravel()]
+    return (tally.reshape(-1, count) / (size * copies[:, None]))[which.ravel()]
 
 
 def _notes(fit: Fitted, rows: list[dict[str, Any]]) -> list[str]:
     notes = []
     if any("part" in row for row in rows):
         notes.append("Treatments are ranked within parts that the evidence compares, never across them.")
-    if any(row["caveat"] not in ("", NOT_ESTIMABLE) for row in rows):
+    if any(row["caveat"] not in ((), (NOT_ESTIMABLE,)) for row in rows):
         notes.append("A caveat on one treatment bears on the rank of every other in its part.")
     if fit.model.reference is None:
         notes.append(TERMS_NOT_RANKED)

@@ -14,6 +14,7 @@ from nmafit.spec.structure import Structure
 from nmafit.spec.survival import Survival
 
 Link = Literal["logit", "probit", "cloglog", "log", "identity"]
+Better = Literal["higher", "lower", "longer", "shorter"]
 
 
 class Spec(Options, frozen=True):
@@ -26,7 +27,10 @@ class Spec(Options, frozen=True):
     link: Annotated[Link | None, about("The default follows the columns.")] = None
     reference: Annotated[str | None, about("The treatment that the others are compared with.")] = None
     better: Annotated[
-        Literal["higher", "lower"] | None, about("The good direction; without it nothing is ranked.", after_fit=True)
+        Better | None,
+        about(
+            "The good direction, which ranks need: higher or lower; for survival, longer or shorter.", after_fit=True
+        ),
     ] = None
     heterogeneity: Annotated[
         Literal["correlated", "uncorrelated", "active-arms"],

@@ -11,9 +11,9 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 class Bridge(Options, frozen=True):
     baseline: Annotated[
-        Literal["unrelated", "exchangeable", "exchangeable-trials", "predicted", "shared", "matched"],
+        Literal["unrelated", "exchangeable", "exchangeable-trials", "predicted", "shared", "matched"] | None,
         about("How study baselines relate (default: unrelated). Any other brings in single arms; try predicted."),
-    ] = "unrelated"
+    ] = None
     prior_baseline_sd: Annotated[str | None, about("For the SD of study baselines, such as uniform(0,50).")] = None
     control: Annotated[
         str | None, about("The treatment whose outcome is the baseline (default: placebo, else the reference).")
@@ -40,6 +40,16 @@ class Bridge(Options, frozen=True):
     tau_per_addition: Annotated[bool, about("An arm that adds k treatments (A+B) has k times the variance.")] = False
 
     @property
+    def baseline_model(self) -> str:
+        """--baseline, or its default."""
+        return self.baseline or "unrelated"
+
+    @property
+    def is_given(self) -> bool:
+        """Whether any of these options asks for more than unrelated baselines."""
+        return self.is_used or bool(self.given().keys() - {"baseline"})
+
+    @property
     def is_joint(self) -> bool:
         """Whether one model holds every study, with related baselines."""
         return self.baseline in ("exchangeable", "exchangeable-trials", "shared")
@@ -57,4 +67,4 @@ class Bridge(Options, frozen=True):
     @property
     def is_used(self) -> bool:
         """Whether anything but randomised comparisons joins treatments."""
-        return self.baseline != "unrelated" or self.constructed_control is not None
+        return self.baseline_model != "unrelated" or self.constructed_control is not None

@@ -57,16 +57,16 @@ class Option(NamedTuple):
         if self.choices and isinstance(value, str):
             value = self.aliases.get(value, value)
             if value not in self.choices:
-                raise unknown(f"{self.flag} value", value, self.choices)
+                raise unknown(f"{self.flag} value", value, self.choices, self.name)
         try:
             return msgspec.convert(value, self.annotation, strict=False)
         except msgspec.ValidationError as error:
-            raise InputError(f"{self.flag} cannot be {value!r}: {error}.") from None
+            raise InputError(f"{self.flag} cannot be {value!r}: {error}.", option=self.name) from None
 
     def _pair(self, item: Any) -> tuple[str, str]:
         key, equals, value = str(item).partition("=")
         if not equals:
-            raise InputError(f"{self.flag} takes NAME=VALUE, not {item!r}.")
+            raise InputError(f"{self.flag} takes NAME=VALUE, not {item!r}.", option=self.name)
         return key.strip(), value.strip()
 
 
@@ -91,10 +91,6 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         own = changes.pop(None)
         groups = {name: getattr(self, name).replace(**held) for name, held in changes.items() if name}
         return msgspec.structs.replace(self, **own, **groups)
-
-    def __bool__(self) -> bool:
-        """Whether any option differs from its default."""
-        return self != type(self)()
 
     def value_of(self, name: str) -> Any:
         group = declared(type(self))[name].group

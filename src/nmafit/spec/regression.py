@@ -54,3 +54,8 @@ class Regression(Options, frozen=True):
     @property
     def has_covariates(self) -> bool:
         return bool(self.across or self.within or self.interact or self.regress)
+
+    @property
+    def is_used(self) -> bool:
+        """Whether there is a slope on any covariate, the baseline risk included."""
+        return self.has_covariates or self.baseline_risk

@@ -25,3 +25,8 @@ class Structure(Options, frozen=True):
     component_interaction: Annotated[
         tuple[str, ...], about("Components that do not simply add up, such as 'A + B'; may be repeated.")
     ] = ()
+
+    @property
+    def is_used(self) -> bool:
+        """Whether effects are built from classes or components."""
+        return self.classes is not None or self.components

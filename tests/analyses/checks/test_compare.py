@@ -7,7 +7,6 @@ from support.networks import contrasts, simulated, write
 
 import nmafit
 from nmafit.analyses.checks.cross_validation import by_study as loo
-from nmafit.results.linearised import surrogate_of
 
 COUNTS = ("study", "treatment", "events", "n")
 TRIALS = [(0, 30, 7, 30), (12, 100, 20, 100), (5, 60, 9, 60), (150, 900, 140, 900), (22, 80, 41, 80)]
@@ -70,7 +69,7 @@ def study_likelihood(trial, effects):
 def test_a_binomial_studys_own_effects_are_integrated_out(tmp_path):
     problem = nmafit.fit(binary(tmp_path), ess=200).model.problem
     theta, tau, effects = np.array([[0.6, 0.0, 1.2]]), np.array([[0.5, 1.2, 0.1]]), np.linspace(-6, 8, 351)
-    ours = loo.study_log_densities(surrogate_of(problem), theta, tau)
+    ours = loo.study_log_densities(problem, theta, tau)
     for study, trial in enumerate(TRIALS):
         density = study_likelihood(trial, effects) * stats.norm.pdf(effects, theta.T, tau.T)
         assert ours[study] == pytest.approx(np.log(integrate.trapezoid(density, effects)), abs=0.02)

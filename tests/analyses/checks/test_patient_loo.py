@@ -10,6 +10,7 @@ from support.regression_trials import indices, simulate_rows
 import nmafit
 from nmafit.analyses.checks.cross_validation.by_patient import log_densities, loo_by_row, unit_arms
 from nmafit.arrays import batches
+from nmafit.model.outcomes.ordered.cutpoints import Cutpoints
 
 QUICK = {"effects": "common", "ess": 400}
 
@@ -103,7 +104,9 @@ def test_ordered_rows_have_one_constant_with_or_without_covariates(tmp_path):
     fit = nmafit.fit(path, **options | {"adjust": ()}, **QUICK)
     (eta, theta, _), densities = at_kept_draws(fit)
     patients = fit.model.network.patients
-    edges = np.vstack([np.array([[-np.inf], [0]]).repeat(30, 1), theta[fit.model.extras["cutpoints"]], [np.inf] * 30])
+    edges = np.vstack(
+        [np.array([[-np.inf], [0]]).repeat(30, 1), theta[fit.model.require(Cutpoints).columns], [np.inf] * 30]
+    )
     y, own = patients.numbers["y"].astype(int), eta[patients.arm]
     exact = np.log(special.ndtr(own - edges[y]) - special.ndtr(own - edges[y + 1]))
     assert densities[: len(y)] == pytest.approx(exact, abs=1e-6)

@@ -7,7 +7,8 @@ from support.agreement import Z, assert_agrees, expected, published_case
 import nmafit
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, effects_against
 from nmafit.analyses.effects.absolute.tables import needed_to_treat
-from nmafit.results.summary import STATISTICS, summarise
+from nmafit.results.estimate import STATISTICS
+from nmafit.results.untyped import summary_cells
 from nmafit.spec.decision import Absolute
 
 ESS = 3000
@@ -26,7 +27,7 @@ def published_fit(network, name):
 
 def sampling_errors(draws, size):
     """Of each statistic in a sample of this size. Outcomes are skewed, so no multiple of the SD would do."""
-    samples = summarise(np.random.default_rng(1).choice(draws, (50, size)))
+    samples = summary_cells(np.random.default_rng(1).choice(draws, (50, size)))
     return np.std([list(sample.values()) for sample in samples], axis=0)
 
 
@@ -72,7 +73,7 @@ def test_a_skewed_prediction_matches_its_closed_form(table):
         fit = nmafit.fit(rows, effects="common", link=link, prior_effect="normal(0,100)", ess=200_000)
         ours = fit.absolute(baseline_outcome="normal(-4.2,0.95)", followup=3)["outcomes"].row(treatment="B")
         errors = sampling_errors(exact, 10_000) / 20**0.5
-        for (statistic, value), error in zip(summarise(exact[None])[0].items(), errors, strict=True):
+        for (statistic, value), error in zip(summary_cells(exact[None])[0].items(), errors, strict=True):
             assert abs(ours[statistic] - value) <= Z * error, (link, statistic)
 
 

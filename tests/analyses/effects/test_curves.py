@@ -14,9 +14,9 @@ import nmafit
 from nmafit.model.outcomes.survival.cox import cox_exposure
 from nmafit.model.outcomes.survival.proportional import Gompertz, Weibull
 from nmafit.model.outcomes.survival.records import Records
-from nmafit.results.families.survival import survival_outcomes
 from nmafit.results.families.survival.curve import Curve
 from nmafit.results.families.survival.kaplan_meier import kaplan_meier
+from nmafit.results.families.survival.summaries import survival_outcomes
 
 QUICK = ("--effects", "common", "--ess", "200")
 

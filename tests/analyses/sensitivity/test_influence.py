@@ -6,6 +6,7 @@ from support.agreement import Z
 from support.networks import LOOPED, contrasts, least_squares, simulated, write
 
 import nmafit
+from nmafit.model.covariates.settings import Settings
 
 COMMON = {"effects": "common", "reference": "A", "prior_effect": "normal(0,1000)", "prior_baseline": "normal(0,1000)"}
 
@@ -104,7 +105,7 @@ def test_leaving_out_a_study_keeps_the_covariates_where_they_were():
     network = fit.network
     study = network.studies[network.study[network.numbers["latitude"].argmax()]]
     ours = fit.ask("leave-one-out")["effects"].row(study=study)
-    at = {"latitude": str(fit.model.extras["settings"][0].values["latitude"])}
+    at = {"latitude": str(fit.model.require(Settings).settings[0].values["latitude"])}
     theirs = nmafit.fit(path, fit.spec, exclude=study, at=at, ess=10_000).relative_effects().row()
     assert ours["mean"] == pytest.approx(theirs["mean"], abs=Z * theirs["sd"] * np.sqrt(1 / 1000 + 1 / 10_000))
 

@@ -10,7 +10,7 @@ import nmafit
 from nmafit.errors import InputError
 from nmafit.model.assemble import assemble
 from nmafit.results.families.regression import regression_lines
-from nmafit.results.summary import summarise
+from nmafit.results.untyped import summary_cells
 from nmafit.spec import Spec
 
 ARMS = simulate_arms(1)
@@ -24,7 +24,7 @@ def jags_summaries(model, data, monitor):
     data |= {"y": ARMS["mean"], "study": STUDY + 1, "t": TREATMENT + 1}
     draws = jags.sample(model, data, monitor, draws=6000)
     draws = {name: values for name, values in draws.items() if values.std() > 0}
-    return dict(zip(draws, summarise(np.array(list(draws.values())), diagnose=True), strict=True))
+    return dict(zip(draws, summary_cells(np.array(list(draws.values())), diagnose=True), strict=True))
 
 
 def test_independent_interactions_are_weighted_least_squares():

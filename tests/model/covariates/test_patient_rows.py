@@ -11,7 +11,7 @@ from support.regression_trials import arm_means, indices, simulate_rows
 import nmafit
 from nmafit.errors import InputError
 from nmafit.model.assemble import assemble
-from nmafit.results.summary import summarise
+from nmafit.results.untyped import summary_cells
 from nmafit.spec import Spec
 
 PRIORS = {"prior_effect": "normal(0,2)", "prior_slope": "normal(0,2)", "prior_tau": "halfnormal(0.5)"}
@@ -61,7 +61,7 @@ def test_rows_agree_with_jags(kind, link):
     inits = {"m": np.full(4, -1.0), "delta": np.zeros(4), "pi": 0, "gamma": 0, "tau": 0.3}
     model, monitor = MODEL.format(likelihood=LIKELIHOODS[kind, link]), ["d", "pi", "gamma", "tau", "sigma", "total"]
     draws = jags.sample(model, data, monitor, draws=1500, warmup=300, inits=inits)
-    theirs = dict(zip(draws, summarise(np.array(list(draws.values())), diagnose=True), strict=True))
+    theirs = dict(zip(draws, summary_cells(np.array(list(draws.values())), diagnose=True), strict=True))
     pairs = {f"d[{index + 1}]": ours["effects"][name] for index, name in enumerate("ABC")} | {"tau": ours["tau"]}
     pairs |= {"pi": ours["slopes"]["x (within)"], "gamma": ours["slopes"]["x:treatment (within)"]}
     pairs |= {f"sigma[{int(name[1:]) + 1}]": summary for name, summary in ours.get("sigma", {}).items()}

@@ -9,12 +9,12 @@ from nmafit.arrays import Floats, Ints, group_sum
 from nmafit.data.pairs import Pairs
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
-from nmafit.model.identification import NOT_ESTIMABLE
 from nmafit.model.model import Model
 from nmafit.model.pairs import pairs_of
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.results.columns import make_table
-from nmafit.results.linearised import Linearised
-from nmafit.results.ranks import comparable_sets
+from nmafit.results.estimands import comparable_sets
+from nmafit.results.linearised import linearise
 from nmafit.spec.options import Options, about
 from nmafit.table import Table
 
@@ -59,14 +59,14 @@ class Flows:
 
 
 def contribution_tables(fit: Fitted, all_pairs: bool = False) -> dict[str, Table]:
-    model, linear = fit.model, Linearised(fit)
+    model, linear = fit.model, linearise(fit)
     network, pairs = model.network, pairs_of(fit.model)
     names, ends, rows = _estimates(model, all_pairs or len(model.effect_rows) <= MAX_FOR_ALL_PAIRS)
     weights = group_sum(network.study, linear.influence(rows)[1]).T
     flows = Flows(pairs, linear.weight) if _follows_the_graph(fit, pairs) else None
     labels = ["{treatment} vs {against}".format(**pairs.names(one)) for one in range(len(pairs.treatment))]
     by_comparison, by_study = [], []
-    for name, end, weight, caveat in zip(names, ends, weights, model.caveats_of(rows), strict=True):
+    for name, end, weight, caveat in zip(names, ends, weights, model.caveat_labels(rows), strict=True):
         columns = {"weight": weight}
         if flows:
             shares = flows.of_comparisons(*end)
@@ -99,7 +99,11 @@ def _estimates(model: Model, all_pairs: bool) -> tuple[list[dict], list[tuple[in
     """The estimable effects to explain: their names, their two treatments, and their rows over `theta`."""
     names = model.effect_names
     if model.reference is None:
-        own = [index for index, caveat in enumerate(model.caveats_of(model.effect_rows)) if caveat != NOT_ESTIMABLE]
+        own = [
+            index
+            for index, caveat in enumerate(model.caveat_labels(model.effect_rows))
+            if caveat != NOT_ESTIMABLE.label
+        ]
         return [{"treatment": names[one], "against": None} for one in own], [(0, 0)] * len(own), model.effect_rows[own]
     ends = [
         (high, low)
@@ -116,7 +120,9 @@ def _estimates(model: Model, all_pairs: bool) -> tuple[list[dict], list[tuple[in
 
 def _follows_the_graph(fit: Fitted, pairs: Pairs) -> bool:
     spec, model = fit.spec, fit.model
-    is_plain = not (spec.structure or spec.regression or spec.population or spec.consistency.is_relaxed)
+    is_plain = not (
+        spec.structure.is_used or spec.regression.is_used or spec.population.adjust or spec.consistency.is_relaxed
+    )
     return is_plain and not spec.bridge.is_used and model.effect_names == pairs.network.treatments
 
 

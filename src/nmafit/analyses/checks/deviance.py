@@ -11,7 +11,7 @@ from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.results.columns import make_table
-from nmafit.results.linearised import Linearised
+from nmafit.results.linearised import linearise
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
@@ -79,7 +79,7 @@ def study_deviances(fit: Fitted) -> Table:
 
     network = fit.model.network
     mean, plug_in = group_sum(network.study, fit.deviances.T).T
-    q, df = np.zeros((2, len(mean))) if fit.spec.bridge.is_cut else Linearised(fit).conflicts()
+    q, df = np.zeros((2, len(mean))) if fit.spec.bridge.is_cut else linearise(fit).conflicts()
     p = np.where(df > 0, chdtrc(np.maximum(df, 1), q), np.nan)
     tested, points = max(int((df > 0).sum()), 1), group_sum(network.study, fit.model.points)
     rows = [

@@ -16,7 +16,7 @@ def run(subject: LazyFit, options: Options) -> Answer:
         findings.append(
             "Q is {q:.1f} on {df} degrees of freedom (p = {p:.2g}); I-squared is {i2:.0%}.".format(**overall)
         )
-    if not spec.regression and model.reference is not None:  # else a design's studies differ
+    if not spec.regression.is_used and model.reference is not None:  # else a design's studies differ
         tables |= {"q": analysis.decomposition(), "designs": analysis.designs(), "splits": analysis.splits()}
         between = tables["q"].rows()[3 if spec.effects == "random" else 2]
         if between["df"]:

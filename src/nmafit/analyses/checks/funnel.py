@@ -58,7 +58,7 @@ def funnel_tables(model: Model, order: Sequence[str] = ()) -> dict[str, Table]:
     test = _egger(pairs.comparison[tested], (sign * estimate)[tested], variance[tested]) if enough else []
     remarks = [f"It uses {which}.", "Comparisons within a multi-arm study are taken as independent."] if test else []
     return {
-        "funnel": make_table("Comparison-adjusted funnel", rows, model.outcome.measure, notes),
+        "funnel": make_table("Comparison-adjusted funnel", rows, model.outcome.measure.name, notes),
         "asymmetry": make_table(
             "Egger's regression on the standard error, within comparisons", test, "", remarks, {"df": "df"}
         ),
@@ -68,7 +68,9 @@ def funnel_tables(model: Model, order: Sequence[str] = ()) -> dict[str, Table]:
 def _ages(network: Network, order: Sequence[str]) -> Ints:
     listed = [network.treatment_index(name) for name in order]
     if wrong := [name for index, name in enumerate(network.treatments) if listed.count(index) != 1]:
-        raise InputError(f"--order must list every treatment once, but it omits or repeats: {listing(wrong)}.")
+        raise InputError(
+            f"--order must list every treatment once, but it omits or repeats: {listing(wrong)}.", option="order"
+        )
     return np.argsort(listed)
 
 
@@ -93,7 +95,9 @@ class Funnel(Options, frozen=True):
 def run(subject: LazyFit, options: Funnel) -> Answer:
 
     if subject.spec.bridge.constructed_control is not None:
-        raise InputError("A funnel shows what studies observed: leave out --constructed-control.")
+        raise InputError(
+            "A funnel shows what studies observed: leave out --constructed-control.", option="constructed_control"
+        )
     order = options.order[0].split(",") if len(options.order) == 1 else options.order
     tables = funnel_tables(assemble(subject.network, subject.spec), order)
     if not len(tables["asymmetry"]):

@@ -11,10 +11,10 @@ from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import Unrelated
 from nmafit.model.loops import inconsistency_freedom, network_to_relax
 from nmafit.model.pairs import pairs_of
-from nmafit.results.columns import MEDIANS, join_labels, make_table, posterior_columns
+from nmafit.results.columns import MEDIANS, make_table
 from nmafit.results.direct import comparison_rows
 from nmafit.results.families.inconsistency import inconsistency_tables, unrelated_summaries
-from nmafit.results.summary import summarise_contrasts
+from nmafit.results.untyped import contrast_cells, join_labels, posterior_cells
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
@@ -42,23 +42,22 @@ def relaxed_tables(fit: Fitted) -> dict[str, Table]:
 
 
 def _beside_network(fit: Fitted, unrelated: Fitted) -> Table:
-    held = unrelated.model.extras["inconsistency"]
-    assert isinstance(held, Unrelated)
+    held = unrelated.model.require(Unrelated)
     pairs = held.pairs
     both = zip(
-        unrelated_summaries(unrelated, held), summarise_contrasts(fit, comparison_rows(fit.model, pairs)), strict=True
+        unrelated_summaries(unrelated, held), contrast_cells(fit, comparison_rows(fit.model, pairs)), strict=True
     )
     rows = [
         {
             **pairs.names(one),
             "studies": pairs.study_counts[one],
-            **posterior_columns("unrelated", own, "median"),
-            **posterior_columns("network", network, "median"),
+            **posterior_cells("unrelated", own, "median"),
+            **posterior_cells("network", network, "median"),
             "caveat": join_labels(own["caveat"], network["caveat"]),
         }
         for one, (own, network) in enumerate(both)
     ]
-    return make_table("Unrelated mean effects beside the network's", rows, fit.model.outcome.measure, [MEDIANS])
+    return make_table("Unrelated mean effects beside the network's", rows, fit.model.outcome.measure.name, [MEDIANS])
 
 
 def _deviances(fit: Fitted, unrelated: Fitted) -> Table:

@@ -12,10 +12,11 @@ from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import Split
 from nmafit.model.loops import network_to_relax, splittable
 from nmafit.model.pairs import pairs_of
-from nmafit.results.columns import MEDIANS, join_labels, make_table, posterior_columns
+from nmafit.results.columns import MEDIANS, make_table
+from nmafit.results.estimate import STATISTICS
 from nmafit.results.families.inconsistency import split_summaries
 from nmafit.results.parameters import model_fit
-from nmafit.results.summary import STATISTICS, Summary, summarise, summarise_contrasts
+from nmafit.results.untyped import Summary, contrast_cells, join_labels, posterior_cells, summary_cells
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
@@ -40,7 +41,7 @@ def node_splits(fit: Fitted) -> list[dict[str, Any]]:
     failed = {"direct": None, "indirect": None, "difference": None, "p": None, "tau": None}
     return [
         (both | failed if isinstance(split, Failure) else split) | {"network": mixed}
-        for both, split, mixed in zip(names, found, summarise_contrasts(fit, rows, diagnose=True), strict=True)
+        for both, split, mixed in zip(names, found, contrast_cells(fit, rows, diagnose=True), strict=True)
     ]
 
 
@@ -49,7 +50,7 @@ def splits_table(fit: Fitted, splits: list[dict[str, Any]]) -> Table:
     for split in splits:
         row = {name: split.get(name) for name in ("treatment", "against", "studies")}
         for name in EVIDENCE:
-            row |= posterior_columns(name, split[name] or dict.fromkeys(STATISTICS), "median")
+            row |= posterior_cells(name, split[name] or dict.fromkeys(STATISTICS), "median")
         row["p"] = split["p"]
         if any(one["tau"] for one in splits):
             row["tau"] = (split["tau"] or {}).get("median")
@@ -59,7 +60,7 @@ def splits_table(fit: Fitted, splits: list[dict[str, Any]]) -> Table:
         f"{MEDIANS} Difference is direct less indirect; p is its two-sided posterior tail probability.",
         f"The consistency model's DIC is {model_fit(fit)['dic'][0]:.1f}. {refit_note(_ess(fit, len(splits)))}",
     ]
-    return make_table("Node splits", rows, fit.model.outcome.measure, notes if rows else [], {"dic": "DIC"})
+    return make_table("Node splits", rows, fit.model.outcome.measure.name, notes if rows else [], {"dic": "DIC"})
 
 
 def _ess(fit: Fitted, splits: int) -> int:
@@ -72,12 +73,11 @@ def _read(fit: Fitted) -> dict[str, Any]:
 
 def _own_tau(fit: Fitted) -> Summary | None:
     """That of the split's studies, if they share one: each part of a disconnected network has its own."""
-    problem, split = fit.model.problem, fit.model.extras["inconsistency"]
-    assert isinstance(split, Split)
+    problem, split = fit.model.problem, fit.model.require(Split)
     if problem.arm_sd is None:
         return None
     scale, *others = np.unique(problem.arm_sd.scale[problem.design[:, split.difference] != 0])
-    return None if others else summarise(fit.posterior.phi[None, :, :, scale], diagnose=True)[0]
+    return None if others else summary_cells(fit.posterior.phi[None, :, :, scale], diagnose=True)[0]
 
 
 LEVEL = 0.05

@@ -15,7 +15,7 @@ from nmafit.spec.decision import Economics
 def shared_amounts(options: Economics) -> dict[str, Uncertain]:
     """What holds for every treatment alike. It needs no fit, so faults show at once."""
     if options.costs is None:
-        raise InputError("Give --costs: a file with the columns treatment and cost.")
+        raise InputError("Give --costs: a file with the columns treatment and cost.", option="costs")
     stated = {"value": options.value, "event_cost": options.event_cost}
     return {
         role: parse_uncertain(one, "--" + role.replace("_", "-")) for role, one in stated.items() if one is not None
@@ -44,7 +44,9 @@ def simulate(fit: Fitted, options: Economics, shared: dict[str, Uncertain]) -> S
         shared = {"value": Uncertain("fixed", (1 / IN_A_YEAR[unit],))} | shared
     if "value" not in shared and not all("value" in amounts for amounts in own):
         instead = " Or give --time-unit, to count life-years." * is_survival
-        raise InputError(f"Give --value: the benefit of one event or unit of outcome, such as normal(15,4).{instead}")
+        raise InputError(
+            f"Give --value: the benefit of one event or unit of outcome, such as normal(15,4).{instead}", option="value"
+        )
     unchosen = {f"effect[{name}]" for name in every if name not in names}
     inputs = {name: draws for name, draws in outcomes.inputs.items() if name not in unchosen}
     inputs = inputs or {f"outcome[{every[index]}]": outcomes.draws[index] for index in chosen}
@@ -63,7 +65,8 @@ def simulate(fit: Fitted, options: Economics, shared: dict[str, Uncertain]) -> S
     if not is_survival and (direction * value.mean(1) < 0).any():
         raise InputError(
             f"--better {fit.spec.better} and the sign of --value disagree on whether the outcome is good. "
-            "The value of a harmful event is negative, such as normal(-2,0.5)."
+            "The value of a harmful event is negative, such as normal(-2,0.5).",
+            option="better",
         )
     words = {"value": "benefit", "event_cost": "cost"}
     each = [

@@ -36,14 +36,16 @@ def read_costs(
         rows = [(name, {"cost": parse_uncertain(cost, f"The cost of {name}")}) for name, cost in given.items()]
     keys = [name_key(fit.network.codes.get(name, name)) for name, _ in rows]
     if twice := {name for (name, _), key in zip(rows, keys, strict=True) if keys.count(key) > 1}:
-        raise InputError(f"{source} has more than one cost for {listing(sorted(twice))}.")
+        raise InputError(f"{source} has more than one cost for {listing(sorted(twice))}.", source=source)
     known = set(map(name_key, (*fit.model.effect_names, *names)))
     strangers = [name for (name, _), key in zip(rows, keys, strict=True) if key not in known]
     unused = f"These in {source} are not in the analysis: {listing(strangers)}." if strangers else ""
     if missing := [name for name in names if name_key(name) not in keys]:
         raise InputError(
             f"{source} has no cost for {listing(missing)}. Add each, with 0 if it is free, "
-            f"or name the treatments to choose among with --among. {unused}".strip()
+            f"or name the treatments to choose among with --among. {unused}".strip(),
+            option="among",
+            source=source,
         )
     return [rows[keys.index(name_key(name))][1] for name in names], notes + [unused] * bool(unused)
 
@@ -55,10 +57,15 @@ def _from_file(sheet: Sheet) -> tuple[list[tuple[str, Amounts]], list[str]]:
         role = next((role for role, keys in COLUMNS.items() if key in keys), None)
         if role := role or ("treatment" if role_of(heading) == "treatment" else None):
             if role in found:
-                raise InputError(f"{sheet.source}: both '{found[role]}' and '{heading}' could be the {role}.")
+                raise InputError(
+                    f"{sheet.source}: both '{found[role]}' and '{heading}' could be the {role}.", source=sheet.source
+                )
             found[role] = heading
     if "treatment" not in found or "cost" not in found:
-        raise InputError(f"{sheet.source} needs the columns treatment and cost, and has: {listing(sheet.columns)}.")
+        raise InputError(
+            f"{sheet.source} needs the columns treatment and cost, and has: {listing(sheet.columns)}.",
+            source=sheet.source,
+        )
     problems, names = sheet.problems(), sheet.labels(found["treatment"]).tolist()
     problems.each(np.array(names) == "", "the treatment is missing.")
     problems.each(~sheet.filled(found["cost"]), "the cost is missing; write 0 if it is free.")

@@ -64,7 +64,9 @@ OwnModel = Callable[[Draws], tuple[Mapping[str, Any], Mapping[str, Any]]]
 
 
 def simulate_own(fit: Fitted, model: OwnModel, parameters: Mapping[str, Any], options: Absolute) -> Simulation:
-    needs_outcomes = options.replace(baseline_treatment=None, predictive_effects=False) or gives_own_outcomes(fit)
+    needs_outcomes = options.replace(baseline_treatment=None, predictive_effects=False).given() or gives_own_outcomes(
+        fit
+    )
     outcomes = absolute_outcomes(fit, options) if needs_outcomes else None
     kept = outcomes.kept if outcomes else np.arange(fit.posterior.theta[:, :, 0].size)
     names, draws, caveats = effects_against(fit, options)

@@ -7,9 +7,9 @@ from nmafit.analyses.economics.information import evppi, losses, parameter_group
 from nmafit.analyses.economics.simulation import Simulation
 from nmafit.arrays import Floats
 from nmafit.errors import listing
-from nmafit.model.identification import NOT_ESTIMABLE
-from nmafit.results.columns import join_labels, make_table
-from nmafit.results.summary import summarise
+from nmafit.notices import NOT_ESTIMABLE
+from nmafit.results.columns import make_table
+from nmafit.results.untyped import join_labels, summary_cells
 from nmafit.spec.decision import Decision
 from nmafit.table import Table, show
 
@@ -57,7 +57,7 @@ def chances(net: Floats, best: Floats) -> Floats:
 
 
 def _treatments(simulation: Simulation, net: Floats) -> Table:
-    columns = (simulation.names, summarise(simulation.benefits), simulation.costs, net, chances(net, net.max(0)))
+    columns = (simulation.names, summary_cells(simulation.benefits), simulation.costs, net, chances(net, net.max(0)))
     rows = [
         {
             "treatment": name,
@@ -71,7 +71,7 @@ def _treatments(simulation: Simulation, net: Floats) -> Table:
         }
         for name, benefit, costs, own, chance, caveat in zip(*columns, simulation.caveats, strict=True)
     ]
-    rows += [{"treatment": name, "caveat": NOT_ESTIMABLE} for name in simulation.left_out]
+    rows += [{"treatment": name, "caveat": NOT_ESTIMABLE.label} for name in simulation.left_out]
     return make_table("Cost-effectiveness", rows, notes=simulation.notes)
 
 
@@ -80,7 +80,7 @@ def _net_benefit(simulation: Simulation, net: Floats) -> Table:
     rows = (
         {"treatment": name, "against": first, **summary, "p_positive": (gain > 0).mean()}
         | {"caveat": join_labels(caveat, simulation.caveats[0])}
-        for name, summary, gain, caveat in zip(names, summarise(gains), gains, simulation.caveats[1:], strict=True)
+        for name, summary, gain, caveat in zip(names, summary_cells(gains), gains, simulation.caveats[1:], strict=True)
     )
     return make_table("Incremental net benefit", rows)
 

@@ -21,7 +21,9 @@ class Curves(Options, frozen=True):
 def run(subject: LazyFit, options: Curves) -> Answer:
     network = subject.network
     if network.kind != "survival":
-        raise InputError(f"Curves need survival times, but {network.source} has a {network.kind} outcome.")
+        raise InputError(
+            f"Curves need survival times, but {network.source} has a {network.kind} outcome.", source=network.source
+        )
     from nmafit.results.families.survival.curve_tables import curve_tables
 
     tables = curve_tables(subject.fit, options.times)

@@ -1,7 +1,7 @@
 from nmafit.analyses.answer import Answer
 from nmafit.errors import listing
 from nmafit.fitting.subject import LazyFit
-from nmafit.model.identification import FROM_PRIOR
+from nmafit.notices import FROM_PRIOR
 from nmafit.spec.options import Options
 
 
@@ -15,7 +15,7 @@ def run(subject: LazyFit, options: Options) -> Answer:
         for row in table.rows()
         if not stays_conditional(subject.fit)
         and None not in (row["direct"], row["network"])
-        and FROM_PRIOR not in row.get("caveat", "")
+        and FROM_PRIOR.label not in row.get("caveat", "")
         and not row["direct_lower"] <= row["network"] <= row["direct_upper"]
     ]
     finding = f"The network's estimate lies outside the direct evidence's 95% interval for: {listing(pulled)}."

@@ -4,6 +4,7 @@ from nmafit.analyses.answer import Answer
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.results.effects import pairwise
+from nmafit.results.estimands import effects_of
 from nmafit.spec.options import Options
 from nmafit.table import Table, show
 
@@ -13,7 +14,8 @@ MARKS = "*†‡§¶#"
 def league(fit: Fitted) -> Table:
     """Each row's treatment against each column's: the median and 95% interval, as a ratio where there is one."""
     model = fit.model
-    names, ratio = model.effect_names, model.outcome.ratio
+    measure = effects_of(fit).measure
+    names, ratio = model.effect_names, measure.ratio_name
     keys = ("ratio", "ratio_q025", "ratio_q975") if ratio else ("median", "q025", "q975")
     cells: dict[tuple[str, str], str] = {}
     marks: dict[str, str] = {}
@@ -35,7 +37,7 @@ def league(fit: Fitted) -> Table:
     return Table.of(
         "League table: row against column",
         ({first: name} | {other: cells.get((name, other), "") for other in names} for name in names),
-        f"{ratio or model.outcome.measure}, median and 95% interval",
+        f"{ratio or measure.name}, median and 95% interval",
         (f"{mark} {caveat}" for caveat, mark in marks.items()),
         {name: name for name in names},
     )

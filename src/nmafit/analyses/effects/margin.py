@@ -22,9 +22,12 @@ def run(subject: LazyFit, options: Margin) -> Answer:
     from nmafit.analyses.effects.new_study import margin_probabilities
 
     if (options.margin is None) == (options.margin_ratio is None):
-        raise InputError("Give one of --margin (on the link scale) and --margin-ratio.")
+        raise InputError("Give one of --margin (on the link scale) and --margin-ratio.", option="margin")
     outcome = subject.fit.model.outcome
     if options.margin_ratio and not outcome.ratio:
-        raise InputError(f"--margin-ratio does not suit the {outcome.measure}, which is no ratio: use --margin.")
+        raise InputError(
+            f"--margin-ratio does not suit the {outcome.measure.name}, which is no ratio: use --margin.",
+            option="margin_ratio",
+        )
     margin = math.log(options.margin_ratio) if options.margin_ratio else options.margin or 0.0
     return Answer({"margin": margin_probabilities(subject.fit, margin)}, document={"margin": abs(margin)})

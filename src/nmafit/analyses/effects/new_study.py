@@ -8,10 +8,10 @@ from nmafit.errors import InputError, listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import INCONSISTENCY_SD
-from nmafit.model.identification import NOT_ESTIMABLE
-from nmafit.results.columns import MEDIANS, make_table, posterior_columns
-from nmafit.results.ranks import direction
-from nmafit.results.summary import STATISTICS, ratio_labels, summarise, summarise_contrasts, with_ratio
+from nmafit.notices import NOT_ESTIMABLE
+from nmafit.results.columns import MEDIANS, make_table
+from nmafit.results.estimate import STATISTICS
+from nmafit.results.untyped import contrast_cells, posterior_cells, ratio_labels, summary_cells, with_ratio
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
@@ -44,14 +44,14 @@ def new_study_draws(fit: Fitted, means: Floats) -> Floats:
 
 def new_study(fit: Fitted) -> Table:
     names, rows = effect_rows(fit)
-    predicted, found = summarise(new_study_draws(fit, fit.combine(rows))), []
-    for name, new, mean in zip(names, predicted, summarise_contrasts(fit, rows), strict=True):
-        new = dict.fromkeys(STATISTICS) if mean["caveat"] == NOT_ESTIMABLE else new
+    predicted, found = summary_cells(new_study_draws(fit, fit.combine(rows))), []
+    for name, new, mean in zip(names, predicted, contrast_cells(fit, rows), strict=True):
+        new = dict.fromkeys(STATISTICS) if mean["caveat"] == NOT_ESTIMABLE.label else new
         found.append(
-            name | with_ratio(fit, new) | posterior_columns("effect", mean, "median") | {"caveat": mean["caveat"]}
+            name | with_ratio(fit, new) | posterior_cells("effect", mean, "median") | {"caveat": mean["caveat"]}
         )
     labels = ratio_labels(fit) | {"effect": "Mean effect"}
-    return make_table("The true effect in a new study", found, fit.model.outcome.measure, [MEDIANS], labels)
+    return make_table("The true effect in a new study", found, fit.model.outcome.measure.name, [MEDIANS], labels)
 
 
 def margin_probabilities(fit: Fitted, margin: float) -> Table:
@@ -61,16 +61,16 @@ def margin_probabilities(fit: Fitted, margin: float) -> Table:
     below, above = (draws < -size).mean((1, 2)), (draws > size).mean((1, 2))
     columns = {"p_below": below, "p_within": (np.abs(draws) <= size).mean((1, 2)), "p_above": above}
     if fit.spec.better:
-        good, bad = (above, below)[:: direction(fit.spec.better)]
+        good, bad = (above, below)[:: fit.model.outcome.direction(fit.spec.better)]
         columns |= {"p_better": good, "p_not_worse": 1 - bad}
     if not obstacle_to_prediction(fit):
         new = new_study_draws(fit, draws)
         columns |= {"new_p_below": (new < -size).mean((1, 2)), "new_p_above": (new > size).mean((1, 2))}
     found = [
         name
-        | {key: None if caveat == NOT_ESTIMABLE else own[index] for key, own in columns.items()}
+        | {key: None if caveat == NOT_ESTIMABLE.label else own[index] for key, own in columns.items()}
         | {"caveat": caveat}
-        for index, (name, caveat) in enumerate(zip(names, fit.model.caveats_of(rows), strict=True))
+        for index, (name, caveat) in enumerate(zip(names, fit.model.caveat_labels(rows), strict=True))
     ]
     outcome = fit.model.outcome
     low, high = (f"{np.exp(end) if outcome.ratio else end + 0.0:.4g}" for end in (-size, size))
@@ -83,7 +83,7 @@ def margin_probabilities(fit: Fitted, margin: float) -> Table:
         "new_p_below": f"New study: P(< {low})",
         "new_p_above": f"P(> {high})",
     }
-    return make_table("Effects against the margin", found, outcome.ratio or outcome.measure, labels=labels)
+    return make_table("Effects against the margin", found, outcome.ratio or outcome.measure.name, labels=labels)
 
 
 def run(subject: LazyFit, options: Options) -> Answer:

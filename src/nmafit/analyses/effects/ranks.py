@@ -1,12 +1,13 @@
 from nmafit.analyses.answer import Answer
 from nmafit.fitting.subject import LazyFit
+from nmafit.model.outcomes.scale import require_better
 from nmafit.spec.options import Options
 
 
 def run(subject: LazyFit, options: Options) -> Answer:
-    from nmafit.results.ranks import direction, rank_probabilities, ranks
+    from nmafit.results.ranks import rank_probabilities, ranks
 
-    direction(subject.spec.better)
+    require_better(subject.spec.better)
     table = ranks(subject.fit)
     leaders: dict[int | None, dict] = {}
     for row in table.rows():
@@ -24,6 +25,6 @@ def run(subject: LazyFit, options: Options) -> Answer:
 
 
 def _caveats(rows: list[dict], part: int | None) -> str:
-    from nmafit.results.columns import join_labels
+    from nmafit.results.untyped import join_labels
 
     return join_labels(*(row.get("caveat", "") for row in rows if row.get("part") == part))

@@ -26,7 +26,7 @@ BINS = 40
 def prior_tables(fit: Fitted, for_tau: Sequence[str] = (), for_effects: Sequence[str] = ()) -> dict[str, Table]:
     """With no alternatives given, a standard set on the outcome's own scale."""
     if for_tau and fit.spec.effects == "common":
-        raise InputError("--try-tau needs random effects: a common effect has no tau.")
+        raise InputError("--try-tau needs random effects: a common effect has no tau.", option="try_tau")
     if not (for_tau or for_effects):
         for_tau, for_effects = _usual_alternatives(fit)
     refits = [Refit(f"tau ~ {text}", fit.network, spec_for_refit(fit, prior_tau=text)) for text in for_tau]
@@ -64,7 +64,7 @@ def _usual_alternatives(fit: Fitted) -> tuple[list[str], list[str]]:
     unit = effect_unit(model.network, model.outcome, np.ones(len(model.network.studies), bool))
     half, one, two, five, hundred = (f"{float(f'{times * unit:.2g}'):g}" for times in (0.5, 1, 2, 5, 100))
     for_tau = [f"halfnormal({half})", f"halfcauchy({one})", f"uniform(0,{five})"]
-    for_tau += [f"{name}(any)" for name, source in SOURCES.items() if source.measure == model.outcome.measure]
+    for_tau += [f"{name}(any)" for name, source in SOURCES.items() if source.measure == model.outcome.measure.name]
     for_effects = [f"normal(0,{two})", f"normal(0,{hundred})"]
     return for_tau if fit.spec.effects == "random" else [], for_effects
 

@@ -9,12 +9,15 @@ from nmafit.arrays import Floats, group_sum
 from nmafit.errors import InputError, listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
+from nmafit.model.outcomes.scale import require_better
 from nmafit.model.pairs import pairs_of
-from nmafit.results.columns import Z95, classical_columns, join_labels, make_table
+from nmafit.results.columns import Z95, classical_columns, make_table
 from nmafit.results.direct import direct_estimates
-from nmafit.results.linearised import Linearised
+from nmafit.results.estimands import comparable_sets
+from nmafit.results.linearised import linearise
 from nmafit.results.observed import observed_arms
-from nmafit.results.ranks import TERMS_NOT_RANKED, comparable_sets, direction
+from nmafit.results.ranks import TERMS_NOT_RANKED
+from nmafit.results.untyped import join_labels
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
@@ -27,7 +30,7 @@ class Thresholds:
     """The best treatment is that with the best mean effect, in each part that the evidence compares."""
 
     def __init__(self, fit: Fitted) -> None:
-        self.fit, model, sign = fit, fit.model, direction(fit.spec.better)
+        self.fit, model, sign = fit, fit.model, fit.model.outcome.direction(fit.spec.better)
         if model.reference is None:
             raise InputError(TERMS_NOT_RANKED)
         theta = fit.posterior.theta.mean((0, 1))
@@ -48,9 +51,9 @@ class Thresholds:
         ]
         """Treatments that the model makes equal are best together."""
         self._rivals = [model.effect_names[rival] for _, rival in contests]
-        self._leads, self.caveat = rows @ theta, join_labels(*model.caveats_of(rows))
+        self._leads, self.caveat = rows @ theta, join_labels(*model.caveat_labels(rows))
         self._pairs, self._observed = pairs_of(model), observed_arms(model)
-        self._by_node = self._pairs.node_totals(Linearised(fit).influence(rows)[0])
+        self._by_node = self._pairs.node_totals(linearise(fit).influence(rows)[0])
         # As in a node split, half of a shift goes on each of the two treatments.
         self._by_pair = (self._by_node[self._pairs.high] - self._by_node[self._pairs.low]) / 2
 
@@ -95,13 +98,12 @@ class Thresholds:
             "The limits are linear approximations that hold heterogeneity at its median.",
             *self._observed.notes,
         ]
-        return make_table(f"Thresholds for each {unit}", rows, self.fit.model.outcome.measure, notes, LABELS)
+        return make_table(f"Thresholds for each {unit}", rows, self.fit.model.outcome.measure.name, notes, LABELS)
 
 
 def run(subject: LazyFit, options: Options) -> Answer:
-    from nmafit.results.ranks import direction
 
-    direction(subject.spec.better)
+    require_better(subject.spec.better)
     thresholds = Thresholds(subject.fit)
     tables = {"comparisons": thresholds.comparisons(), "studies": thresholds.studies()}
     fragile = {

@@ -44,7 +44,7 @@ def run(subject: LazyFit, options: Simulate) -> Answer:
     competitors, notes = competitors_of(subject.network, specs, options.candidates)
     truth = choose_truth(subject.fit, options.truth)
     replicates = run_replicates(truth, competitors, options.replicates, ess, spec.seed)
-    scale = truth.outcome.measure
+    scale = truth.outcome.measure.name
     table = performance.performance_table(replicates, truth.values, scale)
     base = f"'{BASE}' is the model as given: {', '.join(subject.fit.model.description)}."
     tables = {

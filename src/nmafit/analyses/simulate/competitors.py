@@ -35,19 +35,27 @@ def _check_estimands(network: Network, specs: Mapping[str, Spec]) -> None:
     """Bias means nothing unless every model estimates the same thing as the first, from which the truth comes."""
     first = next(iter(specs.values()))
     for spec in specs.values():
-        if spec.population or spec.regression.at:
+        if spec.population.adjust or spec.regression.at:
             raise InputError(
                 "simulate judges effects at the covariates' centre, so it takes neither --adjust nor --at. "
-                "--centre moves that centre."
+                "--centre moves that centre.",
+                option="adjust",
             )
         if (spec.ess, spec.seed, spec.bridge.contrast) != (first.ess, first.seed, first.bridge.contrast):
-            raise InputError("--ess, --seed and --contrast hold for every model, so give them outside --versus.")
+            raise InputError(
+                "--ess, --seed and --contrast hold for every model, so give them outside --versus.", option="ess"
+            )
     base, *rivals = (assemble(network, spec) for spec in specs.values())
     for name, model in zip(list(specs)[1:], rivals, strict=True):
         if model.outcome.link != base.outcome.link:
             raise InputError(
-                f"--versus '{name}' estimates the {model.outcome.measure}, and the truth is a {base.outcome.measure}. "
-                "Run one simulation for each link."
+                f"--versus '{name}' estimates the {model.outcome.measure.name}, and the truth is a "
+                f"{base.outcome.measure.name}. "
+                "Run one simulation for each link.",
+                option="versus",
             )
         if model.effect_names != base.effect_names:
-            raise InputError(f"--versus '{name}' has other effects than the first model, so they have no true value.")
+            raise InputError(
+                f"--versus '{name}' has other effects than the first model, so they have no true value.",
+                option="versus",
+            )

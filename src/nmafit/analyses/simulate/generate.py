@@ -9,12 +9,10 @@ from nmafit.analyses.simulate.truth import Truth
 from nmafit.arrays import Floats
 from nmafit.data.build.patients import summed
 from nmafit.data.network import Network
-from nmafit.errors import InputError
-from nmafit.model.heterogeneity.random_effects import arm_variances, baseline_arms
-from nmafit.model.links import LINKS
+from nmafit.model.heterogeneity.variances import arm_variances, baseline_arms
+from nmafit.model.outcomes.binary import draw_events
+from nmafit.model.outcomes.rate import draw_counts
 from nmafit.model.outcomes.scale import arm_estimates, link_offsets
-
-MAX_EVENTS = 1e12
 
 
 def generate(truth: Truth, rng: Generator) -> Network:
@@ -36,31 +34,17 @@ def _random_effects(truth: Truth, rng: Generator) -> Floats:
 
 
 def _arm_outcomes(truth: Truth, eta: Floats, rng: Generator) -> dict[str, Floats]:
-    network, kind, columns = truth.network, truth.outcome.kind, {}
-    normal = eta + np.sqrt(arm_estimates(network, truth.outcome)[1]) * rng.standard_normal(len(network))
-    if "contrast" in network.kinds:
+    network, outcome = truth.network, truth.outcome
+    columns = {}
+    is_contrast = network.of_kind("contrast")
+    if is_contrast.any():
+        normal = eta + np.sqrt(arm_estimates(network, outcome)[1]) * rng.standard_normal(len(network))
         differences = normal - normal[baseline_arms(network)][network.study]
-        columns["diff"] = np.where(network.of_kind("contrast") & ~np.isnan(network.column("diff")), differences, np.nan)
-    arms = network.of_kind(kind)
-    if kind == "continuous":
-        columns["mean"] = np.where(arms, normal, np.nan)
-    elif kind != "contrast":
-        columns["events"] = events = np.full(len(network), np.nan)
-        size = network.column("n" if kind == "binary" else "exposure")
-        events[arms] = _events(truth, (eta + link_offsets(network, truth.outcome))[arms], size[arms], rng)
+        columns["diff"] = np.where(is_contrast & ~np.isnan(network.column("diff")), differences, np.nan)
+    if not is_contrast.all():
+        eta = eta + link_offsets(network, outcome)
+        columns |= outcome.family.simulate(network, outcome.link, ~is_contrast, eta, rng)
     return columns
-
-
-def _events(truth: Truth, eta: Floats, size: Floats, rng: Generator) -> Floats:
-    if truth.outcome.kind == "rate":
-        if (eta + np.log(size) > np.log(MAX_EVENTS)).any():
-            raise InputError("a true rate is too large; effects and baselines are on the log scale")
-        return rng.poisson(size * np.exp(eta)).astype(float)
-    link = LINKS[truth.outcome.link]
-    if ((eta < link.lower) | (eta > link.upper)).any():
-        raise InputError("a true risk fell outside 0 to 1")
-    whole = np.maximum(size.round(), 1)  # a cluster trial's effective size need not be whole
-    return np.minimum(rng.binomial(whole.astype(int), link.inverse(eta)) * size / whole, size)
 
 
 def _with_patients(network: Network, truth: Truth, eta: Floats, rng: Generator) -> Network:
@@ -70,11 +54,11 @@ def _with_patients(network: Network, truth: Truth, eta: Floats, rng: Generator) 
     if kind == "continuous":
         y = own + truth.sigmas[network.study[rows.arm]] * rng.standard_normal(len(own))
     elif kind == "rate":
-        y = _events(truth, own, rows.numbers["exposure"], rng)
+        y = draw_counts(own, rows.numbers["exposure"], rng)
     else:
         is_timed = truth.outcome.link == "cloglog" and "followup" in rows.numbers
         offset = np.log(rows.numbers["followup"]) if is_timed else link_offsets(network, truth.outcome)[rows.arm]
-        y = _events(truth, own + offset, np.ones(len(own)), rng)
+        y = draw_events(truth.outcome.link, own + offset, np.ones(len(own)), rng)
     rows = replace(rows, numbers={**rows.numbers, "y": y})
     arms, arm = np.unique(rows.arm, return_inverse=True)
     study = np.unique(network.study[arms], return_inverse=True)[1]

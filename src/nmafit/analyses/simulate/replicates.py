@@ -19,8 +19,8 @@ from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.builder import Linear, Quantity
 from nmafit.model.covariates.covariate import Covariate
-from nmafit.model.identification import FROM_PRIOR, NOT_ESTIMABLE
-from nmafit.results.summary import Summary, summarise, summarise_contrasts
+from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE
+from nmafit.results.untyped import Summary, contrast_cells, summary_cells
 from nmafit.spec import Spec
 
 
@@ -106,7 +106,7 @@ def _centred(truth: Truth, spec: Spec) -> Spec:
         name = slope.covariate
         is_regressed = name in map(network.column_name, options.regress) or (
             name in map(network.column_name, options.interact)
-            and not Covariate(network, options, name, []).varies_within_arms
+            and not Covariate(network, options, name).varies_within_arms
         )
         if is_regressed:
             others = {key: at for key, at in spec.regression.centre.items() if network.column_name(key) != name}
@@ -118,7 +118,7 @@ def _estimates(truth: Truth, network: Network, spec: Spec) -> dict[str, Estimate
     fit = fit_network(network, spec, progress=False)
     model = fit.model
     rows = np.array(list(truth.contrasts.values())) @ model.effect_rows
-    summaries = dict(zip(truth.contrasts, summarise_contrasts(fit, rows), strict=True))
+    summaries = dict(zip(truth.contrasts, contrast_cells(fit, rows), strict=True))
     quantities = {slope.name: fitted_slopes(model, slope.covariate, slope.role) for slope in truth.slopes}
     quantities["tau"] = [one for one in model.quantities if (one.group, one.name) == ("heterogeneity", "tau")]
     summaries |= {name: _summary(fit, own[0]) for name, own in quantities.items() if len(own) == 1}
@@ -127,11 +127,11 @@ def _estimates(truth: Truth, network: Network, spec: Spec) -> dict[str, Estimate
 
 def _summary(fit: Fitted, quantity: Quantity) -> Summary:
     if isinstance(quantity.source, Linear):
-        return summarise_contrasts(fit, quantity.source.over(len(fit.model.names)))[0]
-    return summarise(fit.draws_of(quantity)[None])[0] | {"caveat": ""}
+        return contrast_cells(fit, quantity.source.over(len(fit.model.names)))[0]
+    return summary_cells(fit.draws_of(quantity)[None])[0] | {"caveat": ""}
 
 
 def _estimate(summary: Summary) -> Estimate | None:
-    if summary["caveat"] == NOT_ESTIMABLE:
+    if summary["caveat"] == NOT_ESTIMABLE.label:
         return None
-    return Estimate(summary["mean"], summary["q025"], summary["q975"], FROM_PRIOR in summary["caveat"])
+    return Estimate(summary["mean"], summary["q025"], summary["q975"], FROM_PRIOR.label in summary["caveat"])

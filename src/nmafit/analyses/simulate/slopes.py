@@ -1,6 +1,6 @@
 """True covariate slopes, and what they add to arms and patients."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def true_slopes(fit: Fitted, chosen: Chosen) -> list[Slope]:
         given = {network.column_name(name): value for name, value in chosen.value_of(f"true_{role}").items()}
         for name in dict.fromkeys([*in_model, *given]):
             # Effects are those at the centre of the studies that the model used.
-            covariate = Covariate(fit.model.network if on_effects else network, options, name, [])
+            covariate = Covariate(fit.model.network if on_effects else network, options, name)
             if covariate.groups:
                 raise InputError(f"A true slope needs a numeric covariate, and {name} has groups. Code them 0 and 1.")
             fitted = fitted_slopes(fit.model, name, role)
@@ -63,7 +63,8 @@ def true_slopes(fit: Fitted, chosen: Chosen) -> list[Slope]:
             if name not in given and len(fitted) > 1:
                 raise InputError(
                     f"The truth has one interaction with {name} for all treatments, and this model has several. "
-                    f"Give --true-{role} {name}=SLOPE, or --interactions shared."
+                    f"Give --true-{role} {name}=SLOPE, or --interactions shared.",
+                    option="interactions",
                 )
             value = given[name] if name in given else float(fit.draws_of(fitted[0]).mean())
             centre = float(covariate.centre[0]) if level == "across" else 0.0
@@ -73,13 +74,13 @@ def true_slopes(fit: Fitted, chosen: Chosen) -> list[Slope]:
 
 def slope_shifts(fit: Fitted, slopes: list[Slope], active: Bools) -> tuple[Floats, Floats]:
     """What the slopes add to each arm, and to each patient beyond that."""
-    network, add_on = fit.network, cast(AddOn | None, fit.model.extras.get("add-on"))
+    network, add_on = fit.network, fit.model.part(AddOn)
     # An arm that adds several therapies has the interaction of each.
     times = np.array([len(step.added) for step in add_on.therapies.steps(network)]) if add_on else active
     patients = network.patients.arm if network.patients else np.empty(0, np.intp)
     by_arm, by_patient = np.zeros(len(network)), np.zeros(len(patients))
     for slope in slopes:
-        covariate = Covariate(network, fit.spec.regression, slope.covariate, [])
+        covariate = Covariate(network, fit.spec.regression, slope.covariate)
         level, on_effects = ROLES[slope.role]
         size = slope.value * (times if on_effects else np.ones(len(network)))
         if level == "within":

@@ -13,9 +13,10 @@ from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.baselines.controls import effects_over_control
 from nmafit.model.evidence import single_arms
-from nmafit.model.identification import NOISE, NOT_ESTIMABLE
-from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates
-from nmafit.results.families.bridge.contrasts import main_contrasts
+from nmafit.model.identification import NOISE
+from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates, family_of
+from nmafit.notices import NOT_ESTIMABLE
+from nmafit.results.families.contrasts import main_contrasts
 from nmafit.spec import Spec
 from nmafit.table import Table
 
@@ -62,15 +63,17 @@ class Truth:
 
 def check_can_generate(network: Network, spec: Spec) -> None:
     """Needs no fit, so that a refusal comes at once."""
-    if network.kind in ("ordered", "survival"):
+    if not family_of(network.kind).has_one_number:
         raise InputError(
-            f"{network.source}: simulate generates binary, rate, continuous and contrast outcomes, not {network.kind}."
+            f"{network.source}: simulate generates binary, rate, continuous and contrast outcomes, not {network.kind}.",
+            source=network.source,
         )
     for name in NOT_GENERATED:
         if spec.value_of(name):
             raise InputError(
                 f"simulate cannot generate data from a model with --{name.replace('_', '-')}. "
-                f"Leave it out; such a model can still compete, as in --versus {name}=VALUE."
+                f"Leave it out; such a model can still compete, as in --versus {name}=VALUE.",
+                option="versus",
             )
 
 
@@ -88,7 +91,9 @@ def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
     if single_arms(network).any():
         shown["drift of single-arm baselines"] = Value(chosen.drift, GIVEN if chosen.drift else "default")
     elif chosen.drift:
-        raise InputError(f"--drift moves single-arm studies, and {network.source} has none.")
+        raise InputError(
+            f"--drift moves single-arm studies, and {network.source} has none.", option="drift", source=network.source
+        )
     for slope in slopes:
         about = f", about {slope.centre:.6g}" * (slope.role in ("across", "regress"))
         shown[slope.name + about] = Value(slope.value, GIVEN if slope.is_given else FITTED)
@@ -113,7 +118,7 @@ def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
         baselines=baselines,
         baseline_sd=baseline_sd,
         sigmas=sigmas,
-        table=Table.of("The truth behind the simulated data", rows, model.outcome.measure, notes),
+        table=Table.of("The truth behind the simulated data", rows, model.outcome.measure.name, notes),
     )
 
 
@@ -137,13 +142,16 @@ def _effects(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
     effects = model.effect_rows @ theta
     effects[np.abs(effects) <= NOISE * np.abs(effects).max()] = 0
     sources = [
-        "arbitrary: not estimable" if caveat == NOT_ESTIMABLE else f"{FITTED} ({caveat})" if caveat else FITTED
-        for caveat in model.caveats_of(model.effect_rows)
+        "arbitrary: not estimable" if caveat == NOT_ESTIMABLE.label else f"{FITTED} ({caveat})" if caveat else FITTED
+        for caveat in model.caveat_labels(model.effect_rows)
     ]
     for name, value in chosen.true_effect.items():
         index = model.effect_index(name)
         if model.effect_names[index] == model.reference and value:
-            raise InputError(f"--true-effect cannot move {name}: it is the reference, which effects are against.")
+            raise InputError(
+                f"--true-effect cannot move {name}: it is the reference, which effects are against.",
+                option="true_effect",
+            )
         effects[index], sources[index] = value, GIVEN
     against = "" if model.reference is None else f" vs {model.reference}"
     rows = zip(model.effect_names, effects.tolist(), sources, strict=True)
@@ -165,19 +173,21 @@ def _baselines(fit: Fitted, chosen: Chosen, by_arm: Floats) -> tuple[Floats, flo
     network, is_given = fit.network, (chosen.true_baseline, chosen.true_baseline_sd) != (None, None)
     if network.kind == "contrast":
         if is_given:
-            raise InputError(f"{network.source} has only contrasts, so there is no baseline to choose.")
+            raise InputError(
+                f"{network.source} has only contrasts, so there is no baseline to choose.", source=network.source
+            )
         return np.zeros(len(network.studies)), 0.0, {}
     y, variance = arm_estimates(network, fit.model.outcome)
     precision = np.bincount(network.study, 1 / variance)
     levels = np.bincount(network.study, (y - by_arm) / variance) / precision
-    if not (is_given or fit.spec.bridge.baseline != "unrelated" or single_arms(network).any()):
+    if not (is_given or fit.spec.bridge.baseline_model != "unrelated" or single_arms(network).any()):
         return levels, 0.0, {}
     has_arms = np.array(network.kinds) != "contrast"
     trials = has_arms & (network.arm_counts > 1)
     used = trials if trials.any() else has_arms
     excess = levels[used].var(ddof=1) - np.median(1 / precision[used]) if used.sum() > 1 else 0.0
     mean = _value(chosen.true_baseline, _fitted(fit, "baseline", "mean"), Value(levels[used].mean(), OBSERVED))
-    shared = fit.spec.bridge.baseline == "shared" and Value(0.0, FITTED)
+    shared = fit.spec.bridge.baseline_model == "shared" and Value(0.0, FITTED)
     sd = _value(chosen.true_baseline_sd, _fitted(fit, "baseline", "sd"), shared, Value(max(excess, 0) ** 0.5, OBSERVED))
     return np.full(len(levels), mean.value), sd.value, {"mean baseline": mean, "SD of baselines": sd}
 
@@ -187,7 +197,10 @@ def _sigmas(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
     sigmas = np.full(len(network.studies), np.nan)
     if not (network.patients and network.kind == "continuous"):
         if chosen.true_sigma is not None:
-            raise InputError("--true-sigma is for patient rows with a continuous outcome, and these data have none.")
+            raise InputError(
+                "--true-sigma is for patient rows with a continuous outcome, and these data have none.",
+                option="true_sigma",
+            )
         return sigmas, {}
     is_common = chosen.true_sigma is not None or fit.spec.regression.sigma == "common"
     for study in np.unique(network.study[network.has_patients]):

@@ -19,7 +19,7 @@ from nmafit.spec import Spec
 def command(data: str, draws: str | None, covariance: str | None, jags: str | None, **flags: Any) -> None:
     """Write draws, a covariance matrix or a JAGS model, for other programs."""
     if not (draws or covariance or jags):
-        raise InputError("Say what to write: --draws, --covariance or --jags.")
+        raise InputError("Say what to write: --draws, --covariance or --jags.", option="draws")
     subject = subject_of(data, None, chosen(Spec, flags))
     files = [
         (check(path, subject.network.inputs), write)
@@ -27,7 +27,7 @@ def command(data: str, draws: str | None, covariance: str | None, jags: str | No
         if path
     ]
     if len({path.resolve() for path, _ in files}) < len(files):
-        raise InputError("--draws and --covariance name the same file.")
+        raise InputError("--draws and --covariance name the same file.", option="draws")
     if jags:
         from nmafit.report.exports.jags import write_jags
 

@@ -69,7 +69,9 @@ def _check_not_stacked(sheet: Sheet, studies: Labels, treatments: Labels) -> Non
             f"{sheet.source}, {rows(sheet.line[studies.code == first])} ({brief(studies.names[first])}): every arm "
             f"is there more than once, as in {stacked.sum()} of the {len(stacked)} studies. If the rows are several "
             "outcomes or times, pick one with --only COLUMN=VALUE. If they are patients, call the outcome y. "
-            "If they are separate arms, name them apart and give --merge."
+            "If they are separate arms, name them apart and give --merge.",
+            option="only",
+            source=sheet.source,
         )
 
 

@@ -33,7 +33,10 @@ def with_table(network: Network, table: Sheet) -> Network:
     arms = zip(network.study.tolist(), network.treatment.tolist(), strict=True)
     row = np.array([row_of.get((studies[study], treatments[own]), NO_ROW) for study, own in arms])
     if (row == NO_ROW).all():
-        raise InputError(f"{table.source} has no row for any {'arm' if by_arm else 'study'} of {network.source}.")
+        raise InputError(
+            f"{table.source} has no row for any {'arm' if by_arm else 'study'} of {network.source}.",
+            source=table.source,
+        )
     passed_over = [name for name in table.columns if heading_key(name) in OUTCOMES]
     numbers, texts, notes = covariates(table.without("study", "treatment", *passed_over))
     spelling = {heading_key(name): name for name in (*network.numbers, *network.texts)}
@@ -42,7 +45,8 @@ def with_table(network: Network, table: Sheet) -> Network:
         name, numeric = spelling.get(heading_key(heading), heading), heading in numbers
         if name in (network.texts if numeric else network.numbers):
             raise InputError(
-                f"{name} holds numbers in one of {table.source} and {network.source}, and text in the other."
+                f"{name} holds numbers in one of {table.source} and {network.source}, and text in the other.",
+                source=table.source,
             )
         if numeric:
             given, own = np.append(column, np.nan)[row], network.column(name)
@@ -86,7 +90,10 @@ def with_patient_means(network: Network) -> Network:
     spelling = {heading_key(name): name for name in numbers}
     for name, column in _patient_covariates(network).items():
         if name in network.texts:
-            raise InputError(f"{name} holds numbers in {network.patients.source} and text in {network.source}.")
+            raise InputError(
+                f"{name} holds numbers in {network.patients.source} and text in {network.source}.",
+                source=network.patients.source,
+            )
         mean, sd = moments(column, network.patients.arm, len(network))
         own = ~np.isnan(mean)
         mean_name, sd_name = (spelling.get(heading_key(name) + end) for end in ("mean", "sd"))

@@ -103,10 +103,12 @@ def _replacement_notes(
     for arm in np.flatnonzero(lost):
         added = np.flatnonzero((landing >= len(network)) & (study[landing] == study[arm]))
         if len(added):
-            raise InputError(
-                f"{network.where(np.array([arm]))}: {network.treatments[network.treatment[arm]]} has no patient rows, "
+            raise network.error(
+                np.array([arm]),
+                f"{network.treatments[network.treatment[arm]]} has no patient rows, "
                 f"while {detailed.source} gives that study "
-                f"{listing(detailed.treatments[own] for own in detailed.treatment[added])}. Use one name in both files."
+                f"{listing(detailed.treatments[own] for own in detailed.treatment[added])}. Use one name in "
+                f"both files.",
             )
     names = list(dict.fromkeys(network.studies[own] for own in network.study[replaced]))
     notes = (
@@ -145,7 +147,9 @@ def _stacked(*parts: Patients) -> Patients:
     textual = dict.fromkeys(name for part in parts for name in part.texts)
     source = " and ".join(part.source for part in parts)
     if mixed := numeric.keys() & textual.keys():
-        raise InputError(f"{source}: {listing(sorted(mixed))} holds numbers in one file and text in the other.")
+        raise InputError(
+            f"{source}: {listing(sorted(mixed))} holds numbers in one file and text in the other.", source=source
+        )
     return Patients(
         arm=np.concatenate([part.arm for part in parts]),
         numbers={name: np.concatenate([p.numbers.get(name, empty(name, p)) for p in parts]) for name in numeric},

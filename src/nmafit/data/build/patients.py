@@ -94,7 +94,9 @@ def _outcome(sheet: Sheet, reading: Reading, kind: Kind | None, problems: Proble
         require(sheet, "time", "status")
     if "y" not in sheet:
         if kind not in (None, "survival"):
-            raise InputError(f"{sheet.source} has survival times, but the other studies have a {kind} outcome.")
+            raise InputError(
+                f"{sheet.source} has survival times, but the other studies have a {kind} outcome.", source=sheet.source
+            )
         return "survival", _survival(sheet, reading, problems)
     everywhere = np.ones(len(sheet), bool)
     y = sheet.numbers("y", problems)
@@ -123,7 +125,9 @@ def _kind_of(y: Floats, sheet: Sheet) -> Kind:
     raise InputError(
         f"{sheet.source}: y holds whole numbers up to {y.max():.0f}, which could be scores, counts or categories. "
         "Give --outcome-type continuous, add an exposure column for counts, or name the --categories; "
-        "a binary outcome is 0 or 1."
+        "a binary outcome is 0 or 1.",
+        option="outcome_type",
+        source=sheet.source,
     )
 
 
@@ -138,7 +142,9 @@ def _survival(sheet: Sheet, reading: Reading, problems: Problems) -> dict[str, F
     if (status == LEFT_CENSORED).any() and ((status == 1) | (status == 2)).all() and not reading.outcome_type:
         raise InputError(
             f"{sheet.source}: status is 1 or 2 throughout. If 1 is censored and 2 an event, as R allows, "
-            "subtract 1. If 2 does mean left-censored, give --outcome-type survival."
+            "subtract 1. If 2 does mean left-censored, give --outcome-type survival.",
+            option="outcome_type",
+            source=sheet.source,
         )
     ends_at_time = (status == EVENT) | (status == LEFT_CENSORED)
     check_positive(problems, "time", time, ends_at_time | (time < 0))

@@ -29,7 +29,7 @@ class Condition(NamedTuple):
     def of(cls, text: str) -> "Condition":
         parts = re.fullmatch(r"(.+?)(>=|<=|!=|==?|>|<)(.*)", text)
         if not parts:
-            raise InputError(f"--only takes COLUMN=VALUE, or !=, <, <=, > or >=, not '{text}'.")
+            raise InputError(f"--only takes COLUMN=VALUE, or !=, <, <=, > or >=, not '{text}'.", option="only")
         return cls(text, parts[1].strip(), parts[2], parts[3].strip())
 
     def passes(self, sheet: Sheet, name: str, seen: dict[str, str]) -> Bools:
@@ -54,7 +54,7 @@ class Condition(NamedTuple):
         try:
             return cells.number(text, cells.Marks("decimal"))
         except ValueError:
-            raise InputError(f"--only '{self.text}' needs a number, not '{text}'.") from None
+            raise InputError(f"--only '{self.text}' needs a number, not '{text}'.", option="only") from None
 
 
 class Selection:
@@ -92,7 +92,9 @@ class Selection:
             raise InputError(
                 f"{sheet.source} holds several outcomes: {listing(name or '(empty)' for name in outcomes.names)}. "
                 f"Pick one with --outcome NAME, or several that are the same with --outcome 'NAME|NAME'. "
-                f"If all are one outcome, give --ignore-columns '{heading}'."
+                f"If all are one outcome, give --ignore-columns '{heading}'.",
+                option="outcome",
+                source=sheet.source,
             )
         if wanted is None:
             return sheet

@@ -20,7 +20,9 @@ def read_names(table: Sheet, used: list[str]) -> dict[str, str]:
     others = [list(map(label, table.cells(name))) for name in called if name] if len(columns) > 2 else columns
     names = next((column for column in others if column != codes), None)
     if names is None:
-        raise InputError(f"{table.source} must have a column of codes and one of names, such as id,description.")
+        raise InputError(
+            f"{table.source} must have a column of codes and one of names, such as id,description.", source=table.source
+        )
     found = dict(zip(codes, names, strict=True))
     problems = table.problems()
     problems.each(
@@ -40,7 +42,9 @@ def with_names(sheet: Sheet, names: Mapping[str, str], origin: str) -> Sheet:
     by_key = {name_key(name): name for name in names.values()} | {name_key(c): name for c, name in names.items()}
     distinct, code = coded(sheet.cells("treatment"))
     if nameless := [label(cell) for cell in distinct if label(cell) and name_key(cell) not in by_key]:
-        raise InputError(f"{origin} has no name for these treatments of {sheet.source}: {listing(nameless)}.")
+        raise InputError(
+            f"{origin} has no name for these treatments of {sheet.source}: {listing(nameless)}.", source=sheet.source
+        )
     called = np.array([by_key.get(name_key(cell), "") for cell in distinct], object)
     ordered = sorted(names.items(), key=lambda item: int(item[0]) if item[0].isdecimal() else 0)
     return sheet.having(treatment=packed(called[code].tolist())).replace(codes=dict(ordered))
@@ -53,14 +57,16 @@ def merged(network: Network, new: Mapping[str, str]) -> Network:
     notes = []
     for old, name in new.items():
         if not label(name):
-            raise InputError(f"--merge gives '{old}' no new name.")
+            raise InputError(f"--merge gives '{old}' no new name.", option="merge")
         index = network.treatment_index(old)
         own = name_key(name) == name_key(names[index])
         names[index] = label(name) if own else network.codes.get(name) or spelling[name_key(name)]
         notes.append(f"{network.treatments[index]} is analysed as {names[index]}.")
     chained = {name for name in names if name in network.treatments and names[network.treatments.index(name)] != name}
     if chained:
-        raise InputError(f"--merge both renames {listing(sorted(chained))} and merges into it. Give each final name.")
+        raise InputError(
+            f"--merge both renames {listing(sorted(chained))} and merges into it. Give each final name.", option="merge"
+        )
     treatments, code = coded(names)
     return replace(network, treatments=tuple(treatments), treatment=code[network.treatment]).noting(*notes)
 

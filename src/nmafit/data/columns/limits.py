@@ -21,4 +21,4 @@ LIMITS = {
 def within(what: str, count: int, source: str) -> None:
     if count > LIMITS[what]:
         remedy = " Save the sheet as CSV, which may be larger." if "workbook" in what else ""
-        raise InputError(f"{source} is past the limit of {LIMITS[what]:,} {what}.{remedy}")
+        raise InputError(f"{source} is past the limit of {LIMITS[what]:,} {what}.{remedy}", source=source)

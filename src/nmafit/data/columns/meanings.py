@@ -29,7 +29,9 @@ def no_outcome(sheet: Sheet) -> InputError:
             name = doubtful[0]
             return InputError(
                 f"{sheet.source}: the column '{name}' could be an SE, an SD or a variance. Say which: "
-                f"--columns se={name}, sd={name} or variance={name} (the square of the SE)."
+                f"--columns se={name}, sd={name} or variance={name} (the square of the SE).",
+                option="columns",
+                source=sheet.source,
             )
         return lacking(sheet, "there is no se or sd column, and no interval", ["se"])
     if "events" in sheet:
@@ -38,7 +40,9 @@ def no_outcome(sheet: Sheet) -> InputError:
     if "n" in sheet and "sd" not in sheet and numeric:
         return InputError(
             f"{sheet.source}: there is no events column. If one of {listing(numeric)} holds the events, say which, "
-            f"as in --columns 'events={numeric[0]}'. For an ordered outcome, give --categories."
+            f"as in --columns 'events={numeric[0]}'. For an ordered outcome, give --categories.",
+            option="columns",
+            source=sheet.source,
         )
     cause = "there are no outcome columns (events and n; events and exposure; mean, sd and n; or diff and se)"
     return lacking(
@@ -54,7 +58,9 @@ def settle_meanings(sheet: Sheet, reading: Reading) -> Sheet:
         if "variance" not in sheet.stated and heading_key(name) != "vi":
             raise InputError(
                 f"{sheet.source}: '{name}' could be the variance of the patients or of their mean. If it is "
-                f"the square of the SE, give --columns 'variance={name}'; otherwise add an sd column."
+                f"the square of the SE, give --columns 'variance={name}'; otherwise add an sd column.",
+                option="columns",
+                source=sheet.source,
             )
     return with_measure(sheet, reading)
 
@@ -74,7 +80,9 @@ def with_measure(sheet: Sheet, reading: Reading) -> Sheet:
     if len(said) > 1:
         raise InputError(
             f"{sheet.source}: one analysis cannot mix a {' and a '.join(sorted(said))}. "
-            "Check --measure, or leave a column out with --ignore-columns."
+            "Check --measure, or leave a column out with --ignore-columns.",
+            option="measure",
+            source=sheet.source,
         )
     return sheet.replace(measure=next(iter(said), None))
 

@@ -83,7 +83,9 @@ def named(sheet: Sheet, roles: Iterable[str]) -> Sheet:
                 f"{sheet.source}: each of the columns {listing([first, *others])} could be the {role}. "
                 f"Say which, as in --columns '{role}={first}'."
                 + " If n are the events among N, give --columns events=n,n=N."
-                * fraction
+                * fraction,
+                option="columns",
+                source=sheet.source,
             )
         new[first] = role
     return sheet.renamed(new)
@@ -158,7 +160,7 @@ def stated(sheet: Sheet, columns: Mapping[str, str]) -> Sheet:
     for role, heading in columns.items():
         found = {name: role} if (name := sheet.find(heading)) else stems(sheet, heading, role)
         if clash := new.keys() & found.keys():
-            raise InputError(f"--columns gives two meanings to the column {listing(clash)}.")
+            raise InputError(f"--columns gives two meanings to the column {listing(clash)}.", option="columns")
         new |= found
     return sheet.renamed(new).replace(stated=sheet.stated | {*new.values()})
 
@@ -179,5 +181,7 @@ def lacking(sheet: Sheet, cause: str, roles: Iterable[str]) -> InputError:
     example = ",".join(f"{role}=HEADING" for role in roles)
     headings = listing((sheet.heading(name)[:40] for name in sheet.columns), 30)
     return InputError(
-        f"{sheet.source}: {cause}. The columns are: {headings}. Say what they hold with --columns {example}."
+        f"{sheet.source}: {cause}. The columns are: {headings}. Say what they hold with --columns {example}.",
+        option="columns",
+        source=sheet.source,
     )

@@ -56,7 +56,7 @@ def gather(data: Any, reading: Reading, patients: Any) -> Tables:
     selection.finish()
     _check_complete_cases(rows, reading)
     if not any(sheets):
-        raise InputError(f"{main.source}: no study is left to analyse.")
+        raise InputError(f"{main.source}: no study is left to analyse.", source=main.source)
     notes = [note for sheet in sheets if not sheet for note in sheet.notes]
     inputs = tuple(path for sheet in (*sheets, covariates, names) if sheet is not None for path in sheet.inputs)
     if arms is not None:

@@ -15,7 +15,9 @@ def with_design_effects(network: Network, reading: Reading, problems: Problems) 
         icc = np.where(np.isnan(icc) & (size > 0), _largest_in_study(network, icc), icc)
     if reading.icc is not None:
         if "cluster_size" not in network.numbers:
-            raise InputError(f"--icc needs a cluster_size column in {network.source}.")
+            raise InputError(
+                f"--icc needs a cluster_size column in {network.source}.", option="icc", source=network.source
+            )
         icc = np.where(np.isnan(icc) & (size > 0), reading.icc, icc)
     problems.each(given < 1, "design_effect must be 1 or more.")
     problems.each(size < 1, "cluster_size must be 1 or more.")

@@ -23,11 +23,15 @@ def with_imputed_sds(network: Network) -> Network:
     weight = np.where(means & (sd > 0) & (n > 1), n - 1, 0)
     squares = weight * np.nan_to_num(sd) ** 2
     if not weight.any():
-        raise InputError(f"{network.source}: --impute-sd needs an arm that has an SD and an n to borrow from.")
+        raise InputError(
+            f"{network.source}: --impute-sd needs an arm that has an SD and an n to borrow from.",
+            option="impute_sd",
+            source=network.source,
+        )
     within = network.by_study(squares) / network.by_study(weight)
     pooled = np.sqrt(np.where(np.isnan(within), squares.sum() / weight.sum(), within))
     if network.measure == "standardised mean difference" and (alone := missing & np.isnan(within)).any():
-        raise InputError(f"{network.where(alone)}: no arm has an SD, and other studies' scales cannot lend one.")
+        raise network.error(alone, "no arm has an SD, and other studies' scales cannot lend one.")
     origin = np.where(np.isnan(within), "all other studies", "the study's other arms")
     return network.having(sd=np.where(missing, pooled, network.column("sd"))).noting(
         _listed(

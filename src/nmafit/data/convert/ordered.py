@@ -22,10 +22,13 @@ def category_names(reading: Reading) -> tuple[str, ...]:
     if len(set(map(name_key, names))) < max(len(names), 2):
         raise InputError(
             "--categories needs two or more different columns, lowest first. With --cumulative, leave out the "
-            f"lowest category: it is worked out, and named '{LOWEST}'."
+            f"lowest category: it is worked out, and named '{LOWEST}'.",
+            option="categories",
         )
     if taken := {"study", "treatment", "n", "y"} & {*names}:
-        raise InputError(f"--categories names the count columns, and {listing(sorted(taken))} is not one.")
+        raise InputError(
+            f"--categories names the count columns, and {listing(sorted(taken))} is not one.", option="categories"
+        )
     return names
 
 
@@ -113,7 +116,9 @@ def patients_categories(sheet: Sheet, reading: Reading, problems: Problems) -> t
         problems.each(flags.sum(axis=1) != 1, f"exactly one of {listing(found)} must be 1; or give --cumulative.")
         return flags.argmax(axis=1).astype(float), found
     if "y" not in sheet:
-        raise InputError(f"{sheet.source} needs a column y, or 0/1 columns {listing(reading.categories)}.")
+        raise InputError(
+            f"{sheet.source} needs a column y, or 0/1 columns {listing(reading.categories)}.", source=sheet.source
+        )
     labels = sheet.labels("y")
     place = {name_key(name): index for index, name in enumerate(names)}
     if not all(name_key(name) in place for name in labels.names):

@@ -90,7 +90,8 @@ def _kinds(network: Network, sheet: Sheet, reading: Reading, problems: Problems)
         where = network.where(network.first_arm[[int(found[kind].argmax()) for kind in present]])
         raise InputError(
             f"{where}: the columns give more than one kind of outcome ({listing(present)}). "
-            f"Choose one, as in --outcome-type {present[0]}."
+            f"Choose one, as in --outcome-type {present[0]}.",
+            option="outcome_type",
         )
     usual = present[0] if present else reading.outcome_type or _kind_of_columns(sheet)
     kinds = np.full(len(network.studies), usual, object)

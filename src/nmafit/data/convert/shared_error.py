@@ -4,7 +4,6 @@ import numpy as np
 
 from nmafit.arrays import Bools
 from nmafit.data.network import Network
-from nmafit.errors import InputError
 
 LOADING = "hedges_loading"
 """The column of g/√(2N). Where a study has it, its arms' covariance is diag(1/n) plus this column's outer product."""
@@ -15,11 +14,9 @@ def loaded_arms(network: Network) -> Bools:
     given = np.isfinite(network.column(LOADING))
     arms = network.by_study(given) > 0
     if (lacking := arms & ~(given & (network.column("n") > 0) & network.of_kind("contrast"))).any():
-        raise InputError(
-            f"{network.where(lacking)}: a study with `{LOADING}` must give contrasts, with that and n on every row."
-        )
+        raise network.error(lacking, f"a study with `{LOADING}` must give contrasts, with that and n on every row.")
     if arms.any() and network.patients:
-        raise InputError(f"{network.where(arms)}: standardised differences cannot be fitted beside patient rows.")
+        raise network.error(arms, "standardised differences cannot be fitted beside patient rows.")
     return arms
 
 

@@ -28,7 +28,7 @@ def measured(content: bytes, source: str) -> list[Outline]:
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError) as error:
-        raise InputError(f"{source} cannot be opened as a workbook: {error}.") from None
+        raise InputError(f"{source} cannot be opened as a workbook: {error}.", source=source) from None
 
 
 def _measured(archive: zipfile.ZipFile, source: str) -> list[Outline]:

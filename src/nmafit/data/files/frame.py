@@ -20,7 +20,7 @@ def from_frame(frame: Any, reading: Reading, source: str) -> Sheet:
     columns = frame if isinstance(frame, Mapping) else _columns(frame, source)
     lengths = {len(held) if isinstance(held, Sized) and not isinstance(held, str) else -1 for held in columns.values()}
     if len(lengths) != 1 or -1 in lengths:
-        raise InputError(f"{source}: each column must be a list, and all of one length.")
+        raise InputError(f"{source}: each column must be a list, and all of one length.", source=source)
     rows = lengths.pop()
     within("rows", rows, source)
     within("columns", len(columns), source)
@@ -36,10 +36,12 @@ def _columns(native: Any, source: str) -> dict[str, Any]:
         frame = nw.from_native(native)
     except TypeError:
         raise InputError(
-            f"{source} must be a file's name, a pandas or polars frame or a dict of lists, not {type(native).__name__}."
+            f"{source} must be a file's name, a pandas or polars frame or a dict of lists, not "
+            f"{type(native).__name__}.",
+            source=source,
         ) from None
     except ValueError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise InputError(f"{source}: {error}", source=source) from None
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     return {
         series.name: series.to_numpy() if series.dtype.is_numeric() else series.to_list()

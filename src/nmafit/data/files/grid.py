@@ -81,12 +81,12 @@ def sheet_of(source: str, header: Sequence[str], columns: Iterable[Column], line
     for place, (name, column) in enumerate(zip(map(tidy, header), columns, strict=True), 1):
         seen[name] += 1
         if seen[name] > 1 and role_of(name):
-            raise InputError(f"{source}: two columns are headed '{name}'. Give each its own heading.")
+            raise InputError(f"{source}: two columns are headed '{name}'. Give each its own heading.", source=source)
         if name or not isinstance(column, str) or column.strip():
             held[name if name and seen[name] == 1 else f"{name} (column {place} unnamed)".strip()] = column
     sheet = Sheet(source, held, np.asarray(line, np.intp))
     if not len(sheet):
-        raise InputError(f"{source} has a header but no rows of data.")
+        raise InputError(f"{source} has a header but no rows of data.", source=source)
     return sheet
 
 

@@ -29,7 +29,7 @@ def _from_file(source: str, sheet: str | None, reading: Reading) -> Sheet:
 
         return from_workbook(_bytes(source, "bytes in a workbook"), source, sheet, reading)
     if sheet:
-        raise InputError(f"--sheet is for workbooks, and {source} is read as text.")
+        raise InputError(f"--sheet is for workbooks, and {source} is read as text.", option="sheet", source=source)
     from nmafit.data.files.text import from_text
 
     return from_text(_bytes(source, "bytes"), source, reading)
@@ -48,6 +48,6 @@ def _bytes(source: str, limit: str) -> bytes:
             within(limit, size, source)
             content = file.read((size or LIMITS[limit]) + 1)  # a pipe has no size
     except OSError as error:
-        raise InputError(f"{source} cannot be read: {error.strerror}.") from None
+        raise InputError(f"{source} cannot be read: {error.strerror}.", source=source) from None
     within(limit, len(content), source)
     return content

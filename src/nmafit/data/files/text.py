@@ -28,13 +28,17 @@ def from_text(content: bytes, source: str, reading: Reading) -> Sheet:
     try:
         text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig" if reading.encoding == "utf-8" else reading.encoding)
     except (LookupError, ValueError):
-        raise InputError(f"--encoding cannot be '{reading.encoding}'. Try cp1252 or utf-16.") from None
+        raise InputError(
+            f"--encoding cannot be '{reading.encoding}'. Try cp1252 or utf-16.", option="encoding"
+        ) from None
     try:
         return _read(text, content, lines, source, reading)
     except UnicodeError:
         raise InputError(
             f"{source} is not {reading.encoding} text. Save it as CSV UTF-8, or name its encoding, "
-            "as in --encoding cp1252 (Excel on Windows) or --encoding utf-16."
+            "as in --encoding cp1252 (Excel on Windows) or --encoding utf-16.",
+            option="encoding",
+            source=source,
         ) from None
 
 
@@ -42,7 +46,7 @@ def _read(text: io.TextIOWrapper, content: bytes, lines: int, source: str, readi
     head = text.read(HEAD)
     text.seek(0)
     if not head.strip():
-        raise InputError(f"{source} is empty.")
+        raise InputError(f"{source} is empty.", source=source)
     if parse := _parser(head):
         within("arms", lines, source)
         within("bytes in a listing", len(content), source)
@@ -56,10 +60,10 @@ def _read(text: io.TextIOWrapper, content: bytes, lines: int, source: str, readi
         header = joined or header
         within("cells", (lines - place) * len(header), source)
         if len(header) < 2:
-            raise InputError(f"{source} has no header with cells between commas, semicolons or tabs.")
+            raise InputError(f"{source} has no header with cells between commas, semicolons or tabs.", source=source)
         sheet = tabulate(source, header, _chunks(reader, source, separator, len(header)))
     except csv.Error as error:
-        raise InputError(f"{source}, row {reader.line_num}: {error}. Is a quote left open?") from None
+        raise InputError(f"{source}, row {reader.line_num}: {error}. Is a quote left open?", source=source) from None
     return with_marks(sheet, reading, separator)
 
 
@@ -122,6 +126,6 @@ def _chunks(reader: Any, source: str, separator: str, width: int) -> Iterator[tu
                 # An open quote swallows the rows below it, which would be lost without a word.
                 inner = (part for cell in rows[index] for part in cell.split("\n")[1:])
                 if any(part.count(separator) >= width - 1 and re.search(r"\d", part) for part in inner):
-                    raise InputError(f"{source}, row {line[index]}: a quote is opened and not closed.")
+                    raise InputError(f"{source}, row {line[index]}: a quote is opened and not closed.", source=source)
         yield rows, line
         start = reader.line_num + 1

@@ -38,7 +38,7 @@ def from_listing(text: Iterable[str], source: str) -> Sheet:
     ]
     tables = _tables(lines, source) or [_arrays(lines, source)]
     if not all(tables):
-        raise InputError(f"{source} has a header but no rows of data.")
+        raise InputError(f"{source} has a header but no rows of data.", source=source)
     rows = _joined(tables, source)
     whole = " ".join(code for code, _ in lines)
     said = sum(int(count) for count in re.findall(r"\bns(?:\.?[act]|[2-5])? ?= ?(\d{1,9})", whole))
@@ -99,7 +99,10 @@ def _arrays(lines: list[tuple[str, str]], source: str) -> list[Row]:
     matrices = re.findall(r"(\w{1,40})=structure\(\.Data=c\(([^()]*)\),\.Dim=c\((\d{1,9}),(\d{1,4})\)\)", whole)
     studies = {int(count) for _, _, count, _ in matrices}
     if len(studies) != 1 or any(held.count(",") + 1 != int(count) * int(arms) for _, held, count, arms in matrices):
-        raise InputError(f"{source}: each array must have one row for each study, and as many values as its .Dim says.")
+        raise InputError(
+            f"{source}: each array must have one row for each study, and as many values as its .Dim says.",
+            source=source,
+        )
     count = studies.pop()
     within("arms", count, source)
     columns = {
@@ -124,7 +127,8 @@ def _joined(tables: list[list[Row]], source: str) -> list[Row]:
             ]
         else:
             raise InputError(
-                f"{source}, row {table[0].line}: this table has no treatments, and not as many rows as the last."
+                f"{source}, row {table[0].line}: this table has no treatments, and not as many rows as the last.",
+                source=source,
             )
     return [row for group in groups for row in _with_y_named(group)]
 

@@ -35,12 +35,12 @@ def from_workbook(content: bytes, source: str, wanted: str | None, reading: Read
         rows = rows_of(name)
     except CalamineError as error:
         raise InputError(
-            f"{source} cannot be opened as a workbook: {error}. If it is text, end its name in .csv."
+            f"{source} cannot be opened as a workbook: {error}. If it is text, end its name in .csv.", source=source
         ) from None
     source = f"{source}#{name}" if len(names) > 1 else source
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
-        raise InputError(f"{source} is empty.")
+        raise InputError(f"{source} is empty.", source=source)
     place, _, joined = find_header(top, reading)
     sheet = tabulate(source, joined or top[place], _chunks(chain(top[place + 1 :], rows), place + 2))
     return with_marks(sheet, reading, None).noting(*notes)
@@ -62,7 +62,9 @@ def _only_table(
     filled = [name for name in names if tops[name]]
     tables = [name for name in filled if find_header(tops[name], reading).known >= LIKE_DATA] or filled
     if len(tables) != 1:
-        raise InputError(f"{source} has the sheets {listing(names)}. Choose one with --sheet.")
+        raise InputError(
+            f"{source} has the sheets {listing(names)}. Choose one with --sheet.", option="sheet", source=source
+        )
     return tables[0], [f"The sheet '{tables[0]}' of {source} is read; --sheet chooses another."] * (len(filled) > 1)
 
 

@@ -60,7 +60,9 @@ def _direction(effects: Sheet, slots: list[Slot], reading: Reading) -> int:
         return 1
     raise InputError(
         f"{effects.source}: nothing says which way the effects point. If they are of {first} against {second}, "
-        "give --direction first-minus-second; if the reverse, --direction second-minus-first."
+        "give --direction first-minus-second; if the reverse, --direction second-minus-first.",
+        option="direction",
+        source=effects.source,
     )
 
 

@@ -29,7 +29,7 @@ def reshape(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet | Non
     sheet = selection.of_outcome(selection.without_excluded(wide.with_studies(sheet, slots)))
     sheet = selection.filtered(sheet, among=sheet.columns.keys() - {"treatment"})
     if not sheet:
-        raise InputError(f"{sheet.source}: no study is left to analyse.")
+        raise InputError(f"{sheet.source}: no study is left to analyse.", source=sheet.source)
     if len(slots) > 2 or sheet.layout.startswith(BY_STUDY):
         return wide.by_study(sheet, slots)
     from nmafit.data.layouts.pairs import by_pair

@@ -37,7 +37,7 @@ def as_pairs(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet:
         sheet = sheet.renamed({name: "outcome"})
     sheet = selection.filtered(selection.of_outcome(selection.without_excluded(sheet)))
     if not sheet:
-        raise InputError(f"{sheet.source}: no study is left to analyse.")
+        raise InputError(f"{sheet.source}: no study is left to analyse.", source=sheet.source)
     settings = load(reading.revman_settings or _sibling(sheet.source), reading)
     row_of = {key: row for row, key in enumerate(_analyses(settings))}
     problems = sheet.problems()
@@ -54,7 +54,10 @@ def as_pairs(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet:
     problems.refuse()
     standardised = "standardised mean difference" in measures and reading.measure is None
     if len(measures) > 1 and (standardised or not on_arms):
-        raise InputError(f"{settings.source}: the analyses have different effect measures. Give them all one.")
+        raise InputError(
+            f"{settings.source}: the analyses have different effect measures. Give them all one.",
+            source=settings.source,
+        )
     kept = {"study": "study", "year": sheet.find("Study year"), "subgroup": sheet.find("Subgroup")}
     columns |= {role: sheet.columns[name] for role, name in kept.items() if name and sheet.filled(name).any()}
     columns |= {"treatment": packed(sides[:, 0].tolist()), "comparator": packed(sides[:, 1].tolist())}
@@ -72,7 +75,9 @@ def _sibling(source: str) -> Path:
     if len(exact or found) != 1:
         raise InputError(
             f"{source}: treatment names are missing. RevMan exports them in *-{SETTINGS}.csv. "
-            "Put that file beside this one, or name it with --revman-settings."
+            "Put that file beside this one, or name it with --revman-settings.",
+            option="revman_settings",
+            source=source,
         )
     return Path(source).with_name((exact or found)[0].name)
 
@@ -111,7 +116,7 @@ def _outcome(
 
     def column(heading: str) -> np.ndarray:
         if (name := sheet.find(heading)) is None:
-            raise InputError(f"{sheet.source} has no column '{heading}'.")
+            raise InputError(f"{sheet.source} has no column '{heading}'.", source=sheet.source)
         return sheet.numbers(name, problems)
 
     def arms(*stems: str) -> dict[str, Column]:
@@ -121,7 +126,9 @@ def _outcome(
     if len(kinds) > 1:
         raise InputError(
             f"{sheet.source}: the outcome has several data types ({listing(sorted(set(types)))}). "
-            "Keep one with --only 'Analysis group=...'."
+            "Keep one with --only 'Analysis group=...'.",
+            option="only",
+            source=sheet.source,
         )
     kind = kinds.pop()
     if kind == "dichotomous":
@@ -133,7 +140,9 @@ def _outcome(
         check_positive(problems, "Variance", variance, ~np.isnan(variance))
         return {"diff": column("O-E") / variance, "se": 1 / np.sqrt(variance)}, False
     if "variance" not in kind and "contrast" not in kind:
-        raise InputError(f"{sheet.source}: the data type '{types[0]}' is not one that can be read.")
+        raise InputError(
+            f"{sheet.source}: the data type '{types[0]}' is not one that can be read.", source=sheet.source
+        )
     diff, shown = column("GIV Mean"), column("Mean")
     if any(measure and measure.startswith("log") for measure in measures):
         # `Mean` is the effect as RevMan shows it, so it tells whether a ratio was exported as its log.

@@ -1,28 +1,35 @@
 """Which contrasts randomisation supports, and which lean on the bridge."""
 
-from typing import NamedTuple, cast
+from dataclasses import dataclass
 
 import numpy as np
 
-from nmafit.arrays import Bools, Floats, Ints
+from nmafit.arrays import Bools, Floats
 from nmafit.data.network import Network
 from nmafit.model.baselines.related import MEAN
 from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.covariates.slopes import Slopes
 from nmafit.model.evidence import constructed_arms, unrandomised_arms
 from nmafit.model.identification import NOISE, informing_rows, leans_on, null_space
+from nmafit.model.part import Part
+from nmafit.notices import UNANCHORED, UNRANDOMISED, Caveat
 
-UNANCHORED = "unanchored"
-UNRANDOMISED = "not randomised"
-PARTLY = "uses single-arm data"
+PARTLY = Caveat(
+    "single_arm_data",
+    "uses single-arm data",
+    "single arms pull on this randomised comparison, through the related baselines.",
+)
 WARNING = (
-    f"Contrasts marked '{UNANCHORED}' have no chain of randomised comparisons. They assume that patients without a "
+    f"Contrasts marked '{UNANCHORED.label}' have no chain of randomised comparisons. They assume that patients "
+    f"without a "
     "control arm would have fared on the control like those in {source}, which no data can confirm. "
     "See the tipping points, and `nmafit holdout` for how well control arms predict one another."
 )
 
 
-class Span(NamedTuple):
-    """What the bridge carries; kept in `extras["span"]`."""
+@dataclass(frozen=True, eq=False)
+class Span(Part):
+    """What the bridge carries."""
 
     network: Network
     rows: Floats
@@ -31,6 +38,8 @@ class Span(NamedTuple):
     """As columns, the directions of `theta` that only the bridge sees."""
     precision: Floats
     """Of the prior on `theta`."""
+
+    results = "nmafit.results.families.bridge:bridge_results"
 
 
 def label_unanchored(builder: ModelBuilder) -> None:
@@ -46,7 +55,7 @@ def label_unanchored(builder: ModelBuilder) -> None:
     has_level = ~builder.unrelated[network.study] | (network.by_study(~real) > 0)
     rows = (builder.design - control[network.study]) * (real & has_level)[:, None] * ~means.any(0)
     spans = leans_on(rows, directions)
-    builder.extras["span"] = Span(network, rows * spans[:, None], directions, builder.prior_precision)
+    builder.keep(Span(network, rows * spans[:, None], directions, builder.prior_precision))
     single = rows[(network.by_study(real) == 1) & ~spans & rows.any(1)]
     if len(single):
         # How least squares on the trials would move each effect, were these arms to pull on it.
@@ -54,9 +63,9 @@ def label_unanchored(builder: ModelBuilder) -> None:
         pull = (single * effects) @ np.linalg.pinv((randomised * effects).T @ (randomised * effects), 1e-10, True)
         builder.caveats[PARTLY] = Linear(everything, pull * (np.abs(pull) > NOISE * np.abs(pull).max()))
     if spans.any():
-        builder.notes.append(WARNING.format(source="the other studies" if real.all() else "the constructed arms"))
+        builder.note(WARNING.format(source="the other studies" if real.all() else "the constructed arms"))
     if bridge.is_joint:
-        builder.notes.append(
+        builder.note(
             "Related baselines let comparisons across studies move even the randomised contrasts, which are "
             "therefore also shown without the bridge. --baseline predicted leaves them as they are."
         )
@@ -69,17 +78,19 @@ def label_unrandomised(builder: ModelBuilder) -> None:
     unseen = null_space(_comparisons(builder, real))
     directions = null_space(np.concatenate([_comparisons(builder, real & ~unrandomised), unseen.T]))
     builder.caveats[UNRANDOMISED] = Linear(np.arange(len(builder.names)), directions.T)
-    builder.notes.append(
+    builder.note(
         f"{network.where(unrandomised)}: not randomised, to judge by `design`, but pooled with any trials. Contrasts "
-        f"that no chain of trials supports without them are marked '{UNRANDOMISED}'. --power-prior lowers their weight."
+        f"that no chain of trials supports without them are marked '{UNRANDOMISED.label}'. --power-prior lowers "
+        f"their weight."
     )
 
 
 def _baseline_columns(builder: ModelBuilder) -> Bools:
     """The mean baseline and its slopes across studies: they are part of the bridge, not of what it carries."""
     columns = np.array(builder.names) == MEAN
-    for (_, level, on_effects), own in cast(dict[tuple, Ints], builder.extras.get("terms", {})).items():
-        columns[own] = level == "across" and not on_effects
+    if slopes := builder.part(Slopes):
+        for (_, level, on_effects), own in slopes.columns.items():
+            columns[own] = level == "across" and not on_effects
     return columns
 
 

@@ -1,41 +1,40 @@
 """Which arms are control arms, and what the others add to them."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from nmafit.arrays import Bools, Floats
 from nmafit.data.network import Network
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.evidence import control_treatment, reference_and_parts, trial_arms
+from nmafit.model.control import control_treatment, reference_and_parts
+from nmafit.model.effects.add_on.part import AddOn
+from nmafit.model.evidence import trial_arms
 from nmafit.model.model import Model
 from nmafit.spec import Spec
 
 
 def control_arms(builder: ModelBuilder) -> Bools:
     """The arms whose outcome is their study's baseline."""
-    return _controls(builder.network, builder.spec, builder.extras, builder.reference)
+    return _controls(builder.network, builder.spec, builder.part(AddOn), builder.reference)
 
 
 def trial_controls(model: Model, network: Network, spec: Spec) -> Bools:
     """The control arms that have an outcome of their own, in randomised trials."""
-    controls = _controls(network, spec, model.extras, reference_and_parts(model.network, spec)[0])
+    controls = _controls(network, spec, model.part(AddOn), reference_and_parts(model.network, spec)[0])
     return controls & trial_arms(network) & ~network.of_kind("contrast")
 
 
 def effects_over_control(model: Model, network: Network, spec: Spec) -> Floats:
     """For each arm of a network that may hold more than the model used, its effect as a row over `theta`."""
-    extras: Mapping[str, Any] = model.extras
-    if "add-on" in extras:
-        return extras["add-on"].arm_effects(network).over(len(model.names))
+    add_on = model.part(AddOn)
+    if add_on:
+        return add_on.arm_effects(network).over(len(model.names))
     control = control_treatment(network, spec, reference_and_parts(model.network, spec)[0])
     return model.effect_rows[network.treatment] - model.effect_rows[control]
 
 
-def control_name(network: Network, spec: Spec, extras: Mapping[str, Any]) -> str | None:
+def control_name(network: Network, spec: Spec, add_on: AddOn | None) -> str | None:
     """None in an add-on design, where the control is whatever adds nothing."""
-    if "add-on" in extras:
+    if add_on:
         return None
     return network.treatments[control_treatment(network, spec, reference_and_parts(network, spec)[0])]
 
@@ -46,7 +45,7 @@ def control_note(name: str | None) -> str:
     return f"A study's baseline is its outcome on {name}; --control chooses another treatment."
 
 
-def _controls(network: Network, spec: Spec, extras: Mapping[str, Any], reference: int) -> Bools:
-    if "add-on" in extras:
-        return extras["add-on"].controls(network)
+def _controls(network: Network, spec: Spec, add_on: AddOn | None, reference: int) -> Bools:
+    if add_on:
+        return add_on.controls(network)
     return np.asarray(network.treatment == control_treatment(network, spec, reference))

@@ -14,11 +14,11 @@ from nmafit.model.baselines.unrelated import vague_baseline
 from nmafit.model.builder import ModelBuilder
 from nmafit.model.effects.unrelated import EFFECT_SD
 from nmafit.model.evidence import with_arms
-from nmafit.model.identification import NOT_ESTIMABLE
-from nmafit.model.likelihoods.registry import add_aggregate_likelihoods
+from nmafit.model.likelihoods.arms import add_aggregate_likelihoods
 from nmafit.model.model import Model, finish
 from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates, effect_unit
 from nmafit.model.priors import normal
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.spec import Spec
 
 
@@ -50,9 +50,11 @@ def forecast(network: Network, spec: Spec, outcome: OutcomeScale, controls: Bool
     if not controls.any():
         raise InputError(
             f"{network.source}: no trial has a control arm with its own outcome, so none can be predicted. "
-            "Name the control treatment with --control."
+            "Name the control treatment with --control.",
+            option="control",
+            source=network.source,
         )
-    if spec.bridge.baseline == "matched":
+    if spec.bridge.baseline_model == "matched":
         matches = nearest_controls(network, spec.bridge.match_on, controls, targets)
         used = np.unique(matches if len(matches) else np.flatnonzero(controls))
         builder = plain_builder(network, spec, outcome, np.isin(np.arange(len(network)), used))
@@ -66,7 +68,7 @@ def forecast(network: Network, spec: Spec, outcome: OutcomeScale, controls: Bool
     rows = [np.ones((len(targets), 1))]
     for name in dict.fromkeys(map(network.column_name, spec.regression.across)):
         rows.append(_add_slopes(builder, network, name, controls, unit)[network.first_arm[targets]])
-    if spec.bridge.baseline != "shared":
+    if spec.bridge.baseline_model != "shared":
         builder.study_sd = ScaledByHyperparameter.of(
             np.ones(len(builder.network.studies)), add_sd_scale(builder, everything, unit)
         )
@@ -75,7 +77,8 @@ def forecast(network: Network, spec: Spec, outcome: OutcomeScale, controls: Bool
         raise InputError(
             f"The {len(builder.network)} control arms cannot give separate slopes on "
             f"{listing(spec.regression.across)}: "
-            "they are too few, or too alike. Give --across fewer covariates."
+            "they are too few, or too alike. Give --across fewer covariates.",
+            option="across",
         )
     return Forecast(model, targets, np.hstack(rows), None)
 
@@ -84,7 +87,7 @@ def _add_slopes(builder: ModelBuilder, network: Network, name: str, controls: Bo
     """Regresses the control arms on a covariate. Gives each arm of `network` its study's row of the design."""
     from nmafit.model.covariates.covariate import Covariate
 
-    covariate = Covariate(network, builder.spec.regression, name, builder.notes)
+    covariate = Covariate(network, builder.spec.regression, name, builder.note)
     if builder.outcome.has_units:
         unit = max(unit, arm_estimates(builder.network, builder.outcome)[0].std())
     away = (covariate.by_arm - covariate.centre)[controls]
@@ -93,9 +96,7 @@ def _add_slopes(builder: ModelBuilder, network: Network, name: str, controls: Bo
         mean, sd = builder.prior("prior_slope", f"the slope of baselines on {label}", default).prior.values
         slope = f"{label} (across)"
         builder.report("slopes", slope, builder.add_columns([slope], column[:, None], mean, sd**-2))
-    builder.notes.append(
-        f"Baselines are predicted from {name}; their mean is that at {covariate.shown(covariate.centre)}."
-    )
+    builder.note(f"Baselines are predicted from {name}; their mean is that at {covariate.shown(covariate.centre)}.")
     return covariate.by_study - covariate.centre
 
 
@@ -106,7 +107,7 @@ def nearest_controls(network: Network, covariates: tuple[str, ...], controls: Bo
     for name in map(network.column_name, covariates):
         values = _arm_values(network, name)
         if (missing := (wanted | controls) & np.isnan(values)).any():
-            raise InputError(f"{network.where(missing)}: --match-on needs a number in `{name}`.")
+            raise network.error(missing, f"--match-on needs a number in `{name}`.", option="match_on")
         values = values / (np.nanstd(values) or 1)
         by_study = (network.by_study(values) / network.arm_counts[network.study])[network.first_arm]
         squares += (by_study[targets, None] - values[candidates]) ** 2
@@ -115,7 +116,8 @@ def nearest_controls(network: Network, covariates: tuple[str, ...], controls: Bo
         if own.sum() > 1:
             raise InputError(
                 f"{network.studies[study]} is equally near to several control arms: {network.where(candidates[own])}. "
-                "Add a covariate to --match-on."
+                "Add a covariate to --match-on.",
+                option="match_on",
             )
     return candidates[nearest.argmax(1)]
 

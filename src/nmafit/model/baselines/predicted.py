@@ -4,8 +4,7 @@ The trials' own fit leaves some directions of `theta` unseen. The studies that l
 from the model of control arms, and inform those directions and nothing else.
 """
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,25 +12,30 @@ from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.network import Network
 from nmafit.engine import Hyperparameter, ScaledByHyperparameter
 from nmafit.errors import InputError, listing
-from nmafit.model.assemble import assemble
-from nmafit.model.baselines.anchors import UNANCHORED, WARNING, Span
+from nmafit.model.baselines.anchors import WARNING, Span
 from nmafit.model.baselines.controls import control_name, control_note, effects_over_control, trial_controls
 from nmafit.model.baselines.forecast import Forecast, forecast, plain_builder
 from nmafit.model.baselines.prepare import prepared, without_bridge
 from nmafit.model.builder import Linear, Quantity
+from nmafit.model.covariates.settings import Settings
+from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.effects.unrelated import EFFECT_SD
 from nmafit.model.evidence import DISCONNECTED, UNUSED, single_arms
 from nmafit.model.heterogeneity.about_control import additions
-from nmafit.model.heterogeneity.random_effects import arm_variances
-from nmafit.model.identification import FROM_PRIOR, NOISE, NOT_ESTIMABLE, leans_on, null_space
+from nmafit.model.heterogeneity.variances import arm_variances
+from nmafit.model.identification import NOISE, leans_on, null_space
 from nmafit.model.model import Model, finish
 from nmafit.model.outcomes.scale import arm_estimates, effect_unit
+from nmafit.model.part import Description, Part
+from nmafit.model.parts import assemble_parts
 from nmafit.model.priors import normal
+from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE, UNANCHORED, Note
 from nmafit.spec import Spec
 
 
-class Stages(NamedTuple):
-    """Kept in `extras["stages"]`."""
+@dataclass(frozen=True, eq=False)
+class Stages(Part):
+    """The separate models that a predicted bridge is drawn from."""
 
     network: Network
     trials: Model
@@ -49,31 +53,37 @@ class Stages(NamedTuple):
     taus: Ints | None
     """Each study's tau, among the trials' scales."""
 
+    results = "nmafit.results.families.bridge:bridge_results"
+
 
 def predicted_model(network: Network, spec: Spec) -> Model:
     whole, _ = prepared(network, spec)
-    trials = assemble(network, without_bridge(spec))
-    if "settings" in trials.extras or spec.regression.baseline_risk:
+    trials = assemble_parts(network, without_bridge(spec))
+    if trials.part(Settings) or spec.regression.baseline_risk:
         raise InputError(
-            f"--baseline {spec.bridge.baseline} cannot move a single arm's effect to other covariate values, as "
-            "meta-regression and --at would need. Use --baseline exchangeable."
+            f"--baseline {spec.bridge.baseline_model} cannot move a single arm's effect to other covariate values, as "
+            "meta-regression and --at would need. Use --baseline exchangeable.",
+            option="baseline",
         )
     rows, controls = effects_over_control(trials, whole, spec), trial_controls(trials, whole, spec)
     directions, pivots = _pivoted(trials.caveats[NOT_ESTIMABLE])
     arms = leans_on(rows, directions) & ~whole.of_kind("contrast")
-    wanted = arms | (single_arms(whole) & (spec.bridge.baseline == "predicted"))
+    wanted = arms | (single_arms(whole) & (spec.bridge.baseline_model == "predicted"))
     predicted = forecast(whole, spec, trials.outcome, controls, np.unique(whole.study[wanted]))
     links = _links(whole, spec, trials, arms, rows[arms] @ directions, directions) if arms.any() else None
     stages = Stages(whole, trials, predicted, links, arms, rows, directions, pivots, _taus(whole, trials, controls))
     model = _with_baseline(trials, predicted.model) if predicted.matches is None else trials
-    kept = [note for note in trials.notes if not note.startswith((UNUSED, DISCONNECTED))]
-    kept.append(control_note(control_name(whole, spec, trials.extras)))
+    kept = [note for note in trials.notes if note.code not in (UNUSED, DISCONNECTED)]
+    kept.append(Note(control_note(control_name(whole, spec, trials.part(AddOn)))))
     model = replace(
         model,
         priors=(*trials.priors, *predicted.model.priors, *(links.priors if links else ())),
-        description=(*trials.description, f"missing control arms {spec.bridge.baseline}, with no feedback"),
-        notes=(*kept, *_notes(stages), *predicted.model.notes, *(links.notes if links else ())),
-        extras={**trials.extras, "stages": stages},
+        descriptions=(
+            *trials.descriptions,
+            Description(f"missing control arms {spec.bridge.baseline_model}, with no feedback"),
+        ),
+        notes=(*kept, *map(Note, _notes(stages)), *predicted.model.notes, *(links.notes if links else ())),
+        parts=(*trials.parts, stages),
     )
     return _with_links(model, stages, links) if links else model
 
@@ -141,7 +151,7 @@ def _with_links(model: Model, stages: Stages, links: Model) -> Model:
     precision = np.zeros((len(model.names),) * 2)
     precision[np.ix_(stages.pivots, stages.pivots)] = links.problem.prior_precision
     span = Span(stages.network, stages.rows * stages.arms[:, None], directions, precision)
-    return replace(model, caveats=caveats | {UNANCHORED: directions}, extras={**model.extras, "span": span})
+    return replace(model, caveats=caveats | {UNANCHORED: directions}, parts=(*model.parts, span))
 
 
 def _notes(stages: Stages) -> list[str]:

@@ -9,16 +9,8 @@ from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.network import Network
 from nmafit.errors import InputError, listing, unknown
 from nmafit.model.baselines.refusals import check_options
-from nmafit.model.evidence import (
-    CONSTRUCTED,
-    control_treatment,
-    is_add_on,
-    reference_and_parts,
-    single_arms,
-    trial_arms,
-    usual_controls,
-    with_arms,
-)
+from nmafit.model.control import control_treatment, reference_and_parts, usual_controls
+from nmafit.model.evidence import CONSTRUCTED, is_add_on, single_arms, trial_arms, with_arms
 from nmafit.spec import Spec
 
 WEIGHT = "likelihood weight"
@@ -59,7 +51,7 @@ def prepared(network: Network, spec: Spec) -> tuple[Network, list[str]]:
 
 def without_bridge(spec: Spec) -> Spec:
     """Unrelated baselines, with none of the options that describe related ones."""
-    if spec.bridge.baseline == "unrelated":
+    if spec.bridge.baseline_model == "unrelated":
         return spec.replace(constructed_control=None)
     options = spec.regression
     across, left = (
@@ -100,7 +92,7 @@ def study_labels(network: Network, column: str, purpose: str) -> list[str]:
         arms = network.arms_of(study)
         own = {cells[arm] for arm in arms} - {""}
         if len(own) != 1:
-            raise InputError(f"{network.where(arms)}: {purpose} needs one value of `{name}` for each study.")
+            raise network.error(arms, f"{purpose} needs one value of `{name}` for each study.")
         labels.append(own.pop())
     return labels
 
@@ -171,5 +163,5 @@ def _assumed_outcomes(network: Network, text: str, single: Bools) -> Floats:
         "rate": ("a rate of 0 or more", 0, 1e100),
     }[network.kind]
     if (bad := single & ~((value >= lowest) & (value <= highest))).any():
-        raise InputError(f"{network.where(bad)}: --constructed-control {text} must give {what}.")
+        raise network.error(bad, f"--constructed-control {text} must give {what}.", option="constructed_control")
     return value

@@ -8,6 +8,7 @@ from nmafit.errors import InputError
 from nmafit.model.baselines.controls import control_arms, control_name, control_note
 from nmafit.model.baselines.unrelated import FLAT, study_means, vague_baseline
 from nmafit.model.builder import ModelBuilder
+from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.model.priors import Prior, halfnormal
 
@@ -23,13 +24,15 @@ REACH = 12
 
 def add_related_baselines(builder: ModelBuilder) -> None:
     """A baseline is the outcome on the control. A contrast study has none, and keeps a level of its own."""
-    network, kind = builder.network, builder.spec.bridge.baseline
+    network, kind = builder.network, builder.spec.bridge.baseline_model
     related, controls = np.array(network.kinds) != "contrast", control_arms(builder)
-    builder.design = builder.design - (study_means(builder, builder.design) * ~related[:, None])[network.study]
+    builder.centre_within_studies(study_means(builder, builder.design) * ~related[:, None])
     if not (controls & related[network.study]).any():
         raise InputError(
             f"{network.source}: related baselines need a control arm with its own outcome, and none informs them. "
-            "Name the control treatment with --control."
+            "Name the control treatment with --control.",
+            option="control",
+            source=network.source,
         )
     if kind == "exchangeable-trials":
         prior = mean_prior(builder)
@@ -45,10 +48,10 @@ def add_related_baselines(builder: ModelBuilder) -> None:
     factor = np.where(related, float(kind != "shared"), FLAT * builder.unit())
     builder.study_sd = ScaledByHyperparameter(factor, np.where(related, spread, FIXED))
     builder.unrelated = ~related
-    builder.description.append(DESCRIPTIONS[kind])
-    builder.notes.append(control_note(control_name(network, builder.spec, builder.extras)))
+    builder.describe(DESCRIPTIONS[kind])
+    builder.note(control_note(control_name(network, builder.spec, builder.part(AddOn))))
     if kind == "shared":
-        builder.notes.append("A shared baseline lets no study differ from another, so unanchored intervals are narrow.")
+        builder.note("A shared baseline lets no study differ from another, so unanchored intervals are narrow.")
 
 
 def mean_prior(builder: ModelBuilder) -> Prior:
@@ -68,7 +71,7 @@ def add_sd_scale(builder: ModelBuilder, controls: Bools, unit: float) -> int:
         unit = max(unit, arm_estimates(network, builder.outcome)[0][controls].std())
     prior = builder.prior("prior_baseline_sd", "SD of baselines", halfnormal(2 * unit), for_sd=True).prior
     if (count := len(set(network.study[controls].tolist()))) < 4:
-        builder.notes.append(
+        builder.note(
             f"With {count} control arm{'s' * (count > 1)}, the SD of baselines comes largely from its prior. "
             "Consider an informative --prior-baseline-sd."
         )

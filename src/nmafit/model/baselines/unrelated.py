@@ -5,8 +5,7 @@ import numpy as np
 from nmafit.arrays import Bools, Floats
 from nmafit.engine import ScaledByHyperparameter
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.evidence import unrandomised_arms
-from nmafit.model.heterogeneity.random_effects import baseline_arms
+from nmafit.model.heterogeneity.variances import baseline_arms
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.model.priors import Prior, normal
 
@@ -16,37 +15,19 @@ FLAT = 1e6
 """The SD, in units of `ModelBuilder.unit`, of the level of a contrast study, on which its data say nothing."""
 
 
-def add_baselines(builder: ModelBuilder) -> None:
-    """Comes after every other column, since it centres the design within studies."""
-    if builder.spec.bridge.is_joint:
-        from nmafit.model.baselines.related import add_related_baselines
-
-        add_related_baselines(builder)
-    else:
-        _add_unrelated_baselines(builder)
-    if builder.spec.bridge.is_used:
-        from nmafit.model.baselines.anchors import label_unanchored
-
-        label_unanchored(builder)
-    if "design" in builder.network.texts and unrandomised_arms(builder.network).any():
-        from nmafit.model.baselines.anchors import label_unrandomised
-
-        label_unrandomised(builder)
-
-
-def _add_unrelated_baselines(builder: ModelBuilder) -> None:
+def add_unrelated_baselines(builder: ModelBuilder) -> None:
     network = builder.network
     if builder.spec.heterogeneity == "uncorrelated":
         label, level = "each study's first-listed arm", builder.design[baseline_arms(network)]
     else:
         label, level = "the average of each study's arms", study_means(builder, builder.design)
-    builder.design = builder.design - level[network.study]
+    builder.centre_within_studies(level)
     has_arms = np.array(network.kinds) != "contrast"
     mean, sd = (
         builder.prior("prior_baseline", label, vague_baseline(builder)).prior.values if has_arms.any() else (0, 1)
     )
     if builder.spec.prior_baseline:
-        builder.notes += _prior_notes(builder, has_arms, mean, sd)
+        builder.note(*_prior_notes(builder, has_arms, mean, sd))
     builder.study_mean = ScaledByHyperparameter.of(np.where(has_arms, mean, 0))
     builder.study_sd = ScaledByHyperparameter.of(np.where(has_arms, sd, FLAT * builder.unit()))
 

@@ -1,6 +1,7 @@
 """Regression of effects on each study's true control outcome (NICE TSD 3), not on its noisy observed one."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from nmafit.engine import FIXED, Hyperparameter, ScaledByHyperparameter
 from nmafit.errors import InputError
 from nmafit.model.baselines.controls import control_arms
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.covariates.covariate import BASELINE_RISK, finite, stated_for
+from nmafit.model.covariates.covariate import BASELINE_RISK, finite, stated_for, with_values
 from nmafit.model.covariates.interactions import Groups, interaction_groups
-from nmafit.model.heterogeneity.random_effects import baseline_arms
+from nmafit.model.effects.add_on.part import AddOn
+from nmafit.model.heterogeneity.variances import baseline_arms
 from nmafit.model.outcomes.scale import arm_estimates
+from nmafit.model.part import Part
 from nmafit.model.priors import normal
+from nmafit.spec import Spec
 
 SLOPE_SD = 2.5
 """By default. The slope has no units: at -1 a treatment gives the same outcome whatever the baseline."""
@@ -21,14 +25,16 @@ REACH = 8
 """In prior SDs, how far from its prior mean a slope is sought."""
 
 
-class BaselineRisk(NamedTuple):
-    """Kept in `extras["baseline risk"]`."""
-
+@dataclass(frozen=True, eq=False)
+class BaselineRisk(Part):
     control: str
     centre: float
     """The control's outcome, on the link scale, at which effects are reported."""
     slopes: Floats
     """Each treatment's slope against the control, as a row over `phi`."""
+
+    def pinned_options(self, spec: Spec) -> dict[str, Any]:
+        return {"at": with_values(spec.regression.at, {BASELINE_RISK: self.centre}, spec.regression.centre)}
 
 
 def add_baseline_risk(builder: ModelBuilder) -> None:
@@ -39,7 +45,7 @@ def add_baseline_risk(builder: ModelBuilder) -> None:
     centre = _centre(builder, controls)
     anchor = np.zeros((len(network.studies), len(builder.names)))
     anchor[network.study[controls]] = builder.design[controls]
-    builder.design = builder.design - anchor[network.study]
+    builder.centre_within_studies(anchor)
     builder.offset = builder.offset + centre * controlled
     builder.study_mean = ScaledByHyperparameter.of(builder.study_mean.factor - centre * controlled[network.first_arm])
     builder.priors = [
@@ -57,12 +63,12 @@ def add_baseline_risk(builder: ModelBuilder) -> None:
     builder.loading = ScaledByHyperparameter(groups.arms.sum(1) * controlled, scale)
     slopes = np.zeros((len(network.treatments), len(builder.hyperparameters)))
     slopes[network.treatment[scale != FIXED], scale[scale != FIXED]] = 1
-    builder.extras[BASELINE_RISK] = BaselineRisk(groups.control, centre, slopes)
+    builder.keep(BaselineRisk(groups.control, centre, slopes))
     at = f"{BASELINE_RISK} = {centre:.6g}" + f" on the {builder.outcome.link} scale" * (
         builder.outcome.link != "identity"
     )
-    builder.description.append(f"regression on the {BASELINE_RISK}")
-    builder.notes.append(
+    builder.describe(f"regression on the {BASELINE_RISK}")
+    builder.note(
         f"Effects depend on the true outcome under {groups.control}, and are given at {at}. "
         "--at baseline-risk=VALUE chooses another."
     )
@@ -74,7 +80,9 @@ def _centre(builder: ModelBuilder, controls: Bools) -> float:
     if not texts:
         return float(arm_estimates(builder.network, builder.outcome)[0][controls].mean())
     if len(texts) > 1 or (centre := finite(texts.pop())) is None:
-        raise InputError("--at and --centre take one number between them for baseline-risk, on the link scale.")
+        raise InputError(
+            "--at and --centre take one number between them for baseline-risk, on the link scale.", option="at"
+        )
     return centre
 
 
@@ -89,8 +97,8 @@ def _check(builder: ModelBuilder, groups: Groups, controls: Bools, controlled: B
         f"needs each arm's own outcome, and {network.source} has contrasts": "contrast" in network.kinds,
         f"takes binary, count and continuous outcomes, not {kind} ones": kind in ("ordered", "survival"),
         "needs unrelated baselines and observed control arms": spec.bridge.is_used,
-        "needs one effect for each treatment: no `terms` or `background`": "add-on" in builder.extras,
-        "cannot be combined with population adjustment": bool(spec.population),
+        "needs one effect for each treatment: no `terms` or `background`": builder.part(AddOn) is not None,
+        "cannot be combined with population adjustment": bool(spec.population.adjust),
         "takes --interactions shared, class or independent": groups.kind == "exchangeable",
         f"with a slope for each class or treatment needs a {groups.control} arm in every study: give "
         "--interactions shared": len(groups.names) > 1 and not controlled.all(),
@@ -102,4 +110,4 @@ def _check(builder: ModelBuilder, groups: Groups, controls: Bools, controlled: B
     }
     for refusal, applies in refusals.items():
         if applies:
-            raise InputError(f"--baseline-risk {refusal}.")
+            raise InputError(f"--baseline-risk {refusal}.", option="baseline_risk")

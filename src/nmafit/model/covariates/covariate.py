@@ -1,6 +1,7 @@
 """A column of the user's data as numbers for a design: by arm, by study and by patient."""
 
 import math
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +15,8 @@ from nmafit.model.evidence import constructed_arms
 from nmafit.spec.regression import Regression
 
 BASELINE_RISK = "baseline risk"
+IMPUTED = "imputed"
+"""The code of a note on a covariate that was filled in."""
 OUTCOMES = ("y", "mean", "diff", "events")
 MAX_GROUPS = 30
 NOISE = 1e-9
@@ -40,6 +43,12 @@ def stated_for(name: str, values: dict[str, str]) -> str | None:
     return next((value for key, value in values.items() if heading_key(key) == heading_key(name)), None)
 
 
+def with_values(given: dict[str, str], values: dict[str, float], elsewhere: Iterable[str] = ()) -> dict[str, str]:
+    """An option such as --at, with these values for any covariate that neither it nor another option names."""
+    known = set(map(heading_key, [*given, *elsewhere]))
+    return {name: repr(float(value)) for name, value in values.items() if heading_key(name) not in known} | given
+
+
 def finite(text: str) -> float | None:
     try:
         return float(text) if math.isfinite(float(text)) else None
@@ -52,12 +61,15 @@ class Covariate:
 
     groups: tuple[str, ...] = ()
 
-    def __init__(self, network: Network, options: Regression, name: str, notes: list[str]) -> None:
-        self.network, self.options, self.notes, self.name = network, options, notes, name
+    def __init__(
+        self, network: Network, options: Regression, name: str, note: Callable[..., None] = lambda text, code: None
+    ) -> None:
+        self.network, self.options, self.note, self.name = network, options, note, name
         if name in (*OUTCOMES, *network.categories):
             raise InputError(
                 f"{name} is the outcome, so it cannot be a covariate. "
-                "To relate effects to the control arm's outcome, give --baseline-risk."
+                "To relate effects to the control arm's outcome, give --baseline-risk.",
+                option="baseline_risk",
             )
         held = [part.texts.get(name, part.numbers.get(name)) if part else None for part in (network, network.patients)]
         is_coded = name in map(network.column_name, options.categorical)
@@ -72,7 +84,7 @@ class Covariate:
             if self.patients is not None and not (lacks := np.isnan(self.patients[rows, 0])).all():
                 self.known[arm] = (self.patients[rows][~lacks] if lacks.any() else self.patients[rows]).mean(0)
         if np.isnan(self.known).all():
-            raise InputError(f"{network.source}: {name} has no value in any study that is used.")
+            raise InputError(f"{network.source}: {name} has no value in any study that is used.", source=network.source)
 
     def _indicators(self, held: list, is_coded: bool) -> list[Floats | None]:
         network, name = self.network, self.name
@@ -88,7 +100,8 @@ class Covariate:
             place = network.where(arms) if arms.any() else patient_lines(network, np.isin(cells[1] or (), words))
             raise InputError(
                 f"{place}: {name} is {listing(map(repr, words))}, but a number elsewhere. "
-                f"Correct it, or give --categorical {name} if these are groups."
+                f"Correct it, or give --categorical {name} if these are groups.",
+                option="categorical",
             )
         if not 2 <= len(groups) <= MAX_GROUPS:
             raise InputError(f"{name} has {len(groups)} groups, and a categorical covariate needs 2 to {MAX_GROUPS}.")
@@ -123,17 +136,20 @@ class Covariate:
             return self.known
         if not (can_impute and self.options.impute_covariates):
             remedy = "give --impute-covariates to use the mean of the patient rows"
-            raise InputError(
-                f"{network.where(missing)}: {self.name} is missing. Fill it in or --exclude the study"
-                + (f", or {remedy}." if can_impute else "; there are no patient rows to impute it from.")
+            raise network.error(
+                missing,
+                f"{self.name} is missing. Fill it in or --exclude the study"
+                + (f", or {remedy}." if can_impute else "; there are no patient rows to impute it from."),
+                option="exclude",
             )
         assert self.patients is not None
         mean = np.nanmean(self.patients, axis=0)
-        self.notes += [
-            f"Imputed from the patient rows: {self.shown(mean)} for {network.where(np.array([arm]))}, "
-            f"arm {network.treatments[network.treatment[arm]]}."
-            for arm in np.flatnonzero(missing)
-        ]
+        for arm in np.flatnonzero(missing):
+            self.note(
+                f"Imputed from the patient rows: {self.shown(mean)} for {network.where(np.array([arm]))}, "
+                f"arm {network.treatments[network.treatment[arm]]}.",
+                code=IMPUTED,
+            )
         return np.where(missing[:, None], mean, self.known)
 
     @cached_property
@@ -165,11 +181,12 @@ class Covariate:
         if missing.any() and not self.options.impute_covariates:
             raise InputError(
                 f"{patient_lines(network, missing)}: {self.name} is missing. Give --complete-cases {self.name} to "
-                "leave such patients out, or --impute-covariates to give them their arm's mean."
+                "leave such patients out, or --impute-covariates to give them their arm's mean.",
+                option="complete_cases",
             )
         if missing.any():
             away[missing] = 0
-            self.notes.append(f"Imputed as the arm's mean: {self.name} for {patient_lines(network, missing)}.")
+            self.note(f"Imputed as the arm's mean: {self.name} for {patient_lines(network, missing)}.", code=IMPUTED)
         return away
 
     @cached_property

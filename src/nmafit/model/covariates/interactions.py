@@ -1,16 +1,14 @@
 """Which treatments have an interaction with a covariate, and which of them have the same one."""
 
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.errors import InputError
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.evidence import control_treatment
-
-if TYPE_CHECKING:
-    from nmafit.model.effects.add_on.part import AddOn
+from nmafit.model.control import control_treatment
+from nmafit.model.effects.add_on.part import AddOn
 
 
 class Groups(NamedTuple):
@@ -30,7 +28,7 @@ def interaction_groups(builder: ModelBuilder) -> Groups:
     control = control_treatment(network, builder.spec, builder.reference)
     kind = builder.spec.regression.interactions or ("class" if any(network.texts.get("class", ())) else "shared")
     labels = _labels(builder, kind, control)
-    if "add-on" in builder.extras:
+    if builder.part(AddOn) is not None:
         names, arms, effects = _by_added_therapy(builder, kind, labels)
     else:
         names = [label for label in dict.fromkeys(labels) if label != labels[control]]
@@ -38,9 +36,15 @@ def interaction_groups(builder: ModelBuilder) -> Groups:
         arms = members[network.treatment]
         effects = members - members[builder.reference] if builder.effect_names == network.treatments else None
     if not names:
-        raise InputError(f"{network.source}: every treatment is in one class, so give --interactions shared.")
+        raise InputError(
+            f"{network.source}: every treatment is in one class, so give --interactions shared.",
+            option="interactions",
+            source=network.source,
+        )
     if kind == "exchangeable" and len(names) < 2:
-        raise InputError("--interactions exchangeable needs at least two treatments beside the control.")
+        raise InputError(
+            "--interactions exchangeable needs at least two treatments beside the control.", option="interactions"
+        )
     return Groups(kind, network.treatments[control], names, arms, effects)
 
 
@@ -51,7 +55,11 @@ def _labels(builder: ModelBuilder, kind: str, control: int) -> list[str]:
         from nmafit.model.effects.classes import treatment_classes
 
         if not any(network.texts.get("class", ())):
-            raise InputError(f"--interactions class needs a `class` column, and {network.source} has none.")
+            raise InputError(
+                f"--interactions class needs a `class` column, and {network.source} has none.",
+                option="interactions",
+                source=network.source,
+            )
         names, member = treatment_classes(network)
         return [names[index] for index in member]
     if kind == "shared" and len(network.treatments) > 2:
@@ -61,7 +69,8 @@ def _labels(builder: ModelBuilder, kind: str, control: int) -> list[str]:
 
 def _by_added_therapy(builder: ModelBuilder, kind: str, labels: list[str]) -> tuple[list[str], Floats, Floats | None]:
     """A therapy has one interaction on any background, and an arm that adds several has their sum."""
-    add_on = cast("AddOn", builder.extras["add-on"])
+    add_on = builder.part(AddOn)
+    assert add_on
     therapies, network = add_on.therapies, builder.network
     stated = dict(zip(map(therapies.read, network.treatments), labels, strict=True))
 

@@ -1,6 +1,6 @@
 """The likelihood of normal, binary and count patient rows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,10 +15,18 @@ from nmafit.model.likelihoods.probit_rows import ProbitRows
 from nmafit.model.likelihoods.rows import RowDesign, Rows
 from nmafit.model.links import LINKS
 from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates
+from nmafit.model.part import Part
 from nmafit.model.priors import Prior
 
 SIGMA_FREEDOM, SIGMA_SPREAD = 4.0, 2.0
 """The default prior of a patients' SD is half-t, with this many pooled SDs as its scale."""
+
+
+@dataclass(frozen=True, eq=False)
+class NormalRows(Part):
+    """Normal patient rows, which the engine sees only through their sums of squares."""
+
+    design: RowDesign
 
 
 def add_patients(builder: ModelBuilder, design: RowDesign) -> None:
@@ -31,9 +39,9 @@ def add_patients(builder: ModelBuilder, design: RowDesign) -> None:
     builder.points[network.has_patients] = np.bincount(network.patients.arm, minlength=len(network))[
         network.has_patients
     ]
-    builder.description.append(f"{len(network.patients.arm):,} patient rows")
+    builder.describe(f"{len(network.patients.arm):,} patient rows")
     if builder.outcome.kind == "continuous":
-        builder.extras["patient_design"] = design
+        builder.keep(NormalRows(design))
         _add_normal(builder, design, grams)
     else:
         _add_events(builder, design)
@@ -78,9 +86,7 @@ def _add_sigmas(builder: ModelBuilder, squares: Floats) -> Ints:
     for arms in groups.values():
         if not squares[arms].sum() > 0:
             remedy = " Give --sigma common to take it from the other studies." if squares.any() else ""
-            raise InputError(
-                f"{network.where(arms)}: y does not vary within any arm, so the patients' SD is unknown.{remedy}"
-            )
+            raise network.error(arms, f"y does not vary within any arm, so the patients' SD is unknown.{remedy}")
     default = Prior("halft", (SIGMA_FREEDOM, SIGMA_SPREAD * float(np.sqrt(squares.sum() / freedom.sum()))))
     prior = builder.prior("prior_sigma", "the patients' SD", default, for_sd=True).prior.for_sd()
     scale = np.full(len(network), FIXED)

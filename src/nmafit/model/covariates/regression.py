@@ -8,6 +8,7 @@ from nmafit.model.covariates.covariate import BASELINE_RISK, Covariate
 from nmafit.model.covariates.patient_rows import add_patients
 from nmafit.model.covariates.separation import label_separation
 from nmafit.model.covariates.settings import add_settings
+from nmafit.model.covariates.slopes import Slopes
 from nmafit.model.covariates.terms import Terms
 from nmafit.spec import Spec
 
@@ -18,9 +19,7 @@ def add_regression(builder: ModelBuilder) -> None:
         _add_terms(terms)
     _check_options(terms)
     add_settings(builder, terms.added)
-    builder.extras["terms"] = {
-        (term.covariate.name, term.level, bool(term.groups)): term.columns for term in terms.added
-    }
+    builder.keep(Slopes({(term.covariate.name, term.level, bool(term.groups)): term.columns for term in terms.added}))
     if models_patients(builder.network):
         add_patients(builder, design := terms.row_design())
         label_separation(builder, terms.added, design)
@@ -71,7 +70,7 @@ def why_not_within(covariate: Covariate) -> str | None:
 
 
 def why_not_across(spec: Spec, covariate: Covariate) -> str | None:
-    is_related = spec.bridge.baseline != "unrelated"
+    is_related = spec.bridge.baseline_model != "unrelated"
     if covariate.exceeds_rounding(covariate.by_arm - (covariate.by_arm[0] if is_related else covariate.by_study)):
         return None
     if is_related:
@@ -90,24 +89,26 @@ def _describe(terms: Terms, across: list[str], within: list[str], interact: list
         ("pooled interactions with" if pooled else "within-arm interactions with", interact),
         ("meta-regression on", regress),
     )
-    builder.description += [f"{phrase} {' + '.join(names)}" for phrase, names in phrases if names]
+    for phrase, names in phrases:
+        if names:
+            builder.describe(f"{phrase} {' + '.join(names)}")
     if (interact or regress) and len(builder.network.treatments) > 2:
         groups = terms.groups
         sharing = {"shared": "the same for every treatment", "class": "the same within a class"}
-        builder.notes.append(
+        builder.note(
             f"Interactions are measured against {groups.control}, and are {sharing.get(groups.kind, groups.kind)}. "
             "--interactions and --control change this."
         )
     if alone := [name for name in interact if name not in within]:
-        builder.notes.append(
+        builder.note(
             f"With no --within slope on {listing(alone)}, the interaction also takes up any effect that the covariate "
             "has under the control, and is then no measure of effect modification."
         )
     for covariate in map(terms.covariate, regress):
         if covariate.exceeds_rounding(covariate.by_arm - covariate.by_study) and not pooled:
-            builder.notes.append(f"{covariate.name} differs between arms, so meta-regression uses each study's mean.")
-    if across and builder.spec.bridge.baseline == "unrelated" and not pooled:
-        builder.notes.append(
+            builder.note(f"{covariate.name} differs between arms, so meta-regression uses each study's mean.")
+    if across and builder.spec.bridge.baseline_model == "unrelated" and not pooled:
+        builder.note(
             "While baselines are unrelated, --across slopes rest only on differences between the arms of a study."
         )
 
@@ -137,4 +138,4 @@ def _check_options(terms: Terms) -> None:
         "prior_slope_sd": modifiers and options.interactions == "exchangeable",
     }
     if idle := ["--" + name.replace("_", "-") for name in options.given() if not is_used.get(name, True)]:
-        builder.notes.append(f"This model has no use for {listing(idle)}.")
+        builder.note(f"This model has no use for {listing(idle)}.")

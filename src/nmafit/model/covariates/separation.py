@@ -8,8 +8,13 @@ from nmafit.model.builder import Linear, ModelBuilder
 from nmafit.model.covariates.terms import Term
 from nmafit.model.identification import leans_on, null_space
 from nmafit.model.likelihoods.rows import RowDesign
+from nmafit.notices import Caveat
 
-SEPARATED = "separated: its size rests on the prior"
+SEPARATED = Caveat(
+    "separated",
+    "separated: its size rests on the prior",
+    "a covariate separates patients with and without the event, so its size comes from the prior.",
+)
 MAX_STEPS = 60
 CERTAIN = 1e-7
 """The variance below which a row counts as perfectly predicted."""
@@ -40,9 +45,9 @@ def label_separation(builder: ModelBuilder, terms: list[Term], design: RowDesign
     if any(term.level == "within" and directions[:, term.columns].any() for term in terms):
         directions = np.concatenate([directions, np.eye(size)[builder.effects.columns]])
     builder.caveats[SEPARATED] = Linear(np.arange(size), directions)
-    builder.notes.append(
+    builder.note(
         f"{'A combination of ' * (len(slopes) > 1)}{listing(slopes)} separates patients with events from those "
-        f"without, so the size of all that is marked '{SEPARATED}' comes from --prior-slope. "
+        f"without, so the size of all that is marked '{SEPARATED.label}' comes from --prior-slope. "
         "Merge groups, or leave a covariate out."
     )
 

@@ -1,16 +1,19 @@
 """The covariate values at which effects are given."""
 
 import math
+from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.errors import InputError
 from nmafit.model.builder import Linear, ModelBuilder
-from nmafit.model.covariates.covariate import stated_for
+from nmafit.model.covariates.covariate import stated_for, with_values
 from nmafit.model.covariates.terms import Term
+from nmafit.model.part import Part
+from nmafit.spec import Spec
 
 MAX_SETTINGS, MAX_UNASKED = 200, 24
 
@@ -23,7 +26,7 @@ class Setting(NamedTuple):
 
 
 class Line(NamedTuple):
-    """How effects change with a number across studies; kept in `extras["lines"]`."""
+    """How effects change with a number across studies."""
 
     covariate: str
     at: float
@@ -32,8 +35,22 @@ class Line(NamedTuple):
     slopes: Linear
 
 
+@dataclass(frozen=True, eq=False)
+class Settings(Part):
+    """Only a model whose effects depend on covariates has this part."""
+
+    settings: list[Setting]
+    """Effects are reported at the first."""
+    lines: list[Line]
+
+    results = "nmafit.results.families.regression:regression_results"
+
+    def pinned_options(self, spec: Spec) -> dict[str, Any]:
+        return {"at": with_values(spec.regression.at, self.settings[0].values)}
+
+
 def add_settings(builder: ModelBuilder, terms: list[Term]) -> None:
-    """Moves the reported effects to the first setting, and keeps every setting in `extras["settings"]`."""
+    """Moves the reported effects to the first setting, and keeps every setting."""
     # Where a covariate modifies effects at both levels, that within arms is the one free of ecological bias.
     across = {term.covariate: term for term in terms if term.groups and term.level != "within"}
     modifiers = list(
@@ -48,7 +65,7 @@ def add_settings(builder: ModelBuilder, terms: list[Term]) -> None:
     can_move = all(term.groups and term.groups.effects is not None for term in modifiers)
     choices = subgroups if can_move and math.prod(map(len, subgroups)) <= MAX_UNASKED else plain
     if math.prod(map(len, choices)) > MAX_SETTINGS:
-        raise InputError(f"--at asks for more than {MAX_SETTINGS} combinations of values.")
+        raise InputError(f"--at asks for more than {MAX_SETTINGS} combinations of values.", option="at")
     settings = []
     for values in product(*choices):
         effects = builder.effects
@@ -58,20 +75,20 @@ def add_settings(builder: ModelBuilder, terms: list[Term]) -> None:
         pairs = [(term.covariate, value) for term, value in zip(modifiers, values, strict=True)]
         label = ", ".join(covariate.shown(value) for covariate, value in pairs)
         settings.append(Setting(label, {one.name: float(value[0]) for one, value in pairs if not one.groups}, effects))
-    if builder.spec.structure and settings[0].effects is not builder.effects:
+    if builder.spec.structure.is_used and settings[0].effects is not builder.effects:
         raise InputError(
-            "--at cannot move the effects of classes or components. Give the same first value to --centre, which can."
+            "--at cannot move the effects of classes or components. Give the same first value to --centre, which can.",
+            option="at",
         )
-    builder.effects, builder.extras["settings"] = settings[0].effects, settings
-    builder.extras["lines"] = [
+    builder.effects = settings[0].effects
+    lines = [
         Line(one.name, settings[0].values[one.name], one.by_study[:, 0], term.shift(np.ones(1)))
         for term in modifiers
         if can_move and term.level != "within" and not ((one := term.covariate).groups or one.is_subgroup)
     ]
-    builder.description.append(f"effects at {settings[0].label}")
-    builder.notes.append(
-        f"Effects depend on covariates, and are given at {settings[0].label}. --at chooses other values."
-    )
+    builder.keep(Settings(settings, lines))
+    builder.describe(f"effects at {settings[0].label}")
+    builder.note(f"Effects depend on covariates, and are given at {settings[0].label}. --at chooses other values.")
 
 
 def _asked(builder: ModelBuilder, term: Term) -> list[Floats]:
@@ -81,11 +98,12 @@ def _asked(builder: ModelBuilder, term: Term) -> list[Floats]:
     seen = covariate.known if term.level == "across" else covariate.patients
     if values and seen is not None and not covariate.groups:
         low, high = np.nanmin(seen), np.nanmax(seen)
-        builder.notes += [
-            f"{covariate.shown(value)} lies outside the data ({low:.6g} to {high:.6g}): effects there are extrapolated."
-            for value in values
-            if not low <= value[0] <= high
-        ]
+        for value in values:
+            if not low <= value[0] <= high:
+                builder.note(
+                    f"{covariate.shown(value)} lies outside the data ({low:.6g} to {high:.6g}): effects there "
+                    f"are extrapolated."
+                )
     return values
 
 

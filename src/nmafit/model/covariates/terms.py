@@ -34,7 +34,9 @@ class Term:
     def shift(self, change: Floats) -> Linear:
         """What this change in the covariate adds to each reported effect."""
         if self.groups is None or self.groups.effects is None:
-            raise InputError("--at needs effects that follow the treatments, which this model lacks. Use --centre.")
+            raise InputError(
+                "--at needs effects that follow the treatments, which this model lacks. Use --centre.", option="at"
+            )
         return Linear(self.columns, self.groups.effects @ np.tensordot(change, self.slopes, 1))
 
 
@@ -49,7 +51,7 @@ class Terms:
     def covariate(self, name: str) -> Covariate:
         builder, name = self.builder, self.builder.network.column_name(name)
         if name not in self._covariates:
-            self._covariates[name] = Covariate(builder.network, builder.spec.regression, name, builder.notes)
+            self._covariates[name] = Covariate(builder.network, builder.spec.regression, name, builder.note)
         return self._covariates[name]
 
     @cached_property
@@ -84,7 +86,7 @@ class Terms:
             if level == "across" and not covariate.exceeds_rounding(values - values[0]):
                 raise InputError(f"{covariate.name} is the same in every study, so it has no slope across studies.")
             away = values - covariate.centre
-            self.builder.design[:, columns] = np.einsum("ak,ag,kgc->ac", away, self._members(groups), slopes)
+            self.builder.set_design(columns, np.einsum("ak,ag,kgc->ac", away, self._members(groups), slopes))
         self.added.append(term)
         self._report(term)
 

@@ -7,6 +7,7 @@ from nmafit.data.columns.cells import name_key
 from nmafit.data.network import Network
 from nmafit.errors import InputError, listing, unknown
 from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.effects.make_up import MakeUp
 from nmafit.model.effects.unrelated import unrelated_effects
 from nmafit.model.priors import halfnormal
 
@@ -17,10 +18,16 @@ def class_effects(builder: ModelBuilder) -> Linear:
     home, sizes = member[builder.reference], np.bincount(member)
     is_common = builder.spec.structure.classes == "common"
     if sizes.max() == 1:
-        raise InputError(f"{builder.network.source}: no two treatments share a class, so --classes would do nothing.")
+        raise InputError(
+            f"{builder.network.source}: no two treatments share a class, so --classes would do nothing.",
+            option="classes",
+            source=builder.network.source,
+        )
     if len(names) == 1 and is_common:
         raise InputError(
-            f"{builder.network.source}: all treatments are in one class, so --classes common equates them."
+            f"{builder.network.source}: all treatments are in one class, so --classes common equates them.",
+            option="classes",
+            source=builder.network.source,
         )
     means = unrelated_effects(builder, tuple(f"class {name}" for name in names), np.zeros(len(names), np.intp), home)
     effects = Linear(means.columns, means.weights[member])
@@ -31,8 +38,8 @@ def class_effects(builder: ModelBuilder) -> Linear:
     for name, row in zip(names, rows - effects.weights[builder.reference], strict=True):
         if row.any():
             builder.report("class_effects", name, effects.columns, row)
-    builder.description.append(f"{builder.spec.structure.classes} effects within {len(names)} classes")
-    builder.extras["classes"] = [names[index] for index in member]
+    builder.describe(f"{builder.spec.structure.classes} effects within {len(names)} classes")
+    builder.keep(MakeUp("class", tuple(names[index] for index in member)))
     return effects
 
 
@@ -40,13 +47,15 @@ def treatment_classes(network: Network) -> tuple[tuple[str, ...], Ints]:
     """The classes, and each treatment's. A treatment with no class is a class of its own."""
     stated = network.texts.get("class", ())
     if not any(stated):
-        raise InputError(f"--classes needs a `class` column, and {network.source} has none.")
+        raise InputError(
+            f"--classes needs a `class` column, and {network.source} has none.", option="classes", source=network.source
+        )
     own = []
     for index, treatment in enumerate(network.treatments):
         arms = network.treatment == index
         found = sorted({stated[arm] for arm in np.flatnonzero(arms)} - {""})
         if len(found) > 1:
-            raise InputError(f"{network.where(arms)}: {treatment} is in more than one class: {listing(found)}.")
+            raise network.error(arms, f"{treatment} is in more than one class: {listing(found)}.")
         own.append(found[0] if found else f"{treatment} (no class)")
     names = tuple(dict.fromkeys(own))
     return names, np.array([names.index(name) for name in own])
@@ -57,7 +66,10 @@ def _sd_groups(builder: ModelBuilder, names: tuple[str, ...], sizes: Ints) -> di
     structure, several = builder.spec.structure, np.flatnonzero(sizes > 1).tolist()
     if structure.class_sd == "common":
         if structure.share_class_sd:
-            raise InputError("--class-sd common already shares one SD among all classes: leave out --share-class-sd.")
+            raise InputError(
+                "--class-sd common already shares one SD among all classes: leave out --share-class-sd.",
+                option="class_sd",
+            )
         return {"all classes": several}
     by_key = {name_key(name): index for index, name in enumerate(names)}
     groups: list[list[int]] = []
@@ -69,9 +81,15 @@ def _sd_groups(builder: ModelBuilder, names: tuple[str, ...], sizes: Ints) -> di
         groups.append([by_key[name_key(name)] for name in given])
         taken += groups[-1]
         if len(given) < 2 or len(set(taken)) < len(taken):
-            raise InputError(f"--share-class-sd cannot be '{text}': join two or more classes by |, each named once.")
+            raise InputError(
+                f"--share-class-sd cannot be '{text}': join two or more classes by |, each named once.",
+                option="share_class_sd",
+            )
         if sizes[groups[-1]].max() == 1:
-            raise InputError(f"--share-class-sd cannot be '{text}': none of these has two treatments to show an SD.")
+            raise InputError(
+                f"--share-class-sd cannot be '{text}': none of these has two treatments to show an SD.",
+                option="share_class_sd",
+            )
     groups += [[index] for index in several if index not in taken]
     return {" | ".join(names[index] for index in group): group for group in sorted(groups)}
 

@@ -6,6 +6,7 @@ from nmafit.arrays import Floats
 from nmafit.data.columns.cells import name_key
 from nmafit.errors import InputError, unknown
 from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.effects.make_up import MakeUp
 from nmafit.model.effects.unrelated import EFFECT_SD
 from nmafit.model.priors import normal
 
@@ -24,19 +25,27 @@ def component_effects(builder: ModelBuilder) -> Linear:
     if max(map(len, held)) == 1:
         raise InputError(
             f"{builder.network.source}: no treatment is a combination such as 'A {separator} B', so --components "
-            "would do nothing. Give --component-separator if another mark joins them."
+            "would do nothing. Give --component-separator if another mark joins them.",
+            option="components",
+            source=builder.network.source,
         )
     inactive = [_known(name, known) for name in structure.inactive] or [key for key in known if key == USUALLY_INACTIVE]
     active = {key: name for key, name in known.items() if key not in inactive}
     if not active:
-        raise InputError("--inactive leaves no active component.")
+        raise InputError("--inactive leaves no active component.", option="inactive")
     terms = {name: {key} for key, name in active.items()}
     for text in structure.component_interaction:
         keys = {_known(name, active) for name in _split(text, separator).values()}
         if len(keys) < 2 or keys in terms.values():
-            raise InputError(f"--component-interaction cannot be '{text}': name two or more components, once.")
+            raise InputError(
+                f"--component-interaction cannot be '{text}': name two or more components, once.",
+                option="component_interaction",
+            )
         if not any(keys <= own.keys() for own in held):
-            raise InputError(f"--component-interaction cannot be '{text}': no treatment has all of these.")
+            raise InputError(
+                f"--component-interaction cannot be '{text}': no treatment has all of these.",
+                option="component_interaction",
+            )
         terms[" x ".join(name for key, name in active.items() if key in keys)] = keys
     weights: Floats = np.array([[keys <= own.keys() for keys in terms.values()] for own in held], float)
     mean, sd = builder.prior(
@@ -46,9 +55,10 @@ def component_effects(builder: ModelBuilder) -> Linear:
     columns = builder.add_columns([f"component[{name}]" for name in terms], None, mean * is_single, 1 / sd**2)
     for name, column, single in zip(terms, columns, is_single, strict=True):
         builder.report("components" if single else "component_interactions", name, [column])
-    builder.description.append("additive components" + " with interactions" * (not is_single.all()))
-    builder.extras["components"] = [[known[key] for key in own if key in active] for own in held]
-    builder.notes.append(
+    builder.describe("additive components" + " with interactions" * (not is_single.all()))
+    make_up = ("; ".join(known[key] for key in own if key in active) or "(none)" for own in held)
+    builder.keep(MakeUp("components", tuple(make_up)))
+    builder.note(
         f"Components are measured against {' and '.join(known[key] for key in inactive)}, taken to have no effect."
         if inactive
         else "No component is taken to be inactive, so each control has an effect of its own, and components are "
@@ -60,13 +70,14 @@ def component_effects(builder: ModelBuilder) -> Linear:
 def _split(name: str, separator: str) -> dict[str, str]:
     """The components of a name, by their key."""
     if not separator:
-        raise InputError("--component-separator cannot be empty.")
+        raise InputError("--component-separator cannot be empty.", option="component_separator")
     pieces = [piece.strip() for piece in name.split(separator)]
     found = {name_key(piece) or piece: piece for piece in pieces}
     if "" in found or len(found) < len(pieces):
         raise InputError(
             f"Splitting '{name}' at '{separator}' gives an empty or repeated component. Rename it with --merge, "
-            "or give another --component-separator, such as ' + ' with its spaces."
+            "or give another --component-separator, such as ' + ' with its spaces.",
+            option="merge",
         )
     return found
 

@@ -2,7 +2,6 @@
 
 import re
 from itertools import combinations
-from typing import cast
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from nmafit.data.network import Network
 from nmafit.data.regimens import Regimen, Step
 from nmafit.errors import InputError, listing
 from nmafit.model.builder import Linear
+from nmafit.model.covariates.settings import Settings
 from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.effects.add_on.terms import parse_sum
 from nmafit.model.identification import NOISE
@@ -22,9 +22,9 @@ Names = dict[str, str]
 
 def requested_contrast(model: Model, network: Network, text: str) -> Floats:
     """As a row over `theta`."""
-    add_on, words = cast(AddOn | None, model.extras.get("add-on")), IN_WORDS.fullmatch(text.strip())
+    add_on, words = model.part(AddOn), IN_WORDS.fullmatch(text.strip())
     if not words:
-        raise InputError("--contrast is empty.")
+        raise InputError("--contrast is empty.", option="contrast")
     first, second, background = words.groups()
     try:
         weights = parse_sum(text.strip(), model.effect_names)
@@ -36,7 +36,8 @@ def requested_contrast(model: Model, network: Network, text: str) -> Floats:
             return np.array(list(weights.values())) @ model.effect_rows[list(map(model.effect_index, weights))]
         raise InputError(
             f"--contrast '{text}' would depend on the reference, because its coefficients add up to {total:g}. "
-            f"Write {model.reference} into it, so that they add up to 0."
+            f"Write {model.reference} into it, so that they add up to 0.",
+            option="contrast",
         )
     if add_on and (background or (second and not {first, second} <= set(add_on.terms))):
         base = add_on.therapies.read(background or "")
@@ -46,13 +47,14 @@ def requested_contrast(model: Model, network: Network, text: str) -> Floats:
         return model.effect_rows[model.effect_index(first)] - model.effect_rows[model.effect_index(second)]
     raise InputError(
         f"--contrast '{text}' cannot be read from '{unread}' on. Write 'A vs B', 'A vs B on BACKGROUND', "
-        f"or a sum such as 'A - 0.5*B - 0.5*C', of: {listing(model.effect_names)}."
+        f"or a sum such as 'A - 0.5*B - 0.5*C', of: {listing(model.effect_names)}.",
+        option="contrast",
     )
 
 
 def _as_reported(model: Model, add_on: AddOn, row: Floats) -> Floats:
     """From a row over the basic effects to one over `theta`, at the covariate values of the reported effects."""
-    if "settings" not in model.extras:
+    if model.part(Settings) is None:
         return Linear(add_on.columns, row[None]).over(len(model.names))[0]
     combined = np.linalg.lstsq(model.effect_rows[:, add_on.columns].T, row)[0] @ model.effect_rows
     return combined * (np.abs(combined) > NOISE * np.abs(model.effect_rows).max(0))
@@ -68,13 +70,14 @@ def _addition(add_on: AddOn, network: Network, text: str, background: Regimen, t
     name = add_on.therapies.background_name
     studied = (f"{name(own.added)} on {name(own.background)}" for own in steps if own.added)
     raise InputError(
-        f"--contrast '{text}': no study adds {treatment} to that background. There are: {listing(studied, 30)}."
+        f"--contrast '{text}': no study adds {treatment} to that background. There are: {listing(studied, 30)}.",
+        option="contrast",
     )
 
 
 def add_on_contrasts(model: Model, network: Network) -> list[tuple[Names, Floats]]:
     """On each background, each addition against none and against each other one."""
-    add_on = cast(AddOn | None, model.extras.get("add-on"))
+    add_on = model.part(AddOn)
     if not add_on or not any(network.texts.get("background", ())):
         return []
     name, found = add_on.therapies.background_name, []

@@ -1,6 +1,6 @@
 """Models that relax consistency. None of them singles out an arm of a study, so order and names do not matter."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,16 +11,29 @@ from nmafit.errors import InputError
 from nmafit.model.builder import Linear, ModelBuilder
 from nmafit.model.effects.unrelated import EFFECT_SD, add_effects
 from nmafit.model.loops import has_indirect, inconsistency_freedom, require_plain_comparisons
+from nmafit.model.part import Part
 from nmafit.model.priors import halfnormal, normal, parse_prior
+from nmafit.notices import Caveat
 
-SPLIT = "node-split model"
-BY_DESIGN = "allows for inconsistency"
+SPLIT = Caveat(
+    "split",
+    "node-split model",
+    "one comparison's direct evidence is set apart, so this is not the whole network's estimate.",
+)
+BY_DESIGN = Caveat("by_design", "allows for inconsistency", "it is an average over designs that may disagree.")
 INCONSISTENCY_SD = "inconsistency sd"
 """The name of the design-by-treatment model's scale."""
 
 
-class Split(NamedTuple):
-    """What each kind of model keeps in `extras["inconsistency"]`."""
+class RelaxedConsistency(Part):
+    """Any model in which direct and indirect evidence may differ."""
+
+    results = "nmafit.results.families.inconsistency:inconsistency_results"
+
+
+@dataclass(frozen=True, eq=False)
+class Split(RelaxedConsistency):
+    """One comparison's direct evidence has an effect of its own (Dias et al. 2010)."""
 
     treatment: int
     against: int
@@ -29,13 +42,15 @@ class Split(NamedTuple):
     """The column of the direct less the indirect effect."""
 
 
-class Unrelated(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Unrelated(RelaxedConsistency):
     pairs: Pairs
     means: Linear
     """One row for each comparison."""
 
 
-class ByDesign(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class ByDesign(RelaxedConsistency):
     pairs: Pairs
     deviations: dict[tuple[int, ...], Linear]
     """For each design, one row for each of its treatments."""
@@ -43,19 +58,10 @@ class ByDesign(NamedTuple):
 
 def add_inconsistent_effects(builder: ModelBuilder) -> None:
     options = builder.spec.consistency
-    if options.split and options.inconsistency:
-        raise InputError("--split and --inconsistency are different models: give one of them.")
-    if options.prior_inconsistency and options.inconsistency != "design":
-        builder.notes.append("--prior-inconsistency is used only in the design-by-treatment model.")
-    if options.prior_split and not options.split:
-        builder.notes.append("--prior-split is used only where a comparison is split.")
-    if not options.is_relaxed:
-        add_effects(builder)
-        return
     require_plain_comparisons(builder.network, builder.spec)
     pairs = Pairs.of(builder.network, builder.reference_name)
     add = _add_split if options.split else _add_unrelated if options.inconsistency == "ume" else _add_by_design
-    builder.extras["inconsistency"] = add(builder, pairs)
+    builder.keep(add(builder, pairs))
 
 
 def _add_split(builder: ModelBuilder, pairs: Pairs) -> Split:
@@ -67,20 +73,21 @@ def _add_split(builder: ModelBuilder, pairs: Pairs) -> Split:
     if not len(found) or not has_indirect(pairs, found[0]):
         cause = "no other studies link them, even indirectly" if len(found) else "no study compares them"
         raise InputError(
-            f"--split cannot split {label}: {cause}. `nmafit nodesplit` finds the comparisons that it can."
+            f"--split cannot split {label}: {cause}. `nmafit nodesplit` finds the comparisons that it can.",
+            option="split",
         )
     add_effects(builder)
     halves = pairs.signs(found[0]) * (0.5 if pairs.treatment[found[0]] == treatment else -0.5)
-    width = EFFECT_SD * builder.unit(builder.parts[treatment])
+    width = EFFECT_SD * builder.unit(builder.subnetworks[treatment])
     if given := builder.spec.prior_effect:  # a narrow one is not followed: it would hide a conflict
         width = max(width, parse_prior(given, "--prior-effect").values[1])
     sd = _centred_sd(builder, "prior_split", "direct less indirect effect", width)
     [column] = builder.add_columns(["direct less indirect"], halves[:, None], 0.0, sd**-2)
     _label_effects(builder, SPLIT)
-    builder.description.append(f"{label} split")
-    builder.notes.append(
+    builder.describe(f"{label} split")
+    builder.note(
         f"The direct evidence on {label} is split off, so the effects are not those of the whole network: "
-        f"each is marked '{SPLIT}'."
+        f"each is marked '{SPLIT.label}'."
     )
     return Split(treatment, against, pairs.study_counts[found[0]], column)
 
@@ -88,7 +95,9 @@ def _add_split(builder: ModelBuilder, pairs: Pairs) -> Split:
 def _split_treatments(network: Network, given: tuple[str, ...]) -> tuple[int, int]:
     names = given[0].split(",") if len(given) == 1 else given
     if len(names) != 2:
-        raise InputError("--split takes two treatments: --split A,B, or --split A --split B if a name has a comma.")
+        raise InputError(
+            "--split takes two treatments: --split A,B, or --split A --split B if a name has a comma.", option="split"
+        )
     return network.treatment_index(names[0]), network.treatment_index(names[1])
 
 
@@ -106,8 +115,8 @@ def _add_unrelated(builder: ModelBuilder, pairs: Pairs) -> Unrelated:
     # A comparison made only inside multi-arm studies is reported as those studies see it.
     in_two_arm_study = np.bincount(pairs.comparison, pairs.sizes[pairs.study] == 2) > 0
     means = np.where(in_two_arm_study[:, None], np.eye(len(columns)), pairs.averages(pairs.differences(design)))
-    builder.description.append("unrelated mean effects")
-    builder.notes.append(
+    builder.describe("unrelated mean effects")
+    builder.note(
         "Under unrelated mean effects there is no network estimate, and so none against the reference: "
         "each comparison that studies make has a mean of its own."
     )
@@ -119,7 +128,8 @@ def _add_by_design(builder: ModelBuilder, pairs: Pairs) -> ByDesign:
     if not inconsistency_freedom(pairs):
         raise InputError(
             f"{builder.network.source} has no loop of evidence, and no comparison is made in two designs, "
-            "so there is no inconsistency to estimate."
+            "so there is no inconsistency to estimate.",
+            source=builder.network.source,
         )
     add_effects(builder)
     prior = builder.prior("prior_inconsistency", INCONSISTENCY_SD, halfnormal(builder.unit()), for_sd=True).prior
@@ -134,8 +144,8 @@ def _add_by_design(builder: ModelBuilder, pairs: Pairs) -> ByDesign:
     columns: Ints = builder.add_exchangeable(names, np.hstack(blocks), scale)
     by_design = np.split(columns, np.cumsum([basis.shape[1] for basis in bases])[:-1])
     _label_effects(builder, BY_DESIGN)
-    builder.description.append("random design-by-treatment inconsistency")
-    builder.notes.append(f"The effects are averages over designs that may disagree: each is marked '{BY_DESIGN}'.")
+    builder.describe("random design-by-treatment inconsistency")
+    builder.note(f"The effects are averages over designs that may disagree: each is marked '{BY_DESIGN.label}'.")
     return ByDesign(pairs, dict(zip(pairs.designs, map(Linear, by_design, bases), strict=True)))
 
 
@@ -154,6 +164,6 @@ def _centred_sd(builder: ModelBuilder, option: str, parameter: str, default: flo
     return sd
 
 
-def _label_effects(builder: ModelBuilder, label: str) -> None:
+def _label_effects(builder: ModelBuilder, label: Caveat) -> None:
     columns = builder.effects.columns
     builder.caveats[label] = Linear(columns, np.eye(len(columns)))

@@ -11,8 +11,7 @@ EFFECT_SD = 10
 
 
 def add_effects(builder: ModelBuilder) -> None:
-    builder.effects = unrelated_effects(builder, builder.network.treatments, builder.parts, builder.reference)
-    builder.design[:, builder.effects.columns] = builder.effects.weights[builder.network.treatment]
+    builder.set_effects(unrelated_effects(builder, builder.network.treatments, builder.subnetworks, builder.reference))
 
 
 def unrelated_effects(builder: ModelBuilder, names: tuple[str, ...], parts: Ints, reference: int) -> Linear:

@@ -7,7 +7,7 @@ from nmafit.data.network import Network
 from nmafit.data.regimens import Therapies
 from nmafit.model.baselines.controls import control_arms
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.heterogeneity.random_effects import arm_variances
+from nmafit.model.heterogeneity.variances import arm_variances
 from nmafit.spec import Spec
 
 
@@ -24,7 +24,7 @@ def variances_about_control(builder: ModelBuilder, scale: Ints) -> Floats:
     active = ~control_arms(builder)
     whole = active * additions(network, spec)
     if spec.bridge.tau_per_addition:
-        builder.description.append("variance in proportion to the treatments added")
+        builder.describe("variance in proportion to the treatments added")
     if spec.heterogeneity == "active-arms":
         return whole
     if spec.heterogeneity == "uncorrelated":

@@ -1,21 +1,34 @@
 """How much each study design counts: weights, and the three-level model."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from nmafit.arrays import Ints
 from nmafit.errors import InputError
 from nmafit.model.baselines.controls import control_arms
 from nmafit.model.baselines.prepare import WEIGHT, study_labels
 from nmafit.model.builder import Linear, ModelBuilder
-from nmafit.model.evidence import control_treatment
+from nmafit.model.control import control_treatment
+from nmafit.model.effects.add_on.part import AddOn
+from nmafit.model.part import Part
 from nmafit.model.priors import halfnormal
+
+
+@dataclass(frozen=True, eq=False)
+class DesignEffects(Part):
+    by_design: dict[str, tuple[Ints, Linear]]
+    """For each design: the effects that it has studies of, and how far its own lie from the overall ones."""
+
+    results = "nmafit.results.families.contrasts:design_results"
 
 
 def shape_effects(builder: ModelBuilder) -> None:
     """Comes straight after the effects, before anything reads the weights or adds to the design."""
     builder.weight = builder.weight * builder.network.numbers[WEIGHT]
     if (builder.network.numbers[WEIGHT] < 1).any():
-        builder.description.append("some studies down-weighted")
-    if builder.spec.bridge.is_joint and "add-on" not in builder.extras:  # a baseline is the outcome on the control
+        builder.describe("some studies down-weighted")
+    if builder.spec.bridge.is_joint and builder.part(AddOn) is None:  # a baseline is the outcome on the control
         control = control_treatment(builder.network, builder.spec, builder.reference)
         builder.design = builder.design - builder.effects.over(len(builder.names))[control]
     if builder.spec.bridge.design_effects:
@@ -25,15 +38,20 @@ def shape_effects(builder: ModelBuilder) -> None:
 def add_design_effects(builder: ModelBuilder) -> None:
     """Each design's effects are normal about the overall ones, as each study's are about its design's."""
     network, spec, effects = builder.network, builder.spec, builder.effects
-    if spec.structure or spec.consistency:
-        raise InputError("--design-effects cannot be combined with class, component or inconsistency models.")
+    if spec.structure.is_used or spec.consistency.is_relaxed:
+        raise InputError(
+            "--design-effects cannot be combined with class, component or inconsistency models.",
+            option="design_effects",
+        )
     designs = np.array(study_labels(network, "design", "--design-effects"), object)[network.study]
     names = list(dict.fromkeys(designs))
     if len(names) < 2:
-        raise InputError(f"--design-effects needs two designs or more, and every study used is {names[0]}.")
+        raise InputError(
+            f"--design-effects needs two designs or more, and every study used is {names[0]}.", option="design_effects"
+        )
     prior = builder.prior("prior_design_sd", "SD between designs", halfnormal(builder.unit() / 2), for_sd=True).prior
     scale = builder.add_hyperparameter("heterogeneity", "between designs", prior.for_sd())
-    if "add-on" in builder.extras:
+    if builder.part(AddOn) is not None:
         nodes, by_effect = [builder.names[column] for column in effects.columns], effects.weights
         by_arm = builder.design[:, effects.columns]
     else:
@@ -50,9 +68,9 @@ def add_design_effects(builder: ModelBuilder) -> None:
         )
         studied = np.flatnonzero(~by_effect[:, ~seen].any(1) & by_effect.any(1))
         by_design[name] = studied, Linear(columns, by_effect[:, seen])
-    builder.extras["by design"] = by_design
-    builder.description.append("effects varying by design")
-    builder.notes.append(
+    builder.keep(DesignEffects(by_design))
+    builder.describe("effects varying by design")
+    builder.note(
         f"With {len(names)} designs, the SD between them comes largely from its prior, and so does the width of "
         "every overall effect. Try another --prior-design-sd."
     )

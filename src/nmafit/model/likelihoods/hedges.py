@@ -1,11 +1,14 @@
 """Hedges' g in a study of four or more arms, whose covariance no independent arms could give."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
 from nmafit.data.convert.shared_error import LOADING
-from nmafit.engine import Likelihood, Site
+from nmafit.engine import Likelihood, Posterior, Site
 from nmafit.model.builder import Linear, ModelBuilder
+from nmafit.model.part import Part
 
 
 class SharedError(Likelihood):
@@ -33,6 +36,20 @@ class SharedError(Likelihood):
         return self.start()
 
 
+@dataclass(frozen=True, eq=False)
+class PooledSdErrors(Part):
+    first_arms: Ints
+    columns: Ints
+    """Of `theta`: one for each study."""
+
+    def extra_deviances(self, posterior: Posterior) -> Floats:
+        """With its prior's term, less the 1 that its spread adds, a pooled SD's error is as if integrated out."""
+        errors = posterior.theta[:, :, self.columns]
+        deviances = np.zeros((2, len(posterior.arms.mean_deviance)))
+        deviances[:, self.first_arms] = [(errors**2).mean((0, 1)) - 1, errors.mean((0, 1)) ** 2]
+        return deviances
+
+
 def add_shared_errors(builder: ModelBuilder, arms: Ints, y: Floats, variance: Floats) -> SharedError:
     """`y` and `variance` are those of `arms`."""
     network = builder.network
@@ -40,6 +57,6 @@ def add_shared_errors(builder: ModelBuilder, arms: Ints, y: Floats, variance: Fl
     columns = builder.add_columns([f"pooled SD error, {network.studies[one]}" for one in studies], None, 0.0, 1.0)
     each = np.eye(len(studies))
     builder.informed.append(Linear(columns, each))
-    builder.extras[LOADING] = network.first_arm[studies], columns
+    builder.keep(PooledSdErrors(network.first_arm[studies], columns))
     loading = network.column(LOADING)[arms] / np.sqrt(builder.weight[arms])
     return SharedError(arms, columns, y, variance, each[study] * loading[:, None])

@@ -1,85 +1,126 @@
 """The scale on which a network is analysed, and each arm's own estimate on it."""
 
+from functools import cache
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Floats, Ints
+from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.network import Kind, Network
 from nmafit.errors import InputError
-from nmafit.model.links import LINKS
+from nmafit.model.outcomes.base import (
+    LOG_HAZARD_RATIO,
+    LOG_ODDS_RATIO,
+    LOG_RATE_RATIO,
+    LOG_RATIO,
+    LOG_RISK_RATIO,
+    MEAN_DIFFERENCE,
+    PROBIT_DIFFERENCE,
+    RISK_DIFFERENCE,
+    STANDARDISED_MEAN_DIFFERENCE,
+    Measure,
+    OutcomeFamily,
+)
 from nmafit.spec import Spec
 
-MEASURES: dict[Kind, dict[str, str]] = {
-    # The first link of each kind is its default.
-    "binary": {
-        "logit": "log odds ratio",
-        "probit": "probit difference",
-        "cloglog": "log hazard ratio",
-        "log": "log risk ratio",
-        "identity": "risk difference",
-    },
-    "rate": {"log": "log rate ratio"},
-    "continuous": {"identity": "mean difference"},
-    "contrast": {
-        "identity": "difference",
-        "logit": "log odds ratio",
-        "probit": "probit difference",
-        "cloglog": "log hazard ratio",
-        "log": "log ratio",
-    },
-    "ordered": {"probit": "probit difference", "logit": "log odds ratio"},
-    "survival": {"log": "log hazard ratio"},
+OUTCOME_FAMILIES = {
+    "binary": "nmafit.model.outcomes.binary:Binary",
+    "rate": "nmafit.model.outcomes.rate:Rate",
+    "continuous": "nmafit.model.outcomes.continuous:Continuous",
+    "contrast": "nmafit.model.outcomes.contrast:Contrast",
+    "ordered": "nmafit.model.outcomes.ordered.family:Ordered",
+    "survival": "nmafit.model.outcomes.survival.family:SurvivalOutcome",
 }
-STATED_LINKS = {measure: link for link, measure in MEASURES["binary"].items()} | {"log rate ratio": "log"}
+"""By `Network.kind`. Each is imported on first use."""
+
+STATED_MEASURES = {
+    measure.name: (measure, link)
+    for measure, link in (
+        (LOG_ODDS_RATIO, "logit"),
+        (PROBIT_DIFFERENCE, "probit"),
+        (LOG_HAZARD_RATIO, "cloglog"),
+        (LOG_RISK_RATIO, "log"),
+        (LOG_RATE_RATIO, "log"),
+        (LOG_RATIO, "log"),
+        (RISK_DIFFERENCE, "identity"),
+        (MEAN_DIFFERENCE, "identity"),
+        (STANDARDISED_MEAN_DIFFERENCE, "identity"),
+    )
+}
+"""What the data may say that their contrasts measure, with the link that gives it."""
+
+
+@cache
+def family_of(kind: str) -> OutcomeFamily:
+    return resolve_name(OUTCOME_FAMILIES[kind])()
 
 
 class OutcomeScale(NamedTuple):
-    kind: Kind
+    """A kind of outcome under one link, and what an effect then is."""
+
+    family: OutcomeFamily
     link: str
-    measure: str
-    """What an effect is, on the link scale."""
+    measure: Measure
+
+    @property
+    def kind(self) -> Kind:
+        return self.family.name
 
     @property
     def ratio(self) -> str | None:
         """What the exponential of an effect is, if it is anything."""
-        return self.measure.removeprefix("log ") if self.measure.startswith("log ") else None
-
-    @property
-    def names_link(self) -> bool:
-        """Whether a description of the model should say which link it has."""
-        return self.kind not in ("contrast", "continuous", "survival")
+        return self.measure.ratio_name
 
     @property
     def has_units(self) -> bool:
         """Whether the size of an effect depends on what was measured, so that priors must follow the data."""
-        return self.link == "identity"
+        return self.measure.has_units
+
+    def direction(self, better: str | None) -> int:
+        """1 where a higher effect on the link scale is better, and -1 where a lower one is."""
+        return self.family.direction(require_better(better), self.measure)
+
+
+def require_better(better: str | None) -> str:
+    """Refuses to rank without a direction. It needs no fit, so call it before one."""
+    if better is None:
+        raise InputError(
+            "Nothing is ranked until you say which direction is good: give --better higher or lower "
+            "(for survival times, longer or shorter).",
+            option="better",
+        )
+    return better
 
 
 def choose_outcome(network: Network, spec: Spec) -> OutcomeScale:
-    kind, stated = network.kind, network.measure
-    measures = MEASURES[kind]
-    link = spec.link or STATED_LINKS.get(stated or "")
-    if kind == "binary" and not link and np.isfinite(network.column("followup")).any():
-        link = "cloglog"
-    if kind == "contrast" and stated:
-        own = STATED_LINKS.get(stated, "log" if stated.startswith("log ") else "identity")
-        if (link == "identity") != (own == "identity") and link:
-            raise InputError(f"--link {link} does not suit {network.source}, which gives the {stated}.")
-        return OutcomeScale(kind, own, stated)
-    if link not in measures and spec.link:
-        raise InputError(f"--link {link} does not suit {kind} data, which take {' or '.join(measures)}.")
-    link = link if link in measures else next(iter(measures))
-    same = {stated, measures[link]} == {"log hazard ratio", "log rate ratio"} or stated in (
-        None,
-        measures[link],
-    )
-    if not same and "contrast" in network.kinds:
+    """The link is the user's, or else that of the measure that the data state, or else the family's default."""
+    family = family_of(network.kind)
+    stated, stated_link = STATED_MEASURES[network.measure] if network.measure else (None, "")
+    if stated and family.natural_scale is None:
+        if spec.link and (spec.link == "identity") != stated.has_units:
+            raise InputError(
+                f"--link {spec.link} does not suit {network.source}, which gives the {stated.name}.",
+                option="link",
+                source=network.source,
+            )
+        return OutcomeScale(family, stated_link, stated)
+    if spec.link and spec.link not in family.measures:
         raise InputError(
-            f"{network.source}: the contrasts give the {stated}, but the arms would give the {measures[link]}. "
-            "Both must be on one scale."
+            f"--link {spec.link} does not suit {family.name} data, which take {' or '.join(family.measures)}.",
+            option="link",
         )
-    return OutcomeScale(kind, link, stated or measures[link] if same else measures[link])
+    link = spec.link or (stated_link if stated_link in family.measures else family.default_link(network))
+    measure = family.measures[link]
+    if stated is None or stated == measure or {stated, measure} == {LOG_HAZARD_RATIO, LOG_RATE_RATIO}:
+        return OutcomeScale(family, link, stated or measure)
+    if "contrast" in network.kinds:
+        raise InputError(
+            f"{network.source}: the contrasts give the {stated.name}, but the arms would give the {measure.name}. "
+            "Both must be on one scale.",
+            source=network.source,
+        )
+    return OutcomeScale(family, link, measure)
 
 
 def link_offsets(network: Network, outcome: OutcomeScale) -> Floats:
@@ -88,9 +129,11 @@ def link_offsets(network: Network, outcome: OutcomeScale) -> Floats:
     followup = network.column("followup")
     if outcome.link == "cloglog" and np.isfinite(followup[arms]).any():
         if (missing := arms & np.isnan(followup)).any():
-            raise InputError(
-                f"{network.where(missing)}: `followup` is missing, and the cloglog link needs it for every arm. "
-                "Fill it in, or use --link logit to leave follow-up out."
+            raise network.error(
+                missing,
+                "`followup` is missing, and the cloglog link needs it for every arm. "
+                "Fill it in, or use --link logit to leave follow-up out.",
+                option="link",
             )
         offsets[arms] = np.log(followup[arms])
     return offsets
@@ -102,38 +145,20 @@ def arm_estimates(network: Network, outcome: OutcomeScale) -> tuple[Floats, Floa
     Counts get half an event, so these suit starting values and prior scales; no likelihood uses them.
     Contrasts become arms with the baseline at zero: only differences within a study mean anything.
     """
-    events, n = network.column("events"), network.column("n")
-    if outcome.kind == "binary":
-        link, risk = LINKS[outcome.link], (events + 0.5) / (n + 1)
-        eta = link.forward(risk)
-        y, variance = eta - link_offsets(network, outcome), risk * (1 - risk) / (n * link.slope(eta) ** 2)
-    elif outcome.kind in ("rate", "survival"):
-        y, variance = np.log((events + 0.5) / network.column("exposure")), 1 / (events + 0.5)
-    elif outcome.kind == "ordered":
-        counts = np.nan_to_num([network.numbers[name] for name in network.categories])
-        link, n = LINKS[outcome.link], counts.sum(0)
-        risk = (n - counts[0] + 0.5) / (n + 1)
-        y = link.forward(risk)
-        variance = risk * (1 - risk) / (n * link.slope(y) ** 2)
-    else:
-        y, variance = network.column("mean"), network.column("se") ** 2
+    y, variance = outcome.family.arm_estimates(network, outcome.link)
+    y = y - link_offsets(network, outcome)
     if "contrast" in network.kinds:
-        contrast = network.of_kind("contrast")
-        y = np.where(contrast, np.nan_to_num(network.column("diff")), y)
-        variance = np.where(contrast, _pseudo_variances(network), variance)
+        is_contrast = network.of_kind("contrast")
+        differences, variances = family_of("contrast").arm_estimates(network, outcome.link)
+        y, variance = np.where(is_contrast, differences, y), np.where(is_contrast, variances, variance)
     return y, variance
 
 
-def _pseudo_variances(network: Network) -> Floats:
-    is_baseline, squared = np.isnan(network.column("diff")), np.nan_to_num(network.column("se")) ** 2
-
-    def total(by_arm: Floats) -> Floats:
-        return np.add.reduceat(by_arm, network.first_arm)[network.study]
-
-    contrasts = total(squared * ~is_baseline)
-    multi_arm = np.where(is_baseline, squared, squared - total(squared * is_baseline))
-    # An arm of no variance is allowed, as the limit of a very small one.
-    return np.where(network.arm_counts[network.study] == 2, contrasts / 2, np.maximum(multi_arm, 1e-9 * contrasts))
+def open_ends(network: Network, outcome: OutcomeScale) -> tuple[Bools, Bools]:
+    """The arms whose predictor can fall without limit, and those where it can rise: no events, or only events."""
+    falls, rises = outcome.family.open_ends(network, outcome.link)
+    has_arms = ~network.of_kind("contrast")
+    return falls & has_arms, rises & has_arms
 
 
 def effect_unit(network: Network, outcome: OutcomeScale, studies: np.ndarray) -> float:

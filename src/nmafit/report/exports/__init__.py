@@ -12,8 +12,8 @@ from nmafit.errors import InputError
 from nmafit.files import PathLike, check_output, replacing
 from nmafit.fitting.fitted import Fitted
 from nmafit.report.exports import forms
-from nmafit.results.columns import join_labels
 from nmafit.results.draws import named_draws
+from nmafit.results.untyped import join_labels
 
 Inputs = Iterable[PathLike | None]
 ENDINGS = (".csv", ".xlsx", ".coda", ".json")
@@ -64,7 +64,7 @@ def write_covariance(fit: Fitted, path: PathLike) -> None:
     """A row for each estimable effect: its name, its mean, its covariance with each effect, and any caveat."""
     target, model = check_covariance(path, fit.network.inputs), fit.model
     effects = {name: draws.ravel() for name, draws in _draws(fit, "d[").items()}
-    own = dict(zip((f"d[{name}]" for name in model.effect_names), model.caveats_of(model.effect_rows), strict=True))
+    own = dict(zip((f"d[{name}]" for name in model.effect_names), model.caveat_labels(model.effect_rows), strict=True))
     stated = stated_caveats(fit.network)
     caveats = {name: as_text(join_labels(own.get(name, ""), *stated)) for name in effects}
     covariance = np.atleast_2d(np.cov(list(effects.values())))

@@ -14,7 +14,7 @@ from nmafit.data.network import Network
 from nmafit.errors import InputError, listing
 from nmafit.files import PathLike, replacing
 from nmafit.model.assemble import assemble
-from nmafit.model.heterogeneity.random_effects import baseline_arms
+from nmafit.model.heterogeneity.variances import baseline_arms
 from nmafit.model.model import Model
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.model.priors import Prior
@@ -131,7 +131,7 @@ def jags_files(network: Network, spec: Spec) -> dict[str, str]:
     if "contrast" in model.network.kinds:
         blocks.append(_contrasts(model.network, data))
         deviances.append("sum(block_dev)")
-    heading = [f"{MARK} {__version__}. d[k] is the {model.outcome.measure} against the reference, for:"]
+    heading = [f"{MARK} {__version__}. d[k] is the {model.outcome.measure.name} against the reference, for:"]
     heading += [f"  {number}: {' '.join(name.split())}" for number, name in enumerate(model.effect_names, 1)]
     heading += [" ".join(caveat.split()) for caveat in stated_caveats(network)]
     text = "".join(f"# {line}\n" for line in heading)
@@ -210,7 +210,8 @@ def _heterogeneity(model: Model, data: Values, start: Values) -> str:
 
 
 def _arms(model: Model, spec: Spec, data: Values, start: Values) -> str:
-    network, (kind, link, _), problem = model.network, model.outcome, model.problem
+    network, problem = model.network, model.problem
+    kind, link = model.outcome.kind, model.outcome.link
     arms = np.flatnonzero(network.of_kind(kind))
     studies, baseline = np.unique(network.study[arms], return_inverse=True)
     first = network.first_arm[studies] + 1

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nmafit.arrays import Floats
-from nmafit.model.identification import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.report.plots.caveats import caveat_notes, left_out
 from nmafit.report.plots.effects import comparison, posterior
 from nmafit.report.plots.page import add_key, add_notes, literal
@@ -53,7 +53,7 @@ def regression_plot(lines: Table, studies: Table) -> Figure:
         heights = np.r_[0, low, high, y]
         axes.set(xlim=padded(value.tolist(), 0.08), ylim=padded(heights[np.isfinite(heights)].tolist(), 0.08))
         if np.isnan(mean).all():
-            axes.text(0.5, 0.9, NOT_ESTIMABLE, ha="center", transform=axes.transAxes, **literal(""))
+            axes.text(0.5, 0.9, NOT_ESTIMABLE.label, ha="center", transform=axes.transAxes, **literal(""))
         label_axis(axes.xaxis, key[0])
         label_axis(axes.yaxis, measure(scale), scale)
     notes = [

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from nmafit.model.identification import FROM_PRIOR, NOT_ESTIMABLE
+from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE
 from nmafit.report.plots.caveats import Footnotes, left_out
 from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.rows import named_rows
@@ -113,7 +113,7 @@ def named_pages(name: str, pages: Iterable[Figure]) -> dict[str, Figure]:
 def limits(estimates: Sequence[Estimate], held: Sequence[float]) -> tuple[float, float]:
     """A range that holds `held`, and all but the intervals that are far wider than the rest."""
     known = [one for one in estimates if one.numbers]
-    known = [one for one in known if FROM_PRIOR not in one.caveat] or known
+    known = [one for one in known if FROM_PRIOR.label not in one.caveat] or known
     numbers = np.array([one.numbers for one in known]).reshape(-1, 3)
     widths = numbers[:, 2] - numbers[:, 1]
     usual = widths <= WIDEST * np.median(widths[widths > 0]) if widths.any() else widths == 0
@@ -147,7 +147,11 @@ def cell_text(estimate: Estimate, scale: str, footnotes: Footnotes) -> str:
     if numbers := estimate.numbers:
         text = interval_text(*numbers, scale) if numbers[1] < numbers[2] else number_text(numbers[0], scale)
         return text + footnotes.mark(estimate.caveat)
-    return NOT_ESTIMABLE if NOT_ESTIMABLE in estimate.caveat else "no estimate" + footnotes.mark(estimate.caveat)
+    return (
+        NOT_ESTIMABLE.label
+        if NOT_ESTIMABLE.label in estimate.caveat
+        else "no estimate" + footnotes.mark(estimate.caveat)
+    )
 
 
 def _paged(rows: list[Row], most: int) -> Iterator[list[Row]]:

@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from nmafit.arrays import Floats
-from nmafit.model.identification import FROM_PRIOR, NOT_ESTIMABLE
+from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE
 from nmafit.report.plots.caveats import Footnotes, left_out
 from nmafit.report.plots.effects import comparison, summary_columns
 from nmafit.report.plots.lettering import SMALL, height, width, wrap
@@ -86,7 +86,10 @@ def league_plot(pairwise: Table) -> Figure:
     middle, is_clear = effects[..., 0], effects[..., 1] * effects[..., 2] > 0
     sizes = {cell: abs(middle[cell]) for cell in caveats if np.isfinite(middle[cell])}
     reach = (
-        max([size for cell, size in sizes.items() if FROM_PRIOR not in caveats[cell]] or sizes.values(), default=0) or 1
+        max(
+            [size for cell, size in sizes.items() if FROM_PRIOR.label not in caveats[cell]] or sizes.values(), default=0
+        )
+        or 1
     )
     is_written = len(caveats) <= MAX_WRITTEN
     title = f"{measure(scale)} of each row against each column"
@@ -101,7 +104,7 @@ def league_plot(pairwise: Table) -> Figure:
     footnotes = Footnotes()
     for (row_at, column), caveat in caveats.items():
         if np.isnan(middle[row_at, column]):
-            grid.write(row_at, column, NOT_ESTIMABLE if has_room else footnotes.mark(NOT_ESTIMABLE))
+            grid.write(row_at, column, NOT_ESTIMABLE.label if has_room else footnotes.mark(NOT_ESTIMABLE.label))
         else:
             own_middle, low, high = effects[row_at, column]
             point, interval = interval_text(own_middle, low, high, scale).split(" ", 1)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from itertools import combinations
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +16,8 @@ from nmafit.data.network import Network
 from nmafit.data.regimens import as_regimens
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.baselines.anchors import Span
-from nmafit.model.evidence import control_treatment, has_backgrounds, reference_and_parts, single_arms
+from nmafit.model.control import control_treatment, reference_and_parts
+from nmafit.model.evidence import has_backgrounds, single_arms
 from nmafit.report.plots.caveats import left_out
 from nmafit.report.plots.lettering import SIZE, SMALL, width, wrap
 from nmafit.report.plots.page import MARGIN, WIDTH, add_axes, add_key, add_notes, extend, literal, new_figure
@@ -106,7 +107,7 @@ def network_plot(fit: Fitted) -> Figure:
 
 
 def _evidence(fit: Fitted, network: Network) -> Evidence:
-    span = cast(Span | None, fit.model.extras.get("span"))
+    span = fit.model.part(Span)
     bridged = bridged_studies(fit)
     used = {*fit.model.network.studies, *bridged, *(span.network.studies if span else ())}
     control = 0  # of regimens, the simplest

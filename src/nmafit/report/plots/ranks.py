@@ -5,7 +5,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from nmafit.model.identification import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.report.plots.caveats import Footnotes, caveat_notes, left_out
 from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.panels import grouped, numbers, one_panel
@@ -18,7 +18,7 @@ MAX_RANKED = 60
 SUMMARIES = (
     ("P(best)", "{p_best:.0%}", ""),
     ("SUCRA", "{sucra:.0%}", ""),
-    ("Mean rank (95%)", "{mean_rank:.1f} ({q025} to {q975})", NOT_ESTIMABLE),
+    ("Mean rank (95%)", "{mean_rank:.1f} ({q025} to {q975})", NOT_ESTIMABLE.label),
 )
 
 

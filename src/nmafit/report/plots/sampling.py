@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.identification import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.report.plots.caveats import caveat_notes
 from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.panels import MAX_PANELS, grouped, numbers, panels
@@ -41,10 +41,10 @@ def trace_plot(fit: Fitted) -> Figure:
     axes.set_xlim(0, length)
     label_axis(axes.xaxis, "Draw")
     add_key(figure, key)
-    caveats = zip(model.effect_names, model.caveats_of(model.effect_rows), strict=True)
-    rows = [{"treatment": name, "caveat": caveat} for name, caveat in caveats if caveat != NOT_ESTIMABLE]
+    caveats = zip(model.effect_names, model.caveat_labels(model.effect_rows), strict=True)
+    rows = [{"treatment": name, "caveat": caveat} for name, caveat in caveats if caveat != NOT_ESTIMABLE.label]
     shown = f"{len(names)} of {len(draws)} quantities, {len(key)} of {chains} chains and {len(kept)} draws from each"
-    notes = [f"Shown: {shown}. Each d is a {model.outcome.measure}.", f"{convergence_line(fit)}."]
+    notes = [f"Shown: {shown}. Each d is a {model.outcome.measure.name}.", f"{convergence_line(fit)}."]
     return add_notes(figure, [*caveat_notes(rows), *notes])
 
 

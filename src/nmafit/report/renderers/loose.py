@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nmafit.data.columns.cells import as_text
 from nmafit.report.blocks import Section
-from nmafit.results.columns import join_labels
+from nmafit.results.untyped import join_labels
 
 
 def write_tables(report: Section, folder: Path) -> None:

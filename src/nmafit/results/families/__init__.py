@@ -1,1 +1,14 @@
-"""The tables that each part of a model adds to a fit's results."""
+"""The tables and findings that each part of a model adds to a fit's results; `Part.results` names their functions."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from nmafit.notices import Finding
+from nmafit.table import Table
+
+
+class PartResults(NamedTuple):
+    tables: Mapping[str, Table]
+    """By their key in the fit's JSON."""
+    findings: tuple[Finding, ...] = ()
+    """What must stand beside the headline effects."""

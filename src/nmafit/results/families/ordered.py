@@ -1,12 +1,11 @@
 """The cutpoints of an ordered outcome."""
 
-from typing import cast
-
 import numpy as np
 
-from nmafit.arrays import Floats, Ints
+from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.identification import NOT_ESTIMABLE
+from nmafit.model.outcomes.ordered.cutpoints import Cutpoints
+from nmafit.notices import NOT_ESTIMABLE
 
 
 def cutpoint_draws(fit: Fitted) -> dict[str, Floats]:
@@ -15,7 +14,7 @@ def cutpoint_draws(fit: Fitted) -> dict[str, Floats]:
     A threshold that no arm ties to the first is not estimable, and is left out.
     """
     model = fit.model
-    rows = np.eye(len(model.names))[cast(Ints, model.extras["cutpoints"])]
+    rows = np.eye(len(model.names))[model.require(Cutpoints).columns]
     rows = np.concatenate([np.zeros((1, len(model.names))), rows])
-    found = zip(model.network.categories[1:], fit.combine(rows), model.caveats_of(rows), strict=True)
-    return {name: draws for name, draws, caveat in found if caveat != NOT_ESTIMABLE}
+    found = zip(model.network.categories[1:], fit.combine(rows), model.caveat_labels(rows), strict=True)
+    return {name: draws for name, draws, caveat in found if caveat != NOT_ESTIMABLE.label}

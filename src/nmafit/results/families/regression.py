@@ -1,22 +1,20 @@
 """Effects at chosen values of the covariates that change them."""
 
-from typing import cast
-
 import numpy as np
 
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.covariates.settings import Line, Setting
+from nmafit.model.covariates.settings import Setting, Settings
 from nmafit.model.outcomes.scale import arm_estimates
-from nmafit.results.effects import contrast_table
-from nmafit.results.summary import Summary, summarise_contrasts
+from nmafit.results.families import PartResults
+from nmafit.results.untyped import Summary, contrast_cells, contrast_table_of_cells
 from nmafit.table import Table
 
 LINE_POINTS = 25
 
 
-def regression_tables(fit: Fitted) -> dict[str, Table]:
-    settings = cast(list[Setting], fit.model.extras.get("settings", []))
-    return {"effects_at": effects_at(fit, settings)} if len(settings) > 1 else {}
+def regression_results(fit: Fitted) -> PartResults:
+    settings = fit.model.require(Settings).settings
+    return PartResults({"effects_at": effects_at(fit, settings)} if len(settings) > 1 else {})
 
 
 def effects_at(fit: Fitted, settings: list[Setting]) -> Table:
@@ -31,13 +29,14 @@ def effects_at(fit: Fitted, settings: list[Setting]) -> Table:
     ]
     rows = np.concatenate([setting.effects.over(len(model.names))[shown] for setting in settings])
     against = f" against {model.reference}" if model.reference else ""
-    return contrast_table(fit, f"Effects{against} by covariate", names, summarise_contrasts(fit, rows))
+    return contrast_table_of_cells(fit, f"Effects{against} by covariate", names, contrast_cells(fit, rows))
 
 
 def regression_lines(fit: Fitted) -> dict[str, Table]:
     """For bubble plots: each effect along each study-level number, and the trials that compare with the reference."""
     model, network = fit.model, fit.model.network
-    lines = cast(list[Line], model.extras.get("lines", []))
+    part = model.part(Settings)
+    lines = part.lines if part else []
     if not lines or model.effect_names != network.treatments or model.reference is None:
         return {}
     reference = model.effect_index(model.reference)
@@ -54,7 +53,7 @@ def regression_lines(fit: Fitted) -> dict[str, Table]:
     for line in lines:
         slopes = line.slopes.over(len(model.names))
         for value in np.linspace(line.by_arm.min(), line.by_arm.max(), LINE_POINTS):
-            summaries = summarise_contrasts(fit, (model.effect_rows + (value - line.at) * slopes)[others])
+            summaries = contrast_cells(fit, (model.effect_rows + (value - line.at) * slopes)[others])
             fitted += [
                 {"covariate": line.covariate, "value": value, "treatment": model.effect_names[index]}
                 | {"against": model.reference, **{name: summary[name] for name in ("mean", "q025", "q975", "caveat")}}
@@ -66,7 +65,7 @@ def regression_lines(fit: Fitted) -> dict[str, Table]:
             | {"observed": y[arm] - y[control], "se": np.sqrt(variance[arm] + variance[control])}
             for arm, control in pairs
         ]
-    scale, notes = model.outcome.measure, ["Observed counts have half an event added, for display alone."]
+    scale, notes = model.outcome.measure.name, ["Observed counts have half an event added, for display alone."]
     return {
         "lines": Table.of("Effects along each covariate", fitted, scale),
         "studies": Table.of("Observed effects", observed, scale, notes * (model.outcome.kind in ("binary", "rate"))),

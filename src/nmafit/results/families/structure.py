@@ -1,7 +1,5 @@
 """What a class or component model shows: its make-up, and how it fits beside unrelated treatments."""
 
-from typing import cast
-
 import msgspec
 import numpy as np
 
@@ -9,6 +7,8 @@ from nmafit.errors import ConvergenceError, InputError
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.assemble import assemble
+from nmafit.model.effects.make_up import MakeUp
+from nmafit.results.families import PartResults
 from nmafit.results.frequentist import Frequentist
 from nmafit.results.parameters import model_fit
 from nmafit.spec import Spec
@@ -28,14 +28,11 @@ def structure_tables(fit: Fitted) -> dict[str, Table]:
 def make_up(fit: Fitted) -> Table:
     """Each treatment's class or components, and whether its effect can be estimated."""
     model = fit.model
-    if fit.spec.structure.classes:
-        column, values = "class", cast(list[str], model.extras["classes"])
-    else:
-        held = cast(list[list[str]], model.extras["components"])
-        column, values = "components", ["; ".join(own) or "(none)" for own in held]
+    part = model.require(MakeUp)
+    column, values = part.heading, part.by_treatment
     rows = (
         {"treatment": name, column: value, "against_reference": caveat or "estimable"}
-        for name, value, caveat in zip(model.effect_names, values, model.caveats_of(model.effect_rows), strict=True)
+        for name, value, caveat in zip(model.effect_names, values, model.caveat_labels(model.effect_rows), strict=True)
     )
     return Table.of("Make-up of the treatments", rows)
 
@@ -76,3 +73,7 @@ def classical_test(fit: Fitted, full: Spec) -> Table | None:
 def _row(name: str, fit: Fitted) -> dict:
     tau = fit.hyperparameter_draws("tau")
     return {"model": name, **model_fit(fit).rows()[0]} | ({} if tau is None else {"tau": np.median(tau)})
+
+
+def structure_results(fit: Fitted) -> PartResults:
+    return PartResults(structure_tables(fit))

@@ -10,6 +10,7 @@ import nmafit
 from nmafit.model.assemble import assemble
 from nmafit.model.covariates.adjustment.covariates import MAX_COVARIATES, Moments
 from nmafit.model.covariates.adjustment.margins import Margin, closest_margin
+from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.covariates.adjustment.sobol import sobol_cells
 from nmafit.spec import Spec
 
@@ -19,7 +20,7 @@ SCORES = special.ndtri((np.arange(20_000) + 0.5) / 20_000)
 def adjustment(folder, **options):
     data, own = simulate(n=3000).files(folder)
     spec = Spec.of(**own | options)
-    return assemble(nmafit.read(data, ipd=own["ipd"]), spec).extras["adjustment"]
+    return assemble(nmafit.read(data, ipd=own["ipd"]), spec).require(Adjustment)
 
 
 @pytest.mark.parametrize("family", ["normal", "gamma", "lognormal", "beta", "logitnormal"])

@@ -9,9 +9,10 @@ from support.population_trials import CATEGORIES, CUTPOINTS, SLOPES, STUDIES, co
 
 import nmafit
 from nmafit.model.covariates.adjustment.information import FROM_AGGREGATES, TAKEN_AS_ZERO
+from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.links import LINKS
-from nmafit.results.families.population import population_outcomes
-from nmafit.results.summary import summarise
+from nmafit.results.families.population.outcomes import population_outcomes
+from nmafit.results.untyped import summary_cells
 
 KINDS = [("binary", "logit"), ("binary", "cloglog"), ("rate", "log"), ("continuous", "identity"), ("ordered", "probit")]
 
@@ -80,7 +81,7 @@ def test_agrees_with_jags_over_gauss_hermite_nodes(tmp_path):
     draws = jags.sample(JAGS_MODEL, data, ["d", "beta", "gamma"], draws=3000, warmup=300)
     ours = [*(result["effects"][name] for name in "BC"), *result["slopes"].values()]
     for own, name in zip(ours, ("d[1]", "d[2]", "beta", "gamma"), strict=True):
-        assert_agrees(own, summarise(draws[name][None], diagnose=True)[0], name)
+        assert_agrees(own, summary_cells(draws[name][None], diagnose=True)[0], name)
 
 
 def test_an_effect_of_two_binary_strata_has_its_closed_form(tmp_path):
@@ -179,7 +180,7 @@ def test_an_imprecise_interaction_stays_in_the_integral(tmp_path):
     data |= {"r": [arm["events"] for arm in arms], "node": np.array([arm["x_mean"] + z for arm in arms])}
     draws, result = jags.sample(WEAK_MODEL, data, ["d", "gamma"], draws=5000, warmup=300), fit.to_dict()
     for ours, name in ((result["effects"]["C"], "d"), (result["slopes"]["x:new"], "gamma")):
-        assert_agrees(ours, summarise(draws[name][None], diagnose=True)[0], name)
+        assert_agrees(ours, summary_cells(draws[name][None], diagnose=True)[0], name)
         assert ours["caveat"] == FROM_AGGREGATES
 
 
@@ -190,7 +191,7 @@ def test_an_effect_that_needs_an_unidentified_slope_to_be_zero_says_so(tmp_path)
         arm |= {"age_mean": 62, "male": 0.7}
     effects = fitted(trials, tmp_path, interactions="independent", ess=300).to_dict()["conditional_effects"]["rows"]
     caveats = {row["treatment"]: row["caveat"] for row in effects if row["population"] == "AC"}
-    assert TAKEN_AS_ZERO in caveats["C"] and not caveats["B"]
+    assert TAKEN_AS_ZERO.label in caveats["C"] and not caveats["B"]
 
 
 def test_an_interaction_that_is_mostly_prior_gives_no_number(tmp_path):
@@ -209,14 +210,14 @@ def test_without_patient_rows_every_effect_is_labelled(tmp_path):
     trials = simulate(studies=[(f"S{age}", "AC", age, 0.5, -0.5, False) for age in range(45, 75, 5)])
     data = write(tmp_path / "a.csv", trials.arms)
     effect = nmafit.fit(data, adjust="age", reference="A", effects="common", ess=300).to_dict()["effects"]["C"]
-    assert TAKEN_AS_ZERO in effect["caveat"]
+    assert TAKEN_AS_ZERO.label in effect["caveat"]
 
 
 def test_points_are_added_until_the_error_is_small(tmp_path):
     trials = simulate("rate", n=2000)
     fit, few = fitted(trials, tmp_path, ess=300), fitted(trials, tmp_path, ess=300, integration_points=8)
     assert fit.spec.population.integration_points > 64
-    assert fit.model.extras["integration_error"] <= 0.1 < few.model.extras["integration_error"]
+    assert fit.model.require(Adjustment).integration_error <= 0.1 < few.model.require(Adjustment).integration_error
     assert "too much to ignore" in few.notes[-1] and "too much" not in fit.notes[-1]
 
 
@@ -230,7 +231,7 @@ def test_a_target_beyond_the_patients_is_flagged_and_a_stated_average_is_met(tmp
 
 def test_averages_over_grouped_predictors_are_those_over_all_patients(tmp_path):
     fit = fitted(simulate(link="probit"), tmp_path, target_study="AB")
-    outcomes, adjustment = population_outcomes(fit), fit.model.extras["adjustment"]
+    outcomes, adjustment = population_outcomes(fit), fit.model.require(Adjustment)
     network, values = fit.model.network, adjustment.covariates.values
     [arm] = np.flatnonzero(network.has_patients & (network.treatment == network.treatment_index("A")))
     theta = fit.posterior.theta.reshape(-1, len(fit.model.names))[outcomes.kept[:50]]

@@ -8,7 +8,7 @@ from support.agreement import assert_agrees
 from support.survival_times import EFFECTS, SHAPES, STANDARD, in_unit, simulate, true_survival, write, write_adjusted
 
 import nmafit
-from nmafit.results.families.survival import survival_outcomes
+from nmafit.results.families.survival.summaries import survival_outcomes
 
 QUICK = {"effects": "common", "ess": 300}
 SDS = 3.5

@@ -93,9 +93,11 @@ def changed_spec(spec: Spec, text: str) -> Spec:
     try:
         words = [word.removeprefix("--").partition("=") for word in shlex.split(text)]
     except ValueError as error:
-        raise InputError(f"--versus cannot be '{text}': {error}.") from None
+        raise InputError(f"--versus cannot be '{text}': {error}.", option="versus") from None
     if not words or not all(equals for _, equals, _ in words):
-        raise InputError(f"--versus takes OPTION=VALUE, such as 'effects=common link=probit', not '{text}'.")
+        raise InputError(
+            f"--versus takes OPTION=VALUE, such as 'effects=common link=probit', not '{text}'.", option="versus"
+        )
     changes: dict[str, Any] = {}
     for flag, _, value in words:
         name = flag.replace("-", "_")
@@ -107,7 +109,8 @@ def changed_spec(spec: Spec, text: str) -> Spec:
     changed = spec.replace(**changes)
     if changed.reading != spec.reading:
         raise InputError(
-            f"--versus '{text}' changes how the data are read, and models of different data cannot be compared."
+            f"--versus '{text}' changes how the data are read, and models of different data cannot be compared.",
+            option="versus",
         )
     return changed
 

@@ -10,11 +10,11 @@ from nmafit.arrays import Bools, Floats, Ints, batches
 from nmafit.data.network import Network
 from nmafit.engine import FIXED, Likelihood, Normal
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.covariates.patient_rows import events_likelihood
+from nmafit.model.covariates.patient_rows import NormalRows, events_likelihood
 from nmafit.model.evidence import constructed_arms
 from nmafit.model.heterogeneity.designs import WEIGHT
 from nmafit.model.likelihoods.ordered import OrderedArms, OrderedPatients
-from nmafit.model.likelihoods.rows import RowDesign, Rows
+from nmafit.model.likelihoods.rows import Rows
 from nmafit.model.model import Model
 from nmafit.model.outcomes.survival.likelihood import SurvivalTimes
 
@@ -128,8 +128,8 @@ def _rows_of_totals(model: Model, totals: Likelihood, rows: Ints, eta: Floats, b
 
 
 def _normal_rows(model: Model, data: Normal, eta: Floats, theta: Floats, phi: Floats) -> Blocks:
-    patients, design = model.network.patients, model.extras["patient_design"]
-    assert patients and isinstance(design, RowDesign)
+    patients, design = model.network.patients, model.require(NormalRows).design
+    assert patients
     units = np.arange(len(patients.arm))
     for block in batches(len(units), eta.shape[1]):
         arm = patients.arm[block]

@@ -5,23 +5,20 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 
-from nmafit.arrays import Bools, Floats, batches, group_sum
+from nmafit.arrays import Bools, Floats, group_sum, logsumexp
 from nmafit.engine import FIXED, Likelihood, Normal, Posterior, Problem, ScaledByHyperparameter, Site, sample
-from nmafit.engine.gaussian.surrogate import Surrogate
+from nmafit.engine.marginal.studies import study_log_densities
 from nmafit.errors import ConvergenceError
 from nmafit.fitting.batch import run_batch, task_seed
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.identification import leans_on, null_space, open_ends
+from nmafit.model.identification import leans_on, null_space
 from nmafit.model.model import Model
-from nmafit.results.linearised import surrogate_of
+from nmafit.model.outcomes.scale import open_ends
 
 MAX_K = 0.7
 """Pareto k, past which importance sampling is not trusted and the model is refitted without the study."""
 DRAWS = 2000
-NODES = 5
-"""Of Gauss-Hermite quadrature, for the baseline and for each arm's random effect."""
 STEP = 1e-4
 
 
@@ -35,7 +32,7 @@ class Loo(NamedTuple):
 
 
 def obstacle_of_stages(fit: Fitted) -> str | None:
-    return f"--baseline {fit.spec.bridge.baseline} is fitted in stages" if fit.spec.bridge.is_cut else None
+    return f"--baseline {fit.spec.bridge.baseline_model} is fitted in stages" if fit.spec.bridge.is_cut else None
 
 
 def obstacle_to_loo(fit: Fitted) -> str | None:
@@ -73,8 +70,7 @@ def _seen(model: Model, arms: Bools) -> Floats:
 def loo_by_study(fit: Fitted, scored: Bools) -> Loo:
     """PSIS-LOO, with a refit for each study whose Pareto k is high."""
     problem = fit.model.problem
-    surrogate = surrogate_of(problem)
-    densities = study_log_densities(surrogate, *_thinned(fit.posterior))
+    densities = study_log_densities(problem, *_thinned(fit.posterior))
     elpd, k = np.full((2, len(scored)), np.nan)
     elpd[scored], k[scored] = psis(densities[scored], fit.posterior.least_ess)
     refitted = scored & ~(k <= MAX_K)
@@ -96,48 +92,8 @@ def psis(densities: Floats, ess: float) -> tuple[Floats, Floats]:
     with np.errstate(all="ignore"):
         for unit in np.flatnonzero(np.ptp(densities, axis=1) > 1e-6):
             log_weights, k[unit] = array_stats.psislw(densities[unit], r_eff=efficiency)
-            elpd[unit] = _log_sum(log_weights + densities[unit])
+            elpd[unit] = logsumexp(log_weights + densities[unit])
     return elpd, k
-
-
-def study_log_densities(surrogate: Surrogate, theta: Floats, phi: Floats) -> Floats:
-    """(studies, draws): each study's log likelihood given `theta` and the scales alone.
-
-    Given the baseline the arms are independent, so the integral is two nested sums. Nodes follow the surrogate,
-    and for normal data one is exact. A vague baseline is given a flat prior's density of 1.
-    """
-    frame, tree = surrogate.frame, surrogate.frame.tree
-    nodes, weights = hermegauss(1 if frame.normal else NODES)
-    rule = list(zip(nodes, np.log(weights / weights.sum()) + nodes**2 / 2, strict=True))
-    found = []
-    for part in batches(theta.shape[1], 20 * frame.arms):
-        at, scales = theta[:, part], phi[:, part]
-        local, fixed, by_baseline = surrogate.local(scales), surrogate.design.forward @ at, []
-        for z_study, outer_weight in rule:
-            by_arm = []
-            for z_arm, inner_weight in [(0.0, 0.0)] if local.arm_spread is None else rule:
-                held = local.place(fixed, z_study, z_arm)
-                with np.errstate(all="ignore"):
-                    density = _log_likelihood(surrogate, held.eta, at, scales) + inner_weight
-                by_arm.append(np.fmax(density if held.arm is None else density - held.arm**2 / 2, -1e300))
-            by_baseline.append(tree.total(_log_sum(by_arm)) - held.study**2 / 2 + outer_weight)
-        total = _log_sum(by_baseline) + np.log(local.study_spread)
-        found.append(total if local.arm_spread is None else total + tree.total(np.log(local.arm_spread)))
-    vague = frame.study_sd.scale == FIXED
-    flat = np.log(np.where(vague, np.sqrt(2 * np.pi) * frame.study_sd.factor, 1))
-    return (np.hstack(found) + flat[:, None])[tree.study_position]
-
-
-def _log_sum(terms: list[Floats] | Floats) -> Floats:
-    top = np.max(terms, axis=0)
-    return top + np.log(np.exp(terms - top).sum(0))
-
-
-def _log_likelihood(surrogate: Surrogate, eta: Floats, theta: Floats, phi: Floats) -> Floats:
-    frame = surrogate.frame
-    if frame.normal:
-        return -0.5 * ((frame.normal.y[:, None] - eta) / frame.normal.sd.at(phi)) ** 2
-    return frame.log_likelihood(surrogate.true_eta(eta, theta), theta)
 
 
 def _thinned(posterior: Posterior) -> tuple[Floats, Floats]:
@@ -158,7 +114,7 @@ def _refit(problem: Problem, task: tuple[int, int, Floats]) -> float:
         posterior = sample(replace(problem, data=data), DRAWS // 2, np.random.default_rng(seed))
     except ConvergenceError:
         return np.nan
-    return _bridge(with_it, study_log_densities(surrogate_of(problem), *_thinned(posterior))[study])
+    return _bridge(with_it, study_log_densities(problem, *_thinned(posterior))[study])
 
 
 def _bridge(with_it: Floats, without_it: Floats) -> float:

@@ -35,10 +35,16 @@ def baseline_draws(fit: Fitted, options: Absolute, scale: NaturalScale, treatmen
     every = np.arange(fit.posterior.theta[:, :, 0].size)
     if options.baseline_outcome is not None:
         if options.baseline_from or options.baseline_study:
-            raise InputError("--baseline-outcome states the baseline: leave out --baseline-from and --baseline-study.")
+            raise InputError(
+                "--baseline-outcome states the baseline: leave out --baseline-from and --baseline-study.",
+                option="baseline_outcome",
+            )
         return _stated(fit, options.baseline_outcome, scale, every)
     if fit.model.effect_names != fit.model.network.treatments or treatment not in fit.network.treatments:
-        raise InputError(f"No treatment in the data is just {treatment}: state the baseline with --baseline-outcome.")
+        raise InputError(
+            f"No treatment in the data is just {treatment}: state the baseline with --baseline-outcome.",
+            option="baseline_outcome",
+        )
     if options.baseline_from == "studies" or (len(options.baseline_study) == 1 and not options.baseline_from):
         return _fitted_studies(fit, options.baseline_study, treatment)
     return _separate_model(fit, options, treatment, every)
@@ -51,7 +57,8 @@ def _stated(fit: Fitted, stated: str | float, scale: NaturalScale, every: Ints) 
     if is_bare and scale.link != "identity" and 0 < uncertain.values[0] < (1 if scale.quantity == "risk" else np.inf):
         raise InputError(
             f"--baseline-outcome {stated} could be a {scale.quantity} or its {scale.link}. "
-            f"Write {scale.quantity}({stated}) for the first, or fixed({stated}) for the second."
+            f"Write {scale.quantity}({stated}) for the first, or fixed({stated}) for the second.",
+            option="baseline_outcome",
         )
     draws = uncertain.draw(fit.generator("baseline"), len(every))
     if uncertain.family in own:
@@ -64,14 +71,16 @@ def _chosen_arms(network: Network, names: tuple[str, ...]) -> Bools:
     has_level = ~network.of_kind("contrast")
     chosen = np.isin(network.study, [network.study_index(name) for name in names])
     if (chosen & ~has_level).any():
-        raise InputError(f"{network.where(chosen & ~has_level)}: contrasts give no baseline. Use --baseline-outcome.")
+        raise network.error(
+            chosen & ~has_level, "contrasts give no baseline. Use --baseline-outcome.", option="baseline_outcome"
+        )
     return chosen if names else has_level
 
 
 def _fitted_studies(fit: Fitted, names: tuple[str, ...], treatment: str) -> Baseline:
     """A study without an arm on the treatment gives what its own arms and the mean effects imply."""
     if not names:
-        raise InputError("--baseline-from studies needs at least one --baseline-study.")
+        raise InputError("--baseline-from studies needs at least one --baseline-study.", option="baseline_from")
     model, network, kept = fit.model, fit.model.network, fit.posterior.arms.kept
     levels = []
     for study in sorted(set(network.study[_chosen_arms(network, names)].tolist())):
@@ -81,8 +90,10 @@ def _fitted_studies(fit: Fitted, names: tuple[str, ...], treatment: str) -> Base
         level = (fit.posterior.arms.eta[:, used] - link_offsets(network, model.outcome)[used]).mean(1)
         if not len(own):
             gap = model.effect_rows[model.effect_index(treatment)] - model.effect_rows[network.treatment[arms]].mean(0)
-            if fit.spec.regression or any(model.caveats_of(gap[None])):
-                raise InputError(f"{network.where(arms)}: no arm is on {treatment}. Choose another --baseline-study.")
+            if fit.spec.regression.is_used or any(model.caveat_labels(gap[None])):
+                raise network.error(
+                    arms, f"no arm is on {treatment}. Choose another --baseline-study.", option="baseline_study"
+                )
             level = level + fit.combine(gap[None]).ravel()[kept]
         levels.append(level)
     average = "the average of the fitted values" if len(levels) > 1 else "the fitted value"
@@ -103,14 +114,16 @@ def _separate_model(fit: Fitted, options: Absolute, treatment: str, every: Ints)
     chosen = _chosen_arms(network, options.baseline_study)
     arms = chosen & (network.treatment == network.treatment_index(treatment))
     if options.baseline_study and (lacking := chosen & (network.by_study(arms) == 0)).any():
-        raise InputError(f"{network.where(lacking)}: no arm is on {treatment}. Use --baseline-from studies.")
+        raise network.error(lacking, f"no arm is on {treatment}. Use --baseline-from studies.", option="baseline_from")
     count = len(set(network.study[arms].tolist()))
     if count < FEWEST_STUDIES:
         raise InputError(
             f"{network.source}: the outcome under {treatment} is reported by {counted(count, 'study', 'studies')}, "
             f"and a model of baselines needs {FEWEST_STUDIES}. State it with --baseline-outcome"
             + ", or use --baseline-from studies with --baseline-study." * bool(count)
-            + "." * (not count)
+            + "." * (not count),
+            option="baseline_outcome",
+            source=network.source,
         )
     alone = replace(network.keep(arms), patients=None, texts={}, notes=())
     spec = Spec.of(link=fit.model.outcome.link, effects="common", baseline="exchangeable", seed=fit.spec.seed + 1)

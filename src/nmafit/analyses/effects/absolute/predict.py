@@ -1,7 +1,6 @@
 """Absolute outcomes under each treatment, for any kind of model."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from nmafit.arrays import Floats
 from nmafit.data.columns.cells import name_key
 from nmafit.errors import InputError, listing, unknown
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.identification import NOT_ESTIMABLE
+from nmafit.model.effects.add_on.part import AddOn
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.results.families.ordered import cutpoint_draws
 from nmafit.results.outcomes import Outcomes
 from nmafit.spec.decision import Absolute
@@ -30,7 +30,10 @@ def absolute_outcomes(fit: Fitted, options: Absolute) -> Outcomes:
     names, effects, caveats = effects_against(fit, options)
     effects = effects[:, baseline.kept]
     if np.isnan(effects[:, 0]).sum() == len(names) - 1:
-        raise InputError(f"No treatment can be compared with {treatment}: choose another --baseline-treatment.")
+        raise InputError(
+            f"No treatment can be compared with {treatment}: choose another --baseline-treatment.",
+            option="baseline_treatment",
+        )
     inputs = {"baseline": baseline.draws} | {
         f"effect[{name}]": draws for name, draws in zip(names, effects, strict=True) if not np.isnan(draws[0])
     }
@@ -55,7 +58,10 @@ def absolute_outcomes(fit: Fitted, options: Absolute) -> Outcomes:
 
 def _require_one_effect_each(fit: Fitted) -> None:
     if fit.spec.consistency.is_relaxed:
-        raise InputError("An inconsistency model gives a treatment no one effect: leave out --split, --inconsistency.")
+        raise InputError(
+            "An inconsistency model gives a treatment no one effect: leave out --split, --inconsistency.",
+            option="split",
+        )
 
 
 def gives_own_outcomes(fit: Fitted) -> bool:
@@ -68,7 +74,8 @@ def baseline_treatment(fit: Fitted, options: Absolute) -> str:
     if model.reference is None:
         raise InputError(
             "Effects that `terms` spell out are not treatments to choose among. Add --ignore-columns terms to "
-            "analyse whole regimens, or give the draws to an economic model of your own."
+            "analyse whole regimens, or give the draws to an economic model of your own.",
+            option="ignore_columns",
         )
     if options.baseline_treatment is None:
         return model.reference
@@ -90,12 +97,12 @@ def effects_against(fit: Fitted, options: Absolute) -> tuple[tuple[str, ...], Fl
     """Names, draws (treatments, draws) against the baseline's treatment with NaN if not estimable, and caveats."""
     _require_one_effect_each(fit)
     model, names, rows = fit.model, fit.model.effect_names, fit.model.effect_rows
-    base = names.index(baseline_treatment(fit, options)) if model.reference or options else None
+    base = names.index(baseline_treatment(fit, options)) if model.reference or options.given() else None
     rows = rows if base is None else rows - rows[base]
-    draws, caveats = fit.combine(rows), model.caveats_of(rows)
+    draws, caveats = fit.combine(rows), model.caveat_labels(rows)
     if options.predictive_effects and base is not None:
         draws = draws + _new_study_errors(fit, draws.shape, base)
-    draws[[caveat == NOT_ESTIMABLE for caveat in caveats]] = np.nan
+    draws[[caveat == NOT_ESTIMABLE.label for caveat in caveats]] = np.nan
     return names, draws.reshape(len(names), -1), tuple(caveats)
 
 
@@ -107,24 +114,31 @@ def _new_study_errors(fit: Fitted, shape: tuple[int, ...], base: int) -> Floats:
     errors, model = new_study_draws(fit, np.zeros(shape)), fit.model
     groups, reference = model.comparable(), model.effect_index(str(model.reference))
     if groups[base] != groups[reference]:
-        raise InputError("--predictive-effects needs a baseline treatment in the reference's part of the network.")
+        raise InputError(
+            "--predictive-effects needs a baseline treatment in the reference's part of the network.",
+            option="predictive_effects",
+        )
     if fit.spec.heterogeneity == "correlated":
         errors *= np.sqrt(0.5)
     elif fit.spec.heterogeneity == "uncorrelated":
         errors[base] = 0
     else:
-        control = control_name(model.network, fit.spec, model.extras)
+        control = control_name(model.network, fit.spec, model.part(AddOn))
         errors[reference if control is None else model.effect_index(control)] = 0
     return errors - errors[base]
 
 
 def _baseline_slopes(fit: Fitted, treatment: str) -> tuple[Floats, float]:
     """How each effect changes with the control's outcome, and the outcome at which effects are reported."""
-    from nmafit.model.covariates.baseline_risk import BASELINE_RISK, BaselineRisk
+    from nmafit.model.covariates.baseline_risk import BaselineRisk
 
-    control, centre, slopes = cast(BaselineRisk, fit.model.extras[BASELINE_RISK])
+    part = fit.model.require(BaselineRisk)
+    control, centre, slopes = part.control, part.centre, part.slopes
     if treatment != control:
-        raise InputError(f"Effects depend on the outcome under {control}, so that must be the --baseline-treatment.")
+        raise InputError(
+            f"Effects depend on the outcome under {control}, so that must be the --baseline-treatment.",
+            option="baseline_treatment",
+        )
     return np.tensordot(slopes, fit.posterior.phi, (1, 2)).reshape(len(slopes), -1), centre
 
 
@@ -132,11 +146,14 @@ def _threshold(fit: Fitted, category: str | None) -> str | None:
     """The category that an ordered outcome must reach to count as an event."""
     if fit.model.outcome.kind != "ordered":
         if category:
-            raise InputError("--category is for ordered outcomes.")
+            raise InputError("--category is for ordered outcomes.", option="category")
         return None
     reached = {name_key(name): name for name in fit.model.network.categories[1:]}
     if category is None:
-        raise InputError(f"Say which threshold is the event: give --category with one of {listing(reached.values())}.")
+        raise InputError(
+            f"Say which threshold is the event: give --category with one of {listing(reached.values())}.",
+            option="category",
+        )
     if name_key(category) not in reached:
         raise unknown("--category", category, reached.values())
     return reached[name_key(category)]
@@ -154,9 +171,9 @@ def _scale_notes(fit: Fitted) -> list[str]:
     outcome, notes = fit.model.outcome, []
     if outcome.kind == "ordered":
         notes.append(f"The baseline describes reaching at least {fit.model.network.categories[1]}.")
-    if outcome.measure == "difference":
+    if outcome.measure.name == "difference":
         notes.append("The contrasts are added to the baseline as they are. If they are log ratios, give --link.")
-    if outcome.measure.startswith("standardised"):
+    if outcome.measure.name.startswith("standardised"):
         notes.append("The baseline and the outcomes are in standard deviations, as the effects are.")
     if fit.spec.regression.baseline_risk:
         notes.append("In each draw the effects are those at that draw's baseline.")
@@ -171,14 +188,14 @@ def _refuse_given(options: Absolute, allowed: tuple[str, ...], instead: str) -> 
 
 
 def _survival_outcomes(fit: Fitted, options: Absolute) -> Outcomes:
-    from nmafit.results.families.survival import survival_outcomes
+    from nmafit.results.families.survival.summaries import survival_outcomes
 
     _refuse_given(options, (), "--survival-in and --horizon")
     return survival_outcomes(fit)
 
 
 def _adjusted_outcomes(fit: Fitted, options: Absolute, scale: NaturalScale, threshold: str | None) -> Outcomes:
-    from nmafit.results.families.population import population_outcomes
+    from nmafit.results.families.population.outcomes import population_outcomes
 
     stated = () if options.baseline_outcome is None else ("baseline_outcome", "baseline_treatment")
     _refuse_given(options, ("category", *stated), "a target population, with --baseline-outcome or --target-baseline")

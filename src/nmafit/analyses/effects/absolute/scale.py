@@ -22,13 +22,16 @@ class NaturalScale(NamedTuple):
 
     @classmethod
     def of(cls, fit: Fitted, followup: float | None) -> "NaturalScale":
-        kind, link, measure = fit.model.outcome
+        outcome = fit.model.outcome
+        kind, link, measure = outcome.kind, outcome.link, outcome.measure.name
         if kind in ("binary", "ordered") or "risk" in measure or link not in ("identity", "log"):
             quantity = "risk"
         else:
             quantity = "rate" if link == "log" else "mean"
         if followup and quantity != "rate" and link != "cloglog":
-            raise InputError(f"--followup needs a model of hazards or rates, and this one gives the {measure}.")
+            raise InputError(
+                f"--followup needs a model of hazards or rates, and this one gives the {measure}.", option="followup"
+            )
         if not followup and link == "cloglog" and np.isfinite(fit.model.network.column("followup")).any():
             followup = 1.0
         return cls(quantity, link, followup)
@@ -58,5 +61,5 @@ class NaturalScale(NamedTuple):
         said = f"With this baseline, the {self.link} link puts the risk under {names[shares.argmax()]} outside 0 to 1"
         said += f" in {100 * shares.max():.2g}% of draws"
         if shares.max() > MAX_IMPOSSIBLE:
-            raise InputError(f"{said}. Use --link logit, or another baseline.")
+            raise InputError(f"{said}. Use --link logit, or another baseline.", option="link")
         return np.clip(outcomes, 0, 1), [f"{said}; such draws were set to the limit."]

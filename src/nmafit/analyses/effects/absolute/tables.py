@@ -5,16 +5,17 @@ from collections.abc import Iterable
 import numpy as np
 
 from nmafit.arrays import Floats
-from nmafit.results.columns import join_labels, make_table
+from nmafit.results.columns import make_table
+from nmafit.results.estimate import STATISTICS
 from nmafit.results.outcomes import Outcomes
-from nmafit.results.summary import STATISTICS, Summary, summarise
+from nmafit.results.untyped import Summary, join_labels, summary_cells
 from nmafit.table import Table
 
 
 def summaries(draws: Floats) -> list[Summary]:
     """A row of NaN gets no numbers."""
     known = ~np.isnan(draws[:, 0])
-    found = iter(summarise(draws[known]))
+    found = iter(summary_cells(draws[known]))
     return [next(found) if is_known else dict.fromkeys(STATISTICS) for is_known in known]
 
 

@@ -34,9 +34,12 @@ UNANCHORED = (
 class Comparisons:
     def __init__(self, network: Network, spec: Spec, options: Pairing, also_used: tuple[str, ...] = ()) -> None:
         if not spec.population.adjust:
-            raise InputError("Name the covariates to adjust for in --adjust.")
+            raise InputError("Name the covariates to adjust for in --adjust.", option="adjust")
         if spec.population.target:
-            raise InputError("MAIC and STC hold only in an aggregate study's population: give --target-study instead.")
+            raise InputError(
+                "MAIC and STC hold only in an aggregate study's population: give --target-study instead.",
+                option="target_study",
+            )
         self.network, self.spec, self.options = network, spec, options
         self.outcome = choose_outcome(network, spec)
         self.covariates = find_covariates(network, spec.population.adjust)
@@ -110,7 +113,9 @@ class Comparisons:
             "Each estimate holds in its target study's population alone. Intervals are 95% confidence intervals.",
             *[f"Not used here: {', '.join(self.unused)}."] * bool(self.unused),
         ]
-        table = make_table(title, rows, self.outcome.measure, notes, {"ratio": (self.outcome.ratio or "").capitalize()})
+        table = make_table(
+            title, rows, self.outcome.measure.name, notes, {"ratio": (self.outcome.ratio or "").capitalize()}
+        )
         return table.select(*sorted(table.columns, key="caveat".__eq__))
 
     def _cells(self, method: Method, pair: Pair, endpoint: Endpoint) -> Row:

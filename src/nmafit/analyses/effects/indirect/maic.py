@@ -58,7 +58,10 @@ class Matched(NamedTuple):
 class Maic:
     def __init__(self, comparisons: Comparisons, match_sds: bool) -> None:
         if not (comparisons.options.unanchored or comparisons.modifiers.any()):
-            raise InputError("An anchored MAIC matches effect modifiers, but every covariate is in --prognostic.")
+            raise InputError(
+                "An anchored MAIC matches effect modifiers, but every covariate is in --prognostic.",
+                option="prognostic",
+            )
         self.comparisons, self.match_sds = comparisons, match_sds
         distinct = {self._key(pair): pair for pair in comparisons.pairs}
         self.found = {key: self._match(pair) for key, pair in distinct.items()}

@@ -8,10 +8,10 @@ import numpy as np
 
 from nmafit.arrays import Ints
 from nmafit.data.network import Network
+from nmafit.data.regimens import USUAL_REFERENCES
 from nmafit.errors import InputError, listing
 from nmafit.model.covariates.adjustment.covariates import Covariates
 from nmafit.model.covariates.adjustment.target import study_index
-from nmafit.model.evidence import USUAL_REFERENCES
 from nmafit.spec import Spec
 from nmafit.spec.population import Pairing
 
@@ -31,7 +31,7 @@ class Pair(NamedTuple):
 
 def find_pairs(network: Network, covariates: Covariates, spec: Spec, options: Pairing) -> list[Pair]:
     if options.unanchored and options.anchor:
-        raise InputError("Give --anchor or --unanchored, not both.")
+        raise InputError("Give --anchor or --unanchored, not both.", option="anchor")
     has_rows = (network.by_study(~covariates.observed) == 0)[network.first_arm]
     indexes, targets = np.flatnonzero(has_rows).tolist(), np.flatnonzero(~has_rows).tolist()
     if options.index_study:
@@ -39,9 +39,13 @@ def find_pairs(network: Network, covariates: Covariates, spec: Spec, options: Pa
     if spec.population.target_study:
         targets = [study_index(network, spec.population.target_study, "--target-study")]
     if not indexes or not has_rows[indexes].all():
-        raise InputError("The study to be adjusted needs patient rows with covariates: see --ipd and --index-study.")
+        raise InputError(
+            "The study to be adjusted needs patient rows with covariates: see --ipd and --index-study.", option="ipd"
+        )
     if not targets:
-        raise InputError("Every study has patient rows, so none is the obvious target: give --target-study.")
+        raise InputError(
+            "Every study has patient rows, so none is the obvious target: give --target-study.", option="target_study"
+        )
     studies = [(index, target) for index, target in product(indexes, targets) if index != target]
     pairs = [pair for index, target in studies for pair in _between(network, spec, options, index, target)]
     if not pairs:
@@ -53,11 +57,13 @@ def find_pairs(network: Network, covariates: Covariates, spec: Spec, options: Pa
                 if options.unanchored
                 else f" through {options.anchor or 'a common comparator'}. --unanchored needs no such comparator, but "
                 "assumes that every prognostic factor and effect modifier has been adjusted for."
-            )
+            ),
+            option="unanchored",
         )
     if len(pairs) > MAX_PAIRS:
         raise InputError(
-            f"That makes {len(pairs)} comparisons, over {MAX_PAIRS}: give --index-study or --target-study."
+            f"That makes {len(pairs)} comparisons, over {MAX_PAIRS}: give --index-study or --target-study.",
+            option="index_study",
         )
     return pairs
 
@@ -71,7 +77,7 @@ def _between(network: Network, spec: Spec, options: Pairing, index: int, target:
             return
         anchors = own[treatment[own] == anchor], theirs[treatment[theirs] == anchor]
         if len(anchors[1]) > 1:
-            raise InputError(f"{network.where(anchors[1])}: the common comparator has several arms; pool them first.")
+            raise network.error(anchors[1], "the common comparator has several arms; pool them first.")
         own, theirs = own[treatment[own] != anchor], theirs[treatment[theirs] != anchor]
     elif network.kinds[target] == "contrast":
         return

@@ -53,9 +53,13 @@ class Stc:
     def __init__(self, comparisons: Comparisons) -> None:
         outcome = comparisons.outcome
         if outcome.kind == "survival":
-            raise InputError("STC is not offered for survival times: use `nmafit maic`, or `nmafit fit --adjust`.")
+            raise InputError(
+                "STC is not offered for survival times: use `nmafit maic`, or `nmafit fit --adjust`.", option="adjust"
+            )
         if outcome.kind == "binary" and isinstance(LINKS[outcome.link], Bounded):
-            raise InputError(f"STC cannot use --link {outcome.link}, under which risks may lie outside 0 to 1.")
+            raise InputError(
+                f"STC cannot use --link {outcome.link}, under which risks may lie outside 0 to 1.", option="link"
+            )
         self.comparisons = comparisons
         self._averaged: dict[bytes, Floats] = {}
 

@@ -27,7 +27,7 @@ def run(subject: LazyFit, options: Select) -> Answer:
     from nmafit.analyses.sensitivity.select.tables import select
 
     if not options.candidates:
-        raise InputError("Name the covariates to choose among, as in --candidates age,weight.")
+        raise InputError("Name the covariates to choose among, as in --candidates age,weight.", option="candidates")
     found = select(subject.network, subject.spec, options.candidates, options.levels, options.search, options.top)
     flags = [f"--{level} {','.join(found.best[level])}" for level in Select().levels if found.best[level]]
     chosen = " ".join(flags) if found.gain else "the one without any candidate"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from nmafit.analyses.refits import Refit, run_refits
-from nmafit.arrays import Floats, Ints
+from nmafit.arrays import Floats
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.network import Network
 from nmafit.engine import Normal
@@ -18,7 +18,8 @@ from nmafit.model.assemble import assemble
 from nmafit.model.baselines.prepare import without_bridge
 from nmafit.model.covariates.covariate import BASELINE_RISK, Covariate
 from nmafit.model.covariates.regression import why_not_across, why_not_within
-from nmafit.model.evidence import usable_evidence
+from nmafit.model.covariates.slopes import Slopes
+from nmafit.model.usable import usable_evidence
 from nmafit.spec import Spec
 
 LEVELS = ("across", "within", "interact")
@@ -38,7 +39,7 @@ class Term(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str, bool]:
-        """As `extras["terms"]` knows it."""
+        """As `Slopes.columns` knows it."""
         is_within = self.level != "across" and self.covariate.varies_within_arms
         return self.covariate.name, "within" if is_within else "across", self.level == "interact"
 
@@ -58,7 +59,7 @@ class Space:
         self.notes: list[str] = []
         used, options = usable_evidence(network, spec)[0], spec.regression
         names = dict.fromkeys(map(network.column_name, candidates))
-        covariates = [Covariate(used, options, name, self.notes) for name in names]
+        covariates = [Covariate(used, options, name, lambda text, code: self.notes.append(text)) for name in names]
         self.terms: list[Term] = []
         for level in (level for level in LEVELS if level in levels):
             offered = [Term(level, covariate) for covariate in covariates if not self._is_given(level, covariate)]
@@ -125,7 +126,7 @@ class Scorer(Protocol):
 
 def scorer_for(space: Space) -> Scorer:
     options = space.spec.regression
-    is_plain = space.spec.bridge.baseline != "exchangeable-trials" and not options.pool_slopes
+    is_plain = space.spec.bridge.baseline_model != "exchangeable-trials" and not options.pool_slopes
     if isinstance(space.full.problem.data, Normal) and is_plain and options.interactions != "exchangeable":
         return Quadrature(space)
     return Refits(space)
@@ -156,7 +157,8 @@ def _subsets(terms: Iterable[int]) -> list[Subset]:
 def _too_many(terms: int, most: int, why: str) -> InputError:
     return InputError(
         f"--search all would score {2**terms:,} models, and its limit {why} is {2**most:,}. "
-        "Give fewer --candidates or --levels, or use --search forward."
+        "Give fewer --candidates or --levels, or use --search forward.",
+        option="search",
     )
 
 
@@ -166,7 +168,7 @@ class Quadrature:
     def __init__(self, space: Space) -> None:
         model, terms, self.refits = space.full, space.terms, Refits(space)
         self.problem, self.shifts = model.problem, model.deviance_shifts.sum(1)
-        self.columns = [cast(dict[tuple, Ints], model.extras["terms"])[term.key] for term in terms]
+        self.columns = [model.require(Slopes).columns[term.key] for term in terms]
         self.kinds = split_terms(self.problem, self.columns)
         self.sweep = Sweep(self.problem, self.columns, ())
 

@@ -13,6 +13,7 @@ from nmafit.engine.marginal.subsets import Subset
 from nmafit.errors import ConvergenceError
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
+from nmafit.model.covariates.covariate import IMPUTED
 from nmafit.results.effects import relative_effects
 from nmafit.results.parameters import parameters
 from nmafit.spec import Spec
@@ -56,7 +57,7 @@ def select(
         for subset in [*ranked[:listed], *failed]
     ]
     fit = fit_network(network, space.spec_of(ranked[0]))
-    imputed = [note for note in space.full.notes if note.startswith("Imputed")]
+    imputed = [note.text for note in space.full.notes if note.code == IMPUTED]
     notes = [note for note in dict.fromkeys([scorer.method, *space.notes, *imputed]) if note not in fit.notes]
     tables["models"] = Table.of(f"The best of {count:,} models", rows, notes=notes, labels=LABELS)
     chosen = {**space.names(ranked[0]), "dic": best.dic, "pd": best.pd}

@@ -50,17 +50,25 @@ def _sobol_scores(dimensions: int, count: int) -> Floats:
 
 def find_copula(network: Network, covariates: Covariates, options: Population) -> Copula:
     if (count := options.integration_points) and count & (count - 1):
-        raise InputError(f"--integration-points must be a power of two, such as {1 << count.bit_length()}.")
+        raise InputError(
+            f"--integration-points must be a power of two, such as {1 << count.bit_length()}.",
+            option="integration_points",
+        )
     margins = _margins(network, covariates, options)
     correlation = _within_arm_correlation(covariates)
     for pair, text in options.correlations.items():
         value = stated_number("--correlations", pair, text)
         places = [covariates.index(name.strip(), "--correlations") for name in pair.split(":")]
         if len(places) != 2 or places[0] == places[1] or not abs(value) < 1:
-            raise InputError(f"--correlations takes FIRST:SECOND=VALUE, between -1 and 1, not {pair}={value:g}.")
+            raise InputError(
+                f"--correlations takes FIRST:SECOND=VALUE, between -1 and 1, not {pair}={value:g}.",
+                option="correlations",
+            )
         correlation[places, places[::-1]] = value
     if options.correlations and np.linalg.eigvalsh(correlation)[0] < -1e-9:
-        raise InputError("--correlations contradict one another, or the patient rows' other correlations.")
+        raise InputError(
+            "--correlations contradict one another, or the patient rows' other correlations.", option="correlations"
+        )
     everyone = covariates.pooled(np.ones(len(network), bool))
     return Copula(margins, correlation, _score_root(margins, everyone, correlation))
 
@@ -75,11 +83,14 @@ def _margins(network: Network, covariates: Covariates, options: Population) -> t
             if family not in FAMILIES:
                 raise unknown("--margins distribution", given[index], FAMILIES)
             if (family == "bernoulli") != covariates.binary[index]:
-                raise InputError(f"--margins {name}={family}: bernoulli is for covariates of 0 or 1, and they for it.")
+                raise InputError(
+                    f"--margins {name}={family}: bernoulli is for covariates of 0 or 1, and they for it.",
+                    option="margins",
+                )
             margin = Margin(family, 100.0 if FAMILIES[family].bounded and means.max() > 1 else 1.0)
             wrong = ~np.array([margin.allows(*pair) for pair in zip(means, np.nan_to_num(sds), strict=True)])
             if wrong.any():
-                raise InputError(f"{network.where(wrong)}: no {family} distribution has this mean and SD of {name}.")
+                raise network.error(wrong, f"no {family} distribution has this mean and SD of {name}.")
         elif covariates.binary[index]:
             margin = Margin("bernoulli")
         else:

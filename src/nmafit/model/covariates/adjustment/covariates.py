@@ -81,9 +81,9 @@ def stated_number(flag: str, name: str, value: float | str) -> float:
 
 def find_covariates(network: Network, asked: Sequence[str]) -> Covariates:
     if len(asked) > MAX_COVARIATES:
-        raise InputError(f"--adjust takes at most {MAX_COVARIATES} covariates.")
+        raise InputError(f"--adjust takes at most {MAX_COVARIATES} covariates.", option="adjust")
     if len(set(map(heading_key, asked))) < len(asked):
-        raise InputError(f"--adjust names a covariate twice: {listing(asked)}.")
+        raise InputError(f"--adjust names a covariate twice: {listing(asked)}.", option="adjust")
     names = tuple(_name(network, name) for name in asked)
     observed, rows, arm, values = _patient_values(network, names)
     means = np.column_stack([_by_arm(network, f"{name}_mean", name) for name in names])
@@ -105,9 +105,10 @@ def find_covariates(network: Network, asked: Sequence[str]) -> Covariates:
 def require_sds(network: Network, covariates: Covariates, arms: Bools) -> None:
     for name, sds in zip(covariates.names, covariates.sds.T, strict=True):
         if (missing := arms & np.isnan(sds)).any():
-            raise InputError(
-                f"{network.where(missing)}: {name}_sd is missing. The outcome depends on how widely {name} varies in "
-                f"an arm, so give {name}_mean and {name}_sd (0 if everyone has one value), or code {name} as 0 or 1."
+            raise network.error(
+                missing,
+                f"{name}_sd is missing. The outcome depends on how widely {name} varies in "
+                f"an arm, so give {name}_mean and {name}_sd (0 if everyone has one value), or code {name} as 0 or 1.",
             )
 
 
@@ -127,10 +128,12 @@ def _name(network: Network, name: str) -> str:
         source = patients.source if patients and own in patients.texts else network.source
         raise InputError(
             f"{source}: {own} holds text, and --adjust needs numbers. Code a category as 0 or 1 for patients and as a "
-            "proportion for arms, with one column for each level but the first."
+            "proportion for arms, with one column for each level but the first.",
+            option="adjust",
+            source=source,
         )
     if own in ("y", "time", "status", "events", "mean", "diff", *network.categories):
-        raise InputError(f"--adjust cannot name {own}, which is the outcome.")
+        raise InputError(f"--adjust cannot name {own}, which is the outcome.", option="adjust")
     return own
 
 
@@ -155,13 +158,17 @@ def _patient_values(network: Network, names: tuple[str, ...]) -> tuple[Bools, In
     if missing.any():
         if absent := [name for name in names if name not in patients.numbers]:
             raise InputError(
-                f"{patients.source} has no column {listing(absent)}, which --adjust needs for each patient."
+                f"{patients.source} has no column {listing(absent)}, which --adjust needs for each patient.",
+                option="adjust",
+                source=patients.source,
             )
         lacking = [name for name, lacks in zip(names, missing.any(0), strict=True) if lacks]
         lines = patients.line[rows[missing.any(1)]]
         raise InputError(
             f"{patients.source}, {listed_rows(np.sort(lines).tolist())}: {' or '.join(lacking)} is "
-            f"missing. Fill these in or, to leave such patients out, give --complete-cases {','.join(lacking)}."
+            f"missing. Fill these in or, to leave such patients out, give --complete-cases {','.join(lacking)}.",
+            option="complete_cases",
+            source=patients.source,
         )
     return observed, rows, patients.arm[rows], values[rows]
 
@@ -174,7 +181,7 @@ def _check_summary(network: Network, name: str, means: Floats, sds: Floats, bina
         (sds < 0, f"{name}_sd is below zero"),
     ):
         if wrong.any():
-            raise InputError(f"{network.where(wrong)}: {cause}.")
+            raise network.error(wrong, f"{cause}.")
     if np.ptp(means) == 0 and not (sds > 0).any():
         raise InputError(f"{name} is {means[0]:g} throughout, so there is nothing to adjust for: leave it out.")
 

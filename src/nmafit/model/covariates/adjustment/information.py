@@ -6,12 +6,21 @@ from nmafit.arrays import Bools, Floats, Ints
 from nmafit.errors import listing
 from nmafit.model.builder import Linear, ModelBuilder
 from nmafit.model.covariates.adjustment.interactions import Terms
-from nmafit.model.identification import NOT_ESTIMABLE, informing_rows, leans_on, null_space
+from nmafit.model.identification import informing_rows, leans_on, null_space
 from nmafit.model.outcomes.scale import arm_estimates
+from nmafit.notices import NOT_ESTIMABLE, Caveat
 
-FROM_AGGREGATES = "adjustment from aggregate data alone"
-TAKEN_AS_ZERO = "takes unidentified slopes as zero"
-TOO_VAGUE = "too vague"
+FROM_AGGREGATES = Caveat(
+    "from_aggregates",
+    "adjustment from aggregate data alone",
+    "no patient rows inform the adjustment, so it is open to ecological bias.",
+)
+TAKEN_AS_ZERO = Caveat(
+    "taken_as_zero",
+    "takes unidentified slopes as zero",
+    "it is estimable only if slopes that the data cannot identify are zero.",
+)
+TOO_VAGUE = Caveat("too_vague", "too vague", "the data say too little about a slope that it rests on.")
 REMEDY = (
     "Let treatments share interactions (a class column, or --interactions shared), or name covariates that modify no "
     "effect in --prognostic"
@@ -32,7 +41,7 @@ def judge_coefficients(builder: ModelBuilder, columns: Ints, terms: Terms, betwe
         return each
     unknown = leans_on(each, null_space(informing_rows(builder, np.ones(len(builder.network), bool)))[columns])
     if unknown.any():
-        builder.notes.append(
+        builder.note(
             f"Not identified: {listing(labels[unknown])}. No patient rows inform them and too few aggregate studies "
             f"do, so whatever depends on them is not estimable. {REMEDY}."
         )
@@ -44,13 +53,13 @@ def judge_coefficients(builder: ModelBuilder, columns: Ints, terms: Terms, betwe
     if len(resting := _resting_on(builder, terms, between[:, is_vague], averaged)):
         is_vague |= ~is_left_out & leans_on(np.linalg.pinv(between), resting[:, columns].T)
         builder.caveats[TOO_VAGUE] = Linear(np.arange(size), resting)
-        builder.notes.append(
+        builder.note(
             f"Not identified in practice: {listing(labels[between[:, is_vague].any(1)])}. No patient rows inform them, "
             "and the aggregate studies differ too little. An arm's average outcome then fits a wide range of "
             f"effects, so whatever rests on those arms is not estimable. {REMEDY}, or give a tighter --prior-slope."
         )
     if (weak := leans_on(each, between[:, ~is_vague]) & ~unknown).any():
-        builder.notes.append(
+        builder.note(
             f"Only differences between arms inform {listing(labels[weak])}, not differences between patients. Such "
             "estimates are imprecise, open to ecological bias, and sensitive to --prior-slope."
         )
@@ -59,10 +68,10 @@ def judge_coefficients(builder: ModelBuilder, columns: Ints, terms: Terms, betwe
     left_out = between[:, is_left_out]
     if len(resting := _resting_on(builder, terms, left_out, averaged)):
         builder.caveats[TAKEN_AS_ZERO] = Linear(np.arange(size), resting)
-        builder.notes.append(
+        builder.note(
             f"The data cannot tell how {listing(labels[left_out.any(1)])} act between an aggregate arm's patients, so "
             "these act only through the arms' mean covariates, and are taken as zero in averaging over patients. "
-            f"A conditional effect marked '{TAKEN_AS_ZERO}' is estimable only on that assumption."
+            f"A conditional effect marked '{TAKEN_AS_ZERO.label}' is estimable only on that assumption."
         )
     outside = between[:, is_left_out | is_vague]
     return each - outside @ np.linalg.pinv(outside)

@@ -29,12 +29,16 @@ def find_terms(network: Network, covariates: Covariates, spec: Spec, reference: 
     prognostic = covariates.chosen(options.prognostic, "--prognostic")
     own = covariates.chosen(options.own_interactions, "--own-interactions")
     if (prognostic & own).any():
-        raise InputError("A covariate cannot be in both --prognostic and --own-interactions.")
+        raise InputError("A covariate cannot be in both --prognostic and --own-interactions.", option="prognostic")
     treatments, used = np.array(network.treatments, object), np.unique(network.treatment)
     if sharing == "exchangeable":
-        raise InputError("With --adjust, --interactions may be class, shared or independent.")
+        raise InputError("With --adjust, --interactions may be class, shared or independent.", option="adjust")
     if sharing == "class" and not any(network.texts.get("class", ())):
-        raise InputError(f"--interactions class needs a `class` column, and {network.source} has none.")
+        raise InputError(
+            f"--interactions class needs a `class` column, and {network.source} has none.",
+            option="interactions",
+            source=network.source,
+        )
     classes = treatments if sharing == "independent" else _classes(network)
     if sharing == "shared":
         classes = np.where(np.arange(len(treatments)) == reference, "", ACTIVE).astype(object)
@@ -66,6 +70,6 @@ def _classes(network: Network) -> np.ndarray:
         arms = (network.treatment == treatment) & (given != "")
         found = sorted({spelling[name_key(own)] for own in given[arms]})
         if len(found) > 1:
-            raise InputError(f"{network.where(arms)}: {name} is in more than one class: {listing(found)}.")
+            raise network.error(arms, f"{name} is in more than one class: {listing(found)}.")
         classes[treatment] = found[0] if found else name
     return classes

@@ -23,10 +23,11 @@ def add_adjusted_outcome(builder: ModelBuilder, adjustment: Adjustment) -> None:
     if outcome.kind == "binary" and isinstance(LINKS[outcome.link], Bounded):
         raise InputError(
             f"--adjust cannot use --link {outcome.link}, under which some patients' risks would lie outside 0 to 1. "
-            "Use logit, probit or cloglog: `nmafit populations` then gives each population's risks."
+            "Use logit, probit or cloglog: `nmafit populations` then gives each population's risks.",
+            option="adjust",
         )
     if network.patients and len(covariates.rows) < len(network.patients.arm):
-        builder.notes.append(
+        builder.note(
             f"{network.where(network.has_patients & ~covariates.observed)}: the patient rows have none of the "
             "covariates, so these arms enter through their summaries."
         )
@@ -38,8 +39,7 @@ def add_adjusted_outcome(builder: ModelBuilder, adjustment: Adjustment) -> None:
         values[np.abs(values) < 1e-9] = 0
         add_patients(builder, RowDesign(adjustment.columns, values, terms.covariate, terms.applies[network.treatment]))
     if outcome.kind != "continuous" and len(arms := np.flatnonzero(adjustment.integrated)):
-        assert isinstance(builder.data, tuple)
-        builder.data = (*builder.data, _integrated(builder, adjustment, arms))
+        builder.add_likelihood(_integrated(builder, adjustment, arms))
 
 
 def _integrated(builder: ModelBuilder, adjustment: Adjustment, arms: Ints) -> Likelihood:

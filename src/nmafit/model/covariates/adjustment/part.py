@@ -6,7 +6,7 @@ An arm's `eta` is the predictor at that arm's mean covariates. A patient's, or a
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,8 +24,11 @@ from nmafit.model.covariates.adjustment.covariates import (
 from nmafit.model.covariates.adjustment.information import judge_coefficients
 from nmafit.model.covariates.adjustment.interactions import Terms, find_terms
 from nmafit.model.covariates.adjustment.target import target_notes
+from nmafit.model.covariates.covariate import with_values
 from nmafit.model.identification import leans_on, null_space
+from nmafit.model.part import Part
 from nmafit.model.priors import normal
+from nmafit.spec import Spec
 from nmafit.spec.population import Population
 
 if TYPE_CHECKING:
@@ -44,7 +47,7 @@ can match an arm's average risk, and a vague prior would put most of its weight 
 
 
 @dataclass(frozen=True, eq=False)
-class Adjustment:
+class Adjustment(Part):
     network: Network
     options: Population
     covariates: Covariates
@@ -56,6 +59,15 @@ class Adjustment:
     unit: Floats
     seen: Floats
     """Projects the coefficients on to the combinations that are identified."""
+
+    integration_error: float | None = None
+    """In posterior SDs, once a fit has checked it."""
+
+    results = "nmafit.results.families.population.effects:population_results"
+
+    def pinned_options(self, spec: Spec) -> dict[str, Any]:
+        centres = dict(zip(self.covariates.names, self.centre, strict=True))
+        return {"centre": with_values(spec.regression.centre, centres, spec.regression.at)}
 
     @property
     def point_count(self) -> int:
@@ -109,7 +121,7 @@ class Adjustment:
 
 
 def add_adjustment(builder: ModelBuilder) -> Adjustment:
-    """Adds the coefficients, and their part in each arm's `eta`. The result is also `builder.extras["adjustment"]`."""
+    """Adds the coefficients, and their part in each arm's `eta`."""
     network, options = builder.network, builder.spec.population
     covariates = find_covariates(network, options.adjust)
     terms = find_terms(network, covariates, builder.spec, builder.reference)
@@ -122,15 +134,15 @@ def add_adjustment(builder: ModelBuilder) -> Adjustment:
     mean, sd = _priors(builder, adjustment, leans_on(np.eye(len(columns)), between))
     builder.add_columns([f"slope[{name}]" for name in terms.names], None, mean, sd**-2)
     builder.informed.append(Linear(columns, within))
-    builder.design[:, columns] = adjustment.rows(covariates.means, network.treatment)
+    builder.set_design(columns, adjustment.rows(covariates.means, network.treatment))
     for name, column, covariate in zip(terms.names, columns.tolist(), terms.covariate, strict=True):
         builder.report("slopes", name, [column], 1 / unit[covariate])
     averaged = adjustment.integrated & (not builder.outcome.has_units)
     adjustment = replace(adjustment, seen=judge_coefficients(builder, columns, terms, between, averaged))
-    builder.description.append(f"adjusted for {listing(covariates.names)}")
-    builder.notes += _notes(builder, adjustment)
-    builder.notes += target_notes(network, covariates, options)
-    builder.extras["adjustment"] = adjustment
+    builder.describe(f"adjusted for {listing(covariates.names)}")
+    builder.note(*_notes(builder, adjustment))
+    builder.note(*target_notes(network, covariates, options))
+    builder.keep(adjustment)
     return adjustment
 
 

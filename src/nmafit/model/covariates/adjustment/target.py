@@ -44,7 +44,7 @@ def stated_target(covariates: Covariates, options: Population) -> Target:
         (sd < 0, "needs an SD of zero or more for"),
     ):
         if wrong.any():
-            raise InputError(f"--target {cause} {listing(names[wrong])}.")
+            raise InputError(f"--target {cause} {listing(names[wrong])}.", option="target")
     sd[binary] = np.sqrt(mean[binary] * (1 - mean[binary]))
     borrowed = np.isnan(sd)
     sd[borrowed] = np.sqrt(np.average(np.nan_to_num(covariates.sds) ** 2, 0, covariates.sizes))[borrowed]
@@ -59,7 +59,10 @@ def stated_baseline(network: Network, options: Population) -> Prior | int | None
     if name_key(text) in map(name_key, network.studies) or "(" not in text:
         study = study_index(network, text, "--target-baseline")
         if network.kinds[study] == "contrast":
-            raise InputError(f"--target-baseline: {network.studies[study]} gives contrasts only, so has no baseline.")
+            raise InputError(
+                f"--target-baseline: {network.studies[study]} gives contrasts only, so has no baseline.",
+                option="target_baseline",
+            )
         return study
     if not (match := BETA.fullmatch(text)):
         return parse_prior(text, "--target-baseline, if neither a study nor beta(a,b),", ("normal",))
@@ -68,7 +71,10 @@ def stated_baseline(network: Network, options: Population) -> Prior | int | None
     except ValueError:
         shapes = (0, 0)
     if not all(0 < shape < 1e12 for shape in shapes) or network.kind not in ("binary", "ordered"):
-        raise InputError(f"--target-baseline {text}: a beta is for a risk, and takes two numbers above zero.")
+        raise InputError(
+            f"--target-baseline {text}: a beta is for a risk, and takes two numbers above zero.",
+            option="target_baseline",
+        )
     return Prior("beta", shapes)
 
 
@@ -76,13 +82,15 @@ def target_notes(network: Network, covariates: Covariates, options: Population) 
     """Checks the options before any time is spent on sampling."""
     baseline = stated_baseline(network, options)
     if options.target and options.target_study:
-        raise InputError("Give --target or --target-study, not both.")
+        raise InputError("Give --target or --target-study, not both.", option="target")
     if baseline is not None and not (options.target or options.target_study):
-        raise InputError("--target-baseline needs a population: give --target or --target-study.")
+        raise InputError(
+            "--target-baseline needs a population: give --target or --target-study.", option="target_baseline"
+        )
     if options.target_treatment:
         network.treatment_index(options.target_treatment)
         if not isinstance(baseline, Prior):
-            raise InputError("--target-treatment needs a distribution in --target-baseline.")
+            raise InputError("--target-treatment needs a distribution in --target-baseline.", option="target_treatment")
     if options.target_study:
         study_index(network, options.target_study, "--target-study")
     if not options.target:

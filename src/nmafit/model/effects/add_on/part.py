@@ -1,6 +1,6 @@
 """Effects in add-on designs: spelled out in `terms`, or derived from `background` and `treatment`."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from nmafit.model.effects.add_on.regimens import adds_nothing, check_backgrounds
 from nmafit.model.effects.add_on.terms import natural_order, parse_sum
 from nmafit.model.effects.unrelated import EFFECT_SD
 from nmafit.model.evidence import single_arms
+from nmafit.model.part import Part
 from nmafit.model.priors import normal
 
 
-class AddOn(NamedTuple):
-    """Kept in `extras["add-on"]`. Rows are over `columns` of `theta`."""
+@dataclass(frozen=True, eq=False)
+class AddOn(Part):
+    """Rows are over `columns` of `theta`."""
 
     therapies: Therapies
     columns: Ints
@@ -25,6 +27,8 @@ class AddOn(NamedTuple):
     """Empty where the effects are derived."""
     regimens: dict[Regimen, Floats]
     """Empty where the effects are spelled out."""
+
+    results = "nmafit.results.families.contrasts:add_on_results"
 
     def arm_effects(self, network: Network) -> Linear:
         """What each arm adds to its study's baseline."""
@@ -47,14 +51,10 @@ class AddOn(NamedTuple):
         return {step: rows[0] for step, rows in found.items() if not np.ptp(rows, axis=0).any()}
 
 
-def add_add_on_effects(builder: ModelBuilder, whole: Network) -> None:
-    """`whole` has the unused studies too, so that what they alone inform is named as not estimable."""
+def add_add_on_effects(builder: ModelBuilder) -> None:
+    """Unused studies count too, so that what they alone inform is named as not estimable."""
+    whole = builder.whole_network
     spec, therapies = builder.spec, Therapies(whole, builder.spec.bridge.control)
-    if spec.structure or spec.consistency:
-        raise InputError(
-            f"{whole.source} has `terms` or `background`, which class, component and inconsistency models cannot "
-            "use. Write each arm's whole regimen in `treatment`, and add --ignore-columns background,terms."
-        )
     steps = therapies.steps(whole)
     terms = sorted({term for own in arm_terms(whole) for term in own}, key=natural_order)
     if terms:
@@ -66,15 +66,16 @@ def add_add_on_effects(builder: ModelBuilder, whole: Network) -> None:
     label = "each term" if terms else "each basic effect of an added treatment"
     mean, sd = builder.prior("prior_effect", label, normal(0, EFFECT_SD * builder.unit())).prior.values
     columns = builder.add_columns(names, None, mean, sd**-2)
-    builder.extras["add-on"] = add_on = AddOn(therapies, columns, terms, regimens)
-    builder.design[:, columns] = add_on.arm_effects(builder.network).weights
+    add_on = AddOn(therapies, columns, terms, regimens)
+    builder.keep(add_on)
+    builder.set_design(columns, add_on.arm_effects(builder.network).weights)
     if terms:
         builder.effects, builder.effect_names, builder.reference_name = (
             Linear(columns, np.eye(len(terms))),
             tuple(terms),
             None,
         )
-        builder.description.append("effects as spelled out in `terms`")
+        builder.describe("effects as spelled out in `terms`")
         return
     builder.effect_names = tuple(map(therapies.name, regimens))
     studied = {step.regimen for step in therapies.steps(builder.network)}
@@ -84,17 +85,15 @@ def add_add_on_effects(builder: ModelBuilder, whole: Network) -> None:
         raise unknown("regimen", str(spec.reference), builder.effect_names)
     builder.effects = Linear(columns, np.array(list(regimens.values())) - regimens[reference])
     builder.reference_name = therapies.name(reference)
-    builder.description.append("treatments added to background therapy")
-    builder.notes.append(
+    builder.describe("treatments added to background therapy")
+    builder.note(
         "Effects are those of whole regimens (`background` plus `treatment`). A treatment's effect may differ by "
         "background, and the order in which therapies were started is taken not to matter."
     )
     if not adds_nothing(steps).any():
-        builder.notes.append(
-            "Every arm is read as adding a therapy. If one treatment adds nothing, name it with --control."
-        )
+        builder.note("Every arm is read as adding a therapy. If one treatment adds nothing, name it with --control.")
     if (blank := whole.by_study(np.array(whole.texts["background"]) != "") == 0).any():
-        builder.notes.append(f"{whole.where(blank)}: `background` is empty, and is read as none.")
+        builder.note(f"{whole.where(blank)}: `background` is empty, and is read as none.")
 
 
 def arm_terms(network: Network) -> list[dict[str, float]]:
@@ -104,9 +103,10 @@ def arm_terms(network: Network) -> list[dict[str, float]]:
         try:
             sums[cell] = sums[cell] if cell in sums else parse_sum(cell)
         except ValueError as error:
-            raise InputError(
-                f"{network.where(np.array([arm]))}: `terms` cannot be read from '{error}' on. "
-                "Write a sum such as b1+b3-b2 or 0.5*b1, and leave a control arm's empty."
+            raise network.error(
+                np.array([arm]),
+                f"`terms` cannot be read from '{error}' on. "
+                "Write a sum such as b1+b3-b2 or 0.5*b1, and leave a control arm's empty.",
             ) from None
     return [sums[cell] for cell in cells]
 
@@ -123,13 +123,15 @@ def _check_terms(builder: ModelBuilder, network: Network, inert: Bools) -> None:
     differs = np.zeros(len(network))
     differs[empty] = (network.treatment[empty] != network.treatment[first_empty]) & ~(inert[empty] & inert[first_empty])
     if (missing := empty & ~inert & ((~is_control & ~alone) | (network.by_study(differs) > 0))).any():
-        raise InputError(
-            f"{network.where(missing)}: `terms` is empty, which would make this a control arm. "
-            "Spell out its effect, or write 0 if it has none."
+        raise network.error(
+            missing,
+            "`terms` is empty, which would make this a control arm. Spell out its effect, or write 0 if it has none.",
         )
     reference = builder.spec.reference
     if reference is not None and not empty[network.treatment == network.treatment_index(reference)].all():
         raise InputError(
             f"--reference {reference} cannot apply: `terms` name the effects in {network.source}. "
-            "Ask for a difference of terms with --contrast."
+            "Ask for a difference of terms with --contrast.",
+            option="reference",
+            source=network.source,
         )

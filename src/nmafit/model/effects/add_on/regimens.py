@@ -19,9 +19,10 @@ def check_backgrounds(network: Network, steps: list[Step]) -> None:
         for step, first in zip(steps, network.first_arm[network.study], strict=True)
     ]
     if any(mixed):
-        raise InputError(
-            f"{network.where(network.by_study(np.array(mixed)) > 0)}: the arms of one study have different "
-            "`background` therapies, which were not randomised. Give each background its own study name."
+        raise network.error(
+            network.by_study(np.array(mixed)) > 0,
+            "the arms of one study have different "
+            "`background` therapies, which were not randomised. Give each background its own study name.",
         )
 
 
@@ -50,5 +51,7 @@ def regimen_basis(network: Network, steps: list[Step], therapies: Therapies) -> 
                 tree[node] = tree[start]
                 tree[start].append(node)
     if not names:
-        raise InputError(f"{network.source}: no arm adds anything to {listing(map(therapies.name, nodes))}.")
+        raise InputError(
+            f"{network.source}: no arm adds anything to {listing(map(therapies.name, nodes))}.", source=network.source
+        )
     return names, rows

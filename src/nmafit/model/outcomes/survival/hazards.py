@@ -1,31 +1,34 @@
 """Survival times: patients' own, or those reconstructed from Kaplan-Meier curves."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from nmafit.arrays import Ints
-from nmafit.model.builder import ModelBuilder
+from nmafit.model.builder import PATIENT_LEVEL_ESS, ModelBuilder
+from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.outcomes.survival.covariates import NO_COVARIATES, Covariates
 from nmafit.model.outcomes.survival.likelihood import SurvivalTimes
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.model.outcomes.survival.scope import check_data, check_options, describe
 from nmafit.model.outcomes.survival.shapes import Shapes, add_shapes
-
-if TYPE_CHECKING:
-    from nmafit.model.covariates.adjustment.part import Adjustment
+from nmafit.model.part import Part
 
 
-class Hazards(NamedTuple):
-    """What results need of a survival model; it is `extras["survival"]`."""
+@dataclass(frozen=True, eq=False)
+class Hazards(Part):
+    """What results need of a survival model."""
 
     records: Records
     shapes: Shapes
-    adjustment: "Adjustment | None"
+    adjustment: Adjustment | None
+
+    results = "nmafit.results.families.survival.summaries:survival_results"
 
 
-def add_survival(builder: ModelBuilder, adjustment: "Adjustment | None") -> None:
-    network = builder.network
+def add_survival(builder: ModelBuilder) -> None:
+    network, adjustment = builder.network, builder.part(Adjustment)
+    builder.default_ess = PATIENT_LEVEL_ESS
     check_options(network, builder.spec)
     assert network.patients is not None and isinstance(builder.data, tuple)
     records = Records.of(network.patients)
@@ -38,13 +41,13 @@ def add_survival(builder: ModelBuilder, adjustment: "Adjustment | None") -> None
         for arms in stratum.arms[:, None] if shapes.by_treatment or is_mixed else [stratum.arms]:
             shape = shapes.of(stratum, network.treatment[arms[0]])
             covariates = _covariates(adjustment, arms)
-            builder.data += (SurvivalTimes(arms, weighted.of_arms(arms), stratum.family, shape, covariates),)
+            builder.add_likelihood(SurvivalTimes(arms, weighted.of_arms(arms), stratum.family, shape, covariates))
     builder.points = np.where(network.has_patients, network.column("n"), builder.points)
     builder.has_residual_deviance = False
-    builder.extras["survival"] = Hazards(records, shapes, adjustment)
+    builder.keep(Hazards(records, shapes, adjustment))
 
 
-def _covariates(adjustment: "Adjustment | None", arms: Ints) -> Covariates:
+def _covariates(adjustment: Adjustment | None, arms: Ints) -> Covariates:
     if adjustment is None:
         return NO_COVARIATES
     if adjustment.integrated[arms].all():

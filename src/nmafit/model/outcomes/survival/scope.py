@@ -8,17 +8,23 @@ from nmafit.data.network import Network
 from nmafit.errors import InputError, listing
 from nmafit.model.builder import ModelBuilder
 from nmafit.model.covariates.adjustment.target import stated_baseline, study_index
+from nmafit.model.outcomes.base import Measure
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.model.outcomes.survival.shapes import ACCELERATED, SPLINE_DEGREES
 from nmafit.model.priors import Prior
+from nmafit.notices import Caveat
 from nmafit.spec import Spec
 from nmafit.spec.survival import Survival
 
 NAMES = {"mspline": "M-spline", "weibull": "Weibull", "gompertz": "Gompertz"}
 IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
-ACCELERATION = "log acceleration factor"
-LEVEL = "difference in log scale"
-LEVEL_ONLY = "hazards not proportional"
+ACCELERATION = Measure("log acceleration factor", "acceleration factor")
+LEVEL = Measure("difference in log scale")
+LEVEL_ONLY = Caveat(
+    "level_only",
+    "hazards not proportional",
+    "the hazard ratio changes over time, so this one number does not describe the effect.",
+)
 
 
 def check_options(network: Network, spec: Spec) -> None:
@@ -48,7 +54,9 @@ def discount_rate(options: Survival) -> float:
     if not options.discount:
         return 0.0
     if not options.time_unit:
-        raise InputError("--discount is a yearly rate: give --time-unit to say what the times are counted in.")
+        raise InputError(
+            "--discount is a yearly rate: give --time-unit to say what the times are counted in.", option="discount"
+        )
     return math.log1p(options.discount) / IN_A_YEAR[options.time_unit]
 
 
@@ -56,7 +64,10 @@ def baseline_study(network: Network, spec: Spec) -> int | None:
     """The study whose baseline hazard the user chose, for its own population or for a target."""
     lent, name = stated_baseline(network, spec.population), spec.survival.survival_in
     if isinstance(lent, Prior):
-        raise InputError("With survival times --target-baseline names a study, whose baseline hazard is borrowed.")
+        raise InputError(
+            "With survival times --target-baseline names a study, whose baseline hazard is borrowed.",
+            option="target_baseline",
+        )
     if name is not None:
         study, flag = study_index(network, name, "--survival-in"), "--survival-in"
     elif lent is None and spec.population.target_study:
@@ -64,7 +75,9 @@ def baseline_study(network: Network, spec: Spec) -> int | None:
     else:
         return lent
     if lent not in (None, study):
-        raise InputError("--survival-in and --target-baseline name different studies: give one of them.")
+        raise InputError(
+            "--survival-in and --target-baseline name different studies: give one of them.", option="survival_in"
+        )
     if flag and network.kinds[study] == "contrast":
         raise InputError(f"{flag}: {network.studies[study]} gives contrasts only, so has no baseline hazard.")
     return None if network.kinds[study] == "contrast" else study
@@ -72,12 +85,16 @@ def baseline_study(network: Network, spec: Spec) -> int | None:
 
 def check_data(network: Network, records: Records) -> None:
     if not len(records.event_times):
-        raise InputError(f"{network.source}: no patient has an event, so there is no hazard to estimate.")
+        raise InputError(
+            f"{network.source}: no patient has an event, so there is no hazard to estimate.", source=network.source
+        )
     survived = np.bincount(records.arm, records.time > records.entry, len(network)) > 0
     if (unbounded := network.has_patients & ~survived).any():
-        raise InputError(
-            f"{network.where(unbounded)}: no patient in the arm is known to have survived for any time, so nothing "
-            "bounds its hazard. Check `time` and `status`, or leave the study out with --exclude."
+        raise network.error(
+            unbounded,
+            "no patient in the arm is known to have survived for any time, so nothing "
+            "bounds its hazard. Check `time` and `status`, or leave the study out with --exclude.",
+            option="exclude",
         )
 
 
@@ -85,18 +102,18 @@ def describe(builder: ModelBuilder) -> None:
     options = builder.spec.survival
     by = {"study": "study", "treatment": "study and treatment", "arm": "arm"}[options.shape_by]
     shape = "" if options.hazard == "exponential" else f" with a shape by {by}"
-    builder.description.append(f"{NAMES.get(options.hazard, options.hazard)} hazard{shape}")
+    builder.describe(f"{NAMES.get(options.hazard, options.hazard)} hazard{shape}")
     if options.shape_by != "study":
         builder.outcome = builder.outcome._replace(measure=LEVEL)
         builder.caveats[LEVEL_ONLY] = builder.effects
-        builder.notes.append(
+        builder.note(
             "Hazards are not proportional, so no one number is a treatment's effect. The effects shown, and any "
             "ranks or checks built on them, compare only the level of the curves (lower is longer survival) and "
             "depend on how the shape is written. Compare treatments by their curves and restricted mean survival."
         )
     elif options.hazard in ACCELERATED:
         builder.outcome = builder.outcome._replace(measure=ACCELERATION)
-        builder.notes.append(
+        builder.note(
             "An acceleration factor is how much faster time runs to the event: below 1 means longer survival. "
             "Its reciprocal is the ratio of survival times."
         )

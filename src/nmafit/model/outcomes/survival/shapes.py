@@ -72,7 +72,9 @@ def _add_splines(builder: ModelBuilder, records: Records) -> Shapes:
     if options.knot_times and (max(options.knot_times) >= records.last_time or len(options.knot_times) > MAX_KNOTS):
         raise InputError(
             f"--knot-times takes at most {MAX_KNOTS} times, all before the last in {network.source}, "
-            f"which is {records.last_time:g}."
+            f"which is {records.last_time:g}.",
+            option="knot_times",
+            source=network.source,
         )
 
     def spline_for(own: Records) -> Spline:
@@ -94,7 +96,7 @@ def _add_splines(builder: ModelBuilder, records: Records) -> Shapes:
     named_arms, shared = _strata(builder), None
     if options.smoothing == "shared" or (not options.smoothing and len(named_arms) > MAX_SEPARATE):
         shared = builder.add_hyperparameter("smoothing", "shared", prior)
-        builder.description.append("one smoothing SD")
+        builder.describe("one smoothing SD")
     for name, arms in named_arms:
         study = records.of_arms(network.arms_of(network.study[arms[0]]))
         spline = common if options.shape_by == "treatment" else spline_for(study)

@@ -1,6 +1,6 @@
 """Predicted arms against observed ones: the checks that a bridge can be given."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -20,7 +20,7 @@ from nmafit.model.evidence import single_arms
 from nmafit.model.heterogeneity.about_control import additions
 from nmafit.model.links import LINKS
 from nmafit.model.outcomes.scale import OutcomeScale, link_offsets
-from nmafit.results.summary import summarise
+from nmafit.results.untyped import summary_cells
 from nmafit.spec import Spec
 from nmafit.table import Table
 
@@ -45,7 +45,7 @@ def against_prediction(
         exposure = network.column("exposure")[arm]
         observed = network.column("events")[arm] / exposure
         replicates = rng.poisson(np.exp(np.minimum(eta + np.log(exposure), 40))) / exposure
-    [summary] = summarise(replicates[None])
+    [summary] = summary_cells(replicates[None])
     below = ((replicates < observed).mean() + (replicates <= observed).mean()) / 2
     return {
         "study": network.studies[network.study[arm]],
@@ -61,7 +61,7 @@ def against_prediction(
 
 def single_arm_check(fit: Fitted) -> Table | None:
     """Single arms whose effect the trials estimate: the fit never saw them, so it should predict them."""
-    stages = cast(Stages | None, fit.model.extras.get("stages"))
+    stages = fit.model.part(Stages)
     if stages is None or stages.controls.matches is not None:
         return None
     network, rng, rows = stages.network, fit.generator("single arms"), []
@@ -92,13 +92,16 @@ class Hidden(NamedTuple):
 def holdout(network: Network, spec: Spec) -> Table:
     """Hides each trial's control arm in turn, and predicts it from the others."""
     spec = spec.replace(constructed_control=None, design_effects=False, prior_design_sd=None, tau_by=None)
-    if spec.bridge.baseline not in ("shared", "matched"):
+    if spec.bridge.baseline_model not in ("shared", "matched"):
         spec = spec.replace(baseline="predicted")
     whole, _ = prepared(network, spec)
     trials = assemble(network, without_bridge(spec))
     controls = trial_controls(trials, whole, spec)
     if len(set(whole.study[controls].tolist())) < 2:
-        raise InputError(f"{network.source}: it takes two trials with a control arm for one to predict the other.")
+        raise InputError(
+            f"{network.source}: it takes two trials with a control arm for one to predict the other.",
+            source=network.source,
+        )
     tasks = []
     for arm in np.flatnonzero(controls).tolist():
         others = forecast(whole, spec, trials.outcome, controls & (whole.study != whole.study[arm]), whole.study[[arm]])

@@ -8,10 +8,11 @@ import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.identification import NOT_ESTIMABLE
 from nmafit.model.links import LINKS
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.results.columns import make_table
-from nmafit.results.effects import contrast_table
+from nmafit.results.estimate import STATISTICS
+from nmafit.results.families import PartResults
 from nmafit.results.families.population.outcomes import MEASURES, Predictor, merged
 from nmafit.results.families.population.populations import (
     Population,
@@ -22,7 +23,7 @@ from nmafit.results.families.population.populations import (
     target_population,
 )
 from nmafit.results.ranks import ranks
-from nmafit.results.summary import STATISTICS, Summary, summarise, summarise_contrasts
+from nmafit.results.untyped import Summary, contrast_cells, contrast_table_of_cells, summary_cells
 from nmafit.table import Table, show
 
 
@@ -91,7 +92,7 @@ def conditional_effects(fit: Fitted, chosen: Sequence[Population]) -> Table:
     rows = np.array([predictor_rows(fit, one.mean) for one in chosen])
     contrasts = (rows[:, others] - rows[:, [reference]]).reshape(len(names), -1)
     title = f"Conditional effects against {fit.model.reference}, by population"
-    return contrast_table(fit, title, names, summarise_contrasts(fit, contrasts))
+    return contrast_table_of_cells(fit, title, names, contrast_cells(fit, contrasts))
 
 
 def population_ranks(fit: Fitted, chosen: Sequence[Population]) -> Table:
@@ -139,7 +140,7 @@ def marginal_tables(fit: Fitted, chosen: Sequence[Population]) -> dict[str, Tabl
         return {}
     absolute = make_table("Average outcomes, by population", outcomes, MEASURES[model.outcome.kind], notes)
     return {
-        "marginal_effects": contrast_table(
+        "marginal_effects": contrast_table_of_cells(
             fit, f"Marginal effects against {model.reference}, by population", names, effects
         ),
         "average_outcomes": absolute,
@@ -147,5 +148,9 @@ def marginal_tables(fit: Fitted, chosen: Sequence[Population]) -> dict[str, Tabl
 
 
 def _summaries(draws: Floats, caveats: list[str]) -> Iterator[Summary]:
-    for summary, caveat in zip(summarise(draws), caveats, strict=True):
-        yield (dict.fromkeys(STATISTICS) if caveat == NOT_ESTIMABLE else summary) | {"caveat": caveat}
+    for summary, caveat in zip(summary_cells(draws), caveats, strict=True):
+        yield (dict.fromkeys(STATISTICS) if caveat == NOT_ESTIMABLE.label else summary) | {"caveat": caveat}
+
+
+def population_results(fit: Fitted) -> PartResults:
+    return PartResults(population_tables(fit))

@@ -8,10 +8,9 @@ from nmafit.arrays import Floats
 from nmafit.errors import InputError, unknown
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.covariates.adjustment.target import stated_baseline
-from nmafit.model.identification import NOT_ESTIMABLE
 from nmafit.model.links import LINKS
 from nmafit.model.priors import Prior
-from nmafit.results.columns import join_labels
+from nmafit.notices import NOT_ESTIMABLE
 from nmafit.results.families.ordered import cutpoint_draws
 from nmafit.results.families.population.populations import (
     Level,
@@ -22,6 +21,7 @@ from nmafit.results.families.population.populations import (
     target_population,
 )
 from nmafit.results.outcomes import Outcomes
+from nmafit.results.untyped import join_labels
 
 MEASURES = {"binary": "risk", "ordered": "risk", "rate": "rate", "continuous": "mean"}
 NODES = 48
@@ -100,26 +100,26 @@ class Predictor:
     def averages(self, level: Level, baseline: str) -> Averages:
         fit, adjustment = self.fit, self.population.adjustment
         rows = self.rows - level.row
-        at_mean, caveats = level.draws + rows @ self.theta, fit.model.caveats_of(rows)
+        at_mean, caveats = level.draws + rows @ self.theta, fit.model.caveat_labels(rows)
         if not fit.model.outcome.has_units:  # the average then depends on every slope, even at the centre
             slopes = np.zeros((len(adjustment.unit), rows.shape[1]))
             for treatment in range(len(rows)):
                 slopes[:, adjustment.columns] = adjustment.rows(
                     np.diag(self.population.moments.sd), treatment, np.zeros(1)
                 )
-                caveats[treatment] = merged([caveats[treatment], *fit.model.caveats_of(slopes)])
+                caveats[treatment] = merged([caveats[treatment], *fit.model.caveat_labels(slopes)])
         cutpoints: dict[str | None, Floats] = {None: np.zeros(1)}
         if fit.model.outcome.kind == "ordered":
             cutpoints = {name: own.ravel()[fit.posterior.arms.kept] for name, own in cutpoint_draws(fit).items()}
         draws = {name: np.full(at_mean.shape, np.nan) for name in cutpoints}
-        for treatment in np.flatnonzero(np.array(caveats) != NOT_ESTIMABLE).tolist():
+        for treatment in np.flatnonzero(np.array(caveats) != NOT_ESTIMABLE.label).tolist():
             for name, cutpoint in cutpoints.items():
                 draws[name][treatment] = self.average(treatment, at_mean[treatment] - cutpoint)
         return Averages(draws, caveats, baseline)
 
 
 def merged(caveats: list[str]) -> str:
-    return NOT_ESTIMABLE if NOT_ESTIMABLE in caveats else join_labels(*caveats)
+    return NOT_ESTIMABLE.label if NOT_ESTIMABLE.label in caveats else join_labels(*caveats)
 
 
 def _grouped(away: Floats) -> Spread:
@@ -142,16 +142,19 @@ def population_outcomes(
     """In the target population. `baseline` has, for every draw, the link of `treatment`'s average outcome there."""
     population, model, kept = target_population(fit), fit.model, fit.posterior.arms.kept
     if population is None:
-        raise InputError("Under --adjust, absolute outcomes belong to a population: give --target or --target-study.")
+        raise InputError(
+            "Under --adjust, absolute outcomes belong to a population: give --target or --target-study.",
+            option="adjust",
+        )
     predictor = Predictor(fit, population)
     if baseline is None:
         level = predictor.own_level(is_target=True)
     elif fit.spec.population.target_baseline:
-        raise InputError("The baseline is given twice: leave out --target-baseline.")
+        raise InputError("The baseline is given twice: leave out --target-baseline.", option="target_baseline")
     else:
         level = predictor.level_for(treatment, baseline[kept]), f"the stated average on {model.effect_names[treatment]}"
     if level is None:
-        raise InputError("The target population has no baseline: give --target-baseline.")
+        raise InputError("The target population has no baseline: give --target-baseline.", option="target_baseline")
     averages = predictor.averages(*level)
     category = category or next(iter(averages.draws))
     if category not in averages.draws:

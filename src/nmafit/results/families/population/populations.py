@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,8 @@ class Population:
             if not margin.allows(*own):
                 raise InputError(
                     f"--target: no {margin.family} distribution has this mean and SD of {name}. Check its units, or "
-                    f"give --margins {name}=normal."
+                    f"give --margins {name}=normal.",
+                    option="target",
                 )
         return adjustment.points(self.moments)
 
@@ -58,16 +59,16 @@ class Level(NamedTuple):
 
 def require_adjustment(spec: Spec) -> None:
     if not spec.population.adjust:
-        raise InputError("Results by population need covariates: give --adjust.")
+        raise InputError("Results by population need covariates: give --adjust.", option="adjust")
 
 
 def adjustment_of(fit: Fitted) -> Adjustment:
     require_adjustment(fit.spec)
-    return cast(Adjustment, fit.model.extras["adjustment"])
+    return fit.model.require(Adjustment)
 
 
 def has_treatment_effects(fit: Fitted) -> bool:
-    return not fit.spec.consistency and fit.model.effect_names == fit.model.network.treatments
+    return not fit.spec.consistency.is_relaxed and fit.model.effect_names == fit.model.network.treatments
 
 
 def populations(fit: Fitted) -> list[Population]:

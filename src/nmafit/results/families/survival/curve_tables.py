@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
-from nmafit.results.columns import make_table, posterior_columns
+from nmafit.results.columns import make_table
 from nmafit.results.families.survival.kaplan_meier import kaplan_meier
 from nmafit.results.families.survival.notes import extrapolation_note, population_notes
 from nmafit.results.families.survival.predictions import Prediction, Predictor
 from nmafit.results.families.survival.summaries import comparator, labelled, summary_tables
-from nmafit.results.summary import Summary, summarise
+from nmafit.results.untyped import Summary, posterior_cells, summary_cells
 from nmafit.table import Table
 
 STEPS = 60
@@ -70,9 +70,9 @@ def _over_time(times: Floats, **draws: Floats) -> list[Summary]:
     cells: list[Summary] = [{"time": time} for time in times.tolist()]
     for name, values in draws.items():
         with np.errstate(invalid="ignore", over="ignore"):
-            summaries = summarise(np.where(np.isfinite(values), values, np.nan).T)
+            summaries = summary_cells(np.where(np.isfinite(values), values, np.nan).T)
         for cell, summary in zip(cells, summaries, strict=True):
-            cell |= posterior_columns(name, summary) | {name: summary["median"]}
+            cell |= posterior_cells(name, summary) | {name: summary["median"]}
     return cells
 
 

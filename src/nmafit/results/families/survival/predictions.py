@@ -1,19 +1,19 @@
 """The curves that a fit gives: each arm's own, and each treatment's in each population."""
 
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from nmafit.arrays import Floats, batches
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.identification import FROM_PRIOR, NOT_ESTIMABLE
 from nmafit.model.outcomes.survival.hazards import Hazards
 from nmafit.model.outcomes.survival.quadrature import GaussRule
 from nmafit.model.outcomes.survival.scope import LEVEL_ONLY, baseline_study
-from nmafit.results.columns import join_labels
+from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE
 from nmafit.results.families.population.populations import kept_theta, populations, target_population
 from nmafit.results.families.survival.curve import Curve
+from nmafit.results.untyped import join_labels
 
 MAX_CURVES = 40
 """Past this many pairs of a study and a treatment, each study shows its own arms unless one is chosen."""
@@ -44,7 +44,8 @@ class Predictor:
 
     def __init__(self, fit: Fitted) -> None:
         self.fit, self.network = fit, fit.model.network
-        self.records, self.shapes, self.adjustment = cast(Hazards, fit.model.extras["survival"])
+        hazards = fit.model.require(Hazards)
+        self.records, self.shapes, self.adjustment = hazards.records, hazards.shapes, hazards.adjustment
         self.theta, self.eta = kept_theta(fit), fit.posterior.arms.eta.T
         self.strata = {int(arm): stratum for stratum in self.shapes.strata for arm in stratum.arms}
         self.last_times = np.zeros(len(self.network))
@@ -119,17 +120,17 @@ class Predictor:
             if adjustment and mean is not None:
                 shift[adjustment.columns] = adjustment.rows(mean, treatment, adjustment.covariates.means[anchors[0]])
         shift[np.abs(shift) < 1e-12] = 0
-        [caveat], name = self.fit.model.caveats_of(shift[None]), network.treatments[treatment]
-        caveat = join_labels(caveat.replace(LEVEL_ONLY, ""))  # a curve has the shape too
+        [caveat], name = self.fit.model.caveat_labels(shift[None]), network.treatments[treatment]
+        caveat = join_labels(caveat.replace(LEVEL_ONLY.label, ""))  # a curve has the shape too
         given = network.treatment == treatment
-        if caveat == NOT_ESTIMABLE or not given.any():
-            return Prediction(population.name, name, None, NOT_ESTIMABLE, 0.0)
+        if caveat == NOT_ESTIMABLE.label or not given.any():
+            return Prediction(population.name, name, None, NOT_ESTIMABLE.label, 0.0)
         spread = None
         if adjustment and points is not None:
             spread = adjustment.spread_rows(points, treatment, points.mean(0))
         curve = self._curve(anchors[0], treatment, self.eta[anchors].mean(0) + shift @ self.theta, spread)
         if not network.column("events")[arms].any():
-            caveat = join_labels(caveat, FROM_PRIOR)
+            caveat = join_labels(caveat, FROM_PRIOR.label)
         if self.unseen_start(population.study):
             return Prediction(population.name, name, curve, caveat, 0.0)
         own = self.last_times[anchors[0]] if self.fit.spec.survival.shape_by == "arm" else self.last_times[given].max()

@@ -7,13 +7,15 @@ import numpy as np
 from nmafit.arrays import Floats
 from nmafit.errors import InputError, listing
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.identification import NOT_ESTIMABLE
 from nmafit.model.outcomes.survival.scope import ACCELERATION, discount_rate
-from nmafit.results.columns import make_table, posterior_columns
+from nmafit.notices import NOT_ESTIMABLE
+from nmafit.results.columns import make_table
 from nmafit.results.effects import relative_effects
+from nmafit.results.estimate import STATISTICS
+from nmafit.results.families import PartResults
 from nmafit.results.families.survival.notes import extrapolation_note, population_notes
 from nmafit.results.families.survival.predictions import Prediction, Predictor
-from nmafit.results.summary import STATISTICS, Summary, summarise
+from nmafit.results.untyped import Summary, posterior_cells, summary_cells
 from nmafit.table import Table
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ def summary_tables(predictor: Predictor, by_population: list[list[Prediction]]) 
             )
             mean = _summary(draws.get(one.treatment)) | {"extrapolated": one.curve and horizon > one.followed_to}
             mean["against"] = against.treatment if against and difference is not None else None
-            mean |= posterior_columns("difference", _summary(difference))
+            mean |= posterior_cells("difference", _summary(difference))
             mean["p_longest"] = np.mean(draws[one.treatment] == longest) if one.curve and len(draws) > 1 else None
             means.append(labelled(one, mean))
     notes = population_notes(predictor)
@@ -74,9 +76,13 @@ def survival_outcomes(fit: Fitted) -> "Outcomes":
     predictor, options = Predictor(fit), fit.spec.survival
     if predictor.chosen is None and len(predictor.studies) > 1:
         names = listing(predictor.network.studies[study] for study in predictor.studies)
-        raise InputError(f"Absolute survival needs a baseline hazard: give --survival-in with one of {names}.")
+        raise InputError(
+            f"Absolute survival needs a baseline hazard: give --survival-in with one of {names}.", option="survival_in"
+        )
     if not options.horizon:
-        raise InputError("Absolute survival is the mean up to a stated time: give --horizon, in the data's unit.")
+        raise InputError(
+            "Absolute survival is the mean up to a stated time: give --horizon, in the data's unit.", option="horizon"
+        )
     population, treatments = predictor.populations[-1], predictor.network.treatments
     found = {one.treatment: one for one in predictor.predictions(population)}
     draws = np.full((len(treatments), predictor.theta.shape[1]), np.nan)
@@ -90,7 +96,7 @@ def survival_outcomes(fit: Fitted) -> "Outcomes":
         if one.curve and options.horizon > one.followed_to
     ]:
         notes.append(f"Survival is extrapolated: {listing(beyond)}. {extrapolation_note(fit)}")
-    caveats = tuple(found[name].caveat if name in found else NOT_ESTIMABLE for name in treatments)
+    caveats = tuple(found[name].caveat if name in found else NOT_ESTIMABLE.label for name in treatments)
     return Outcomes(treatments, draws, _measure(fit, options.horizon), caveats, fit.posterior.arms.kept, tuple(notes))
 
 
@@ -121,7 +127,7 @@ def _measure(fit: Fitted, horizon: float) -> str:
 
 
 def _summary(draws: Floats | None) -> Summary:
-    return dict.fromkeys(STATISTICS, np.nan) if draws is None else summarise(draws[None])[0]
+    return dict.fromkeys(STATISTICS, np.nan) if draws is None else summary_cells(draws[None])[0]
 
 
 def _time_ratios(fit: Fitted) -> Table:
@@ -133,3 +139,7 @@ def _time_ratios(fit: Fitted) -> Table:
         for row in effects.rows()
     ]
     return make_table(f"Ratio of survival times against {fit.model.reference}", rows, "above 1 is longer")
+
+
+def survival_results(fit: Fitted) -> PartResults:
+    return PartResults(survival_tables(fit))

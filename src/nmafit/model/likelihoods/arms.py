@@ -1,14 +1,13 @@
 """Gives every arm its likelihood."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 
 from nmafit.data.convert.shared_error import loaded_arms
-from nmafit.engine import Likelihood, Normal, ScaledByHyperparameter
+from nmafit.engine import Normal, ScaledByHyperparameter
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.likelihoods.binomial import Binomial
 from nmafit.model.likelihoods.normal import KnownVariance
-from nmafit.model.likelihoods.poisson import Poisson
-from nmafit.model.links import LINKS
 from nmafit.model.outcomes.scale import arm_estimates
 
 
@@ -30,20 +29,21 @@ def add_aggregate_likelihoods(builder: ModelBuilder) -> None:
     if len(arms := np.flatnonzero(loaded)):
         from nmafit.model.likelihoods.hedges import add_shared_errors
 
-        builder.data = (*builder.data, add_shared_errors(builder, arms, y[arms], variance[arms]))
-    if outcome.kind in ("continuous", "contrast") and not builder.data:
+        builder.add_likelihood(add_shared_errors(builder, arms, y[arms], variance[arms]))
+    if outcome.family.is_normal and not builder.data:
         builder.data = Normal(y, ScaledByHyperparameter.of(np.sqrt(variance)))
         return
     free = np.ones(len(network), bool)
     for likelihood in builder.data:
         free[likelihood.arms] = False
-    likelihoods: list[Likelihood] = []
-    events, weight = network.column("events"), builder.weight
-    if len(arms := np.flatnonzero(free & network.of_kind("binary"))):
-        n = network.column("n")
-        likelihoods.append(Binomial(arms, events[arms], n[arms], weight[arms], LINKS[outcome.link]))
-    if len(arms := np.flatnonzero(free & network.of_kind("rate"))):
-        likelihoods.append(Poisson(arms, events[arms], network.column("exposure")[arms], weight[arms]))
-    if len(arms := np.flatnonzero(free & (contrast | network.of_kind("continuous")))):
-        likelihoods.append(KnownVariance(arms, y[arms], variance[arms]))
-    builder.data = (*builder.data, *likelihoods)
+    is_normal = contrast | outcome.family.is_normal
+    if len(arms := np.flatnonzero(free & ~is_normal)):
+        builder.add_likelihood(outcome.family.likelihood(network, outcome.link, arms, builder.weight[arms]))
+    if len(arms := np.flatnonzero(free & is_normal)):
+        builder.add_likelihood(KnownVariance(arms, y[arms], variance[arms]))
+
+
+def add_family_part(builder: ModelBuilder) -> None:
+    """The likelihood of a kind of outcome that has parameters of its own, such as cutpoints or a hazard's shape."""
+    assert builder.outcome.family.part
+    resolve_name(builder.outcome.family.part)(builder)

@@ -1,14 +1,13 @@
 """Tables of requested contrasts, of additions to each background, and of effects by design."""
 
-from typing import Any
-
 import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.effects.contrasts import Names, add_on_contrasts, requested_contrast
-from nmafit.results.effects import contrast_table
-from nmafit.results.summary import summarise_contrasts
+from nmafit.model.heterogeneity.designs import DesignEffects
+from nmafit.results.families import PartResults
+from nmafit.results.untyped import contrast_cells, contrast_table_of_cells
 from nmafit.table import Table
 
 
@@ -27,7 +26,7 @@ def add_on_table(fit: Fitted) -> Table | None:
 
 def design_table(fit: Fitted) -> Table | None:
     model, found = fit.model, []
-    by_design: Any = model.extras.get("by design", {})
+    by_design = model.require(DesignEffects).by_design
     for design, (studied, deviations) in by_design.items():
         rows = model.effect_rows + deviations.over(len(model.names))
         found += [({"design": design, "treatment": model.effect_names[index]}, rows[index]) for index in studied]
@@ -52,4 +51,14 @@ def _table(fit: Fitted, title: str, found: list[tuple[Names, Floats]], diagnose:
     if not found:
         return None
     names, rows = zip(*found, strict=True)
-    return contrast_table(fit, title, list(names), summarise_contrasts(fit, np.array(rows), diagnose))
+    return contrast_table_of_cells(fit, title, list(names), contrast_cells(fit, np.array(rows), diagnose))
+
+
+def add_on_results(fit: Fitted) -> PartResults:
+    table = add_on_table(fit)
+    return PartResults({} if table is None else {"add_on": table})
+
+
+def design_results(fit: Fitted) -> PartResults:
+    table = design_table(fit)
+    return PartResults({} if table is None else {"by_design": table})

@@ -1,6 +1,6 @@
 """Ordered outcomes: cutpoints that all studies share, whichever thresholds each reports (NICE TSD 2)."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,19 +8,30 @@ from nmafit.arrays import Floats, Ints
 from nmafit.engine import NO_COLUMNS, Likelihood
 from nmafit.errors import InputError, listing
 from nmafit.model.builder import Linear, ModelBuilder, PriorUsed
+from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.identification import leans_on, null_space
 from nmafit.model.likelihoods.ordered import OrderedArms, OrderedPatients, unreported_merged
 from nmafit.model.links import LINKS
+from nmafit.model.part import Part
 from nmafit.model.priors import normal
-
-if TYPE_CHECKING:
-    from nmafit.model.covariates.adjustment.part import Adjustment
+from nmafit.notices import Caveat
 
 CUTPOINT_SD = 10
-UNBOUNDED = "set by the cutpoints' prior"
+UNBOUNDED = Caveat(
+    "unbounded_cutpoint",
+    "set by the cutpoints' prior",
+    "all patients lie on one side of a threshold, so its place comes from the prior.",
+)
 
 
-def add_ordered(builder: ModelBuilder, adjustment: "Adjustment | None") -> None:
+@dataclass(frozen=True, eq=False)
+class Cutpoints(Part):
+    columns: Ints
+    """Of `theta`: one for each threshold but the first, which is 0."""
+
+
+def add_ordered(builder: ModelBuilder) -> None:
+    adjustment = builder.part(Adjustment)
     network, link = builder.network, LINKS[builder.outcome.link]
     counts = np.column_stack([network.numbers[name] for name in network.categories])
     counted = network.of_kind("ordered")
@@ -35,21 +46,21 @@ def add_ordered(builder: ModelBuilder, adjustment: "Adjustment | None") -> None:
         y, design = network.patients.numbers["y"][adjustment.covariates.rows].astype(np.intp), adjustment.patient_rows()
         likelihoods.append(OrderedPatients(arms, columns, counts[arms], builder.weight[arms], link, y, design))
         builder.points[arms] *= counts[arms].sum(1)
-    assert isinstance(builder.data, tuple)
-    builder.data = (*builder.data, *likelihoods)
+    builder.add_likelihood(*likelihoods)
 
 
 def _add_cutpoints(builder: ModelBuilder, counts: Floats) -> Ints:
-    """Their columns are also `builder.extras["cutpoints"]`."""
     network = builder.network
     names = np.array(network.categories[1:], object)
     reported = np.isfinite(counts[:, 1:])
     if not reported.any(0).all():
         raise InputError(
-            f"{network.source}: no arm reports {listing(names[~reported.any(0)])}. Leave it out of --categories."
+            f"{network.source}: no arm reports {listing(names[~reported.any(0)])}. Leave it out of --categories.",
+            option="categories",
+            source=network.source,
         )
     columns = builder.add_columns([f"cutpoint[{name}]" for name in names[1:]], None, 0.0, CUTPOINT_SD**-2)
-    builder.extras["cutpoints"] = columns
+    builder.keep(Cutpoints(columns))
     if not len(columns):
         return columns
     builder.priors.append(PriorUsed(f"cutpoints, rising from 0 at {names[0]}", normal(0, CUTPOINT_SD), True))
@@ -71,9 +82,10 @@ def _check_comparable(builder: ModelBuilder, reported: np.ndarray, unlinked: Flo
     lowest = np.eye(reported.shape[1])[reported.argmax(1)]
     _, first, study = np.unique(network.study[arms], return_index=True, return_inverse=True)
     if (apart := leans_on(lowest - lowest[first[study]], unlinked)).any():
-        raise InputError(
-            f"{network.where(arms[apart])}: these arms would be compared with others at a different threshold, and "
-            "no arm reports both thresholds, so nothing tells how far apart they are."
+        raise network.error(
+            arms[apart],
+            "these arms would be compared with others at a different threshold, and "
+            "no arm reports both thresholds, so nothing tells how far apart they are.",
         )
 
 
@@ -87,7 +99,7 @@ def _note_empty_ends(builder: ModelBuilder, counts: Floats, columns: Ints) -> No
         directions = np.eye(len(empty))[empty]
         builder.caveats[UNBOUNDED] = Linear(columns, directions[:, 1:] - directions[:, :1])
         names = np.array(builder.network.categories[1:], object)[empty]
-        builder.notes.append(
+        builder.note(
             f"All patients lie on one side of {listing(names)}, so the data do not bound how far off that threshold "
             "is. It says nothing about the effects, and may be merged with its neighbour."
         )

@@ -1,0 +1,31 @@
+"""Which of the studies that were read a model uses."""
+
+from nmafit.data.network import Network
+from nmafit.errors import InputError
+from nmafit.model.evidence import UNUSED, is_add_on, single_arms, with_arms
+from nmafit.notices import Note
+from nmafit.spec import Spec
+
+
+def usable_evidence(network: Network, spec: Spec) -> tuple[Network, list[Note]]:
+    """The arms that the model uses, under the full list of treatments, and notes on those it does not."""
+    notes: list[Note] = []
+    if spec.bridge.is_given:
+        from nmafit.model.baselines.prepare import prepared
+
+        network, texts = prepared(network, spec)
+        notes += map(Note, texts)
+    if any(network.texts.get("background", ())) and not is_add_on(network):
+        notes.append(Note("Every study has the same background therapy, so all effects are those on top of it."))
+    single = single_arms(network)
+    if spec.bridge.is_joint or not single.any():
+        return network, notes
+    if single.all():
+        raise InputError(
+            f"{network.source}: every study has one arm, and a single arm compares nothing while baselines are "
+            "unrelated. --baseline exchangeable or --constructed-control would use them, without randomisation.",
+            option="baseline",
+            source=network.source,
+        )
+    unused = f"Unused: {network.where(single)}, because a single arm compares nothing while baselines are unrelated"
+    return with_arms(network, ~single), [*notes, Note(f"{unused}; --baseline predicted would use it.", UNUSED)]
