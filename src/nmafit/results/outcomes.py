@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from nmafit.arrays import Floats, Ints
+from nmafit.notices import Caveats
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,7 +13,7 @@ class Outcomes:
     """(treatments, draws), joint. A treatment that is not estimable has NaN throughout."""
     measure: str
     """What one number is: "risk", "rate", "mean", "restricted mean survival to 10"."""
-    caveats: tuple[str, ...]
+    caveats: tuple[Caveats, ...]
     """One for each treatment, as `Model.caveats_of` gives them."""
     kept: Ints
     """The draw of the fit, counted chain after chain, to which each of these belongs."""

@@ -12,6 +12,7 @@ from nmafit.analyses.effects.absolute.uncertain import parse_uncertain
 from nmafit.arrays import Floats
 from nmafit.errors import InputError, listing, unknown
 from nmafit.fitting.fitted import Fitted
+from nmafit.notices import caveat_text
 from nmafit.results.draws import named_draws
 from nmafit.spec.decision import Absolute
 
@@ -88,13 +89,13 @@ def simulate_own(fit: Fitted, model: OwnModel, parameters: Mapping[str, Any], op
         for role, part in zip(("benefit", "cost"), result, strict=True)
     )
     caveat_of = dict(zip(names, outcomes.caveats if outcomes else caveats, strict=True))
-    marked = [f"{name} ({caveat_of[name]})" for name in effects if caveat_of[name]]
+    marked = [f"{name} ({caveat_text(caveat_of[name])})" for name in effects if caveat_of[name]]
     notes = [*(outcomes.notes if outcomes else ()), "Benefits and costs come from the user's own model."]
     return Simulation(
         names=tuple(map(str, chosen)),
         benefits=benefits,
         costs=costs,
-        caveats=tuple(caveat_of[name] if name in effects else "" for name in chosen),
+        caveats=tuple(caveat_of[name] if name in effects else () for name in chosen),
         inputs=inputs,
         left_out=tuple(name for name in names if name not in effects and name not in chosen),
         notes=(*notes, *[f"Whatever it builds on these shares their caveats: {listing(marked)}."] * bool(marked)),

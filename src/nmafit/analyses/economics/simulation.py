@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from nmafit.arrays import Floats
+from nmafit.notices import Caveats
 
 
 class Simulation(NamedTuple):
@@ -11,7 +12,7 @@ class Simulation(NamedTuple):
     benefits: Floats
     """(options, draws)"""
     costs: Floats
-    caveats: tuple[str, ...]
+    caveats: tuple[Caveats, ...]
     inputs: dict[str, Floats]
     """Draws of the parameters. A name such as `cost[B]` belongs to the group `cost`."""
     left_out: tuple[str, ...]

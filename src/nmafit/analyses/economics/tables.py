@@ -7,9 +7,9 @@ from nmafit.analyses.economics.information import evppi, losses, parameter_group
 from nmafit.analyses.economics.simulation import Simulation
 from nmafit.arrays import Floats
 from nmafit.errors import listing
-from nmafit.notices import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE, caveat_text, join_caveats
 from nmafit.results.columns import make_table
-from nmafit.results.untyped import join_labels, summary_cells
+from nmafit.results.untyped import summary_cells
 from nmafit.spec.decision import Decision
 from nmafit.table import Table, show
 
@@ -34,7 +34,7 @@ def decision_tables(simulation: Simulation, decision: Decision) -> dict[str, Tab
     steps = incremental(names, simulation.benefits.mean(1), simulation.costs.mean(1))
     caveat_of = dict(zip(names, simulation.caveats, strict=True))
     for row in steps:
-        row["caveat"] = join_labels(caveat_of[row["treatment"]], caveat_of.get(row["against"], ""))
+        row["caveat"] = join_caveats(caveat_of[row["treatment"]], caveat_of.get(row["against"], ()))
     switches = [row["icer"] for row in steps if row["icer"] is not None]
     end = decision.wtp_max or 2 * (decision.wtp or max(switches, default=0.5))
     grid = sorted({*np.linspace(0, end, STEPS + 1).tolist(), *(one for one in (decision.wtp, *switches) if one <= end)})
@@ -71,7 +71,7 @@ def _treatments(simulation: Simulation, net: Floats) -> Table:
         }
         for name, benefit, costs, own, chance, caveat in zip(*columns, simulation.caveats, strict=True)
     ]
-    rows += [{"treatment": name, "caveat": NOT_ESTIMABLE.label} for name in simulation.left_out]
+    rows += [{"treatment": name, "caveat": (NOT_ESTIMABLE,)} for name in simulation.left_out]
     return make_table("Cost-effectiveness", rows, notes=simulation.notes)
 
 
@@ -79,7 +79,7 @@ def _net_benefit(simulation: Simulation, net: Floats) -> Table:
     (first, *names), gains = simulation.names, net[1:] - net[0]
     rows = (
         {"treatment": name, "against": first, **summary, "p_positive": (gain > 0).mean()}
-        | {"caveat": join_labels(caveat, simulation.caveats[0])}
+        | {"caveat": join_caveats(caveat, simulation.caveats[0])}
         for name, summary, gain, caveat in zip(names, summary_cells(gains), gains, simulation.caveats[1:], strict=True)
     )
     return make_table("Incremental net benefit", rows)
@@ -132,7 +132,11 @@ def _curves(simulation: Simulation, grid: list[float]) -> dict[str, Table]:
 
 
 def _caveat_note(simulation: Simulation) -> tuple[str, ...]:
-    marked = [f"{name} ({caveat})" for name, caveat in zip(simulation.names, simulation.caveats, strict=True) if caveat]
+    marked = [
+        f"{name} ({caveat_text(caveat)})"
+        for name, caveat in zip(simulation.names, simulation.caveats, strict=True)
+        if caveat
+    ]
     notes = [f"The whole comparison shares the caveats of {listing(marked)}."] if marked else []
     if simulation.left_out:
         notes.append(f"Left out of the choice, as their outcomes are not estimable: {listing(simulation.left_out)}.")

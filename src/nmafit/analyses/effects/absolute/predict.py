@@ -11,7 +11,7 @@ from nmafit.data.columns.cells import name_key
 from nmafit.errors import InputError, listing, unknown
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.effects.add_on.part import AddOn
-from nmafit.notices import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE, Caveats
 from nmafit.results.families.ordered import cutpoint_draws
 from nmafit.results.outcomes import Outcomes
 from nmafit.spec.decision import Absolute
@@ -93,16 +93,16 @@ def outcome_index(fit: Fitted, outcomes: Outcomes, name: str) -> int:
     return outcomes.treatments.index(name) if name in outcomes.treatments else fit.model.effect_index(name)
 
 
-def effects_against(fit: Fitted, options: Absolute) -> tuple[tuple[str, ...], Floats, tuple[str, ...]]:
+def effects_against(fit: Fitted, options: Absolute) -> tuple[tuple[str, ...], Floats, tuple[Caveats, ...]]:
     """Names, draws (treatments, draws) against the baseline's treatment with NaN if not estimable, and caveats."""
     _require_one_effect_each(fit)
     model, names, rows = fit.model, fit.model.effect_names, fit.model.effect_rows
     base = names.index(baseline_treatment(fit, options)) if model.reference or options.given() else None
     rows = rows if base is None else rows - rows[base]
-    draws, caveats = fit.combine(rows), model.caveat_labels(rows)
+    draws, caveats = fit.combine(rows), model.caveats_of(rows)
     if options.predictive_effects and base is not None:
         draws = draws + _new_study_errors(fit, draws.shape, base)
-    draws[[caveat == NOT_ESTIMABLE.label for caveat in caveats]] = np.nan
+    draws[[NOT_ESTIMABLE in caveat for caveat in caveats]] = np.nan
     return names, draws.reshape(len(names), -1), tuple(caveats)
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from nmafit.arrays import Floats
+from nmafit.notices import join_caveats
 from nmafit.results.columns import make_table
 from nmafit.results.estimate import STATISTICS
 from nmafit.results.outcomes import Outcomes
-from nmafit.results.untyped import Summary, join_labels, summary_cells
+from nmafit.results.untyped import Summary, summary_cells
 from nmafit.table import Table
 
 
@@ -29,7 +30,7 @@ def outcome_tables(outcomes: Outcomes, against: int, better: str | None) -> dict
     def table(title: str, cells: list[Summary], notes: Iterable[str] = ()) -> Table:
         rows = (
             {"treatment": names[index], "against": names[against], **own}
-            | {"caveat": join_labels(caveats[index], caveats[against])}
+            | {"caveat": join_caveats(caveats[index], caveats[against])}
             for index, own in zip(others, cells, strict=True)
         )
         return make_table(title, rows, measure, notes, {"nnt": "NNT", "interval": "95% interval"})

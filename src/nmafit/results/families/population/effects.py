@@ -9,7 +9,7 @@ import numpy as np
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.links import LINKS
-from nmafit.notices import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE, Caveats
 from nmafit.results.columns import make_table
 from nmafit.results.estimate import STATISTICS
 from nmafit.results.families import PartResults
@@ -147,9 +147,9 @@ def marginal_tables(fit: Fitted, chosen: Sequence[Population]) -> dict[str, Tabl
     }
 
 
-def _summaries(draws: Floats, caveats: list[str]) -> Iterator[Summary]:
+def _summaries(draws: Floats, caveats: list[Caveats]) -> Iterator[Summary]:
     for summary, caveat in zip(summary_cells(draws), caveats, strict=True):
-        yield (dict.fromkeys(STATISTICS) if caveat == NOT_ESTIMABLE.label else summary) | {"caveat": caveat}
+        yield (dict.fromkeys(STATISTICS) if NOT_ESTIMABLE in caveat else summary) | {"caveat": caveat}
 
 
 def population_results(fit: Fitted) -> PartResults:

@@ -10,7 +10,7 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.model.covariates.adjustment.target import stated_baseline
 from nmafit.model.links import LINKS
 from nmafit.model.priors import Prior
-from nmafit.notices import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE, Caveats, join_caveats
 from nmafit.results.families.ordered import cutpoint_draws
 from nmafit.results.families.population.populations import (
     Level,
@@ -21,7 +21,6 @@ from nmafit.results.families.population.populations import (
     target_population,
 )
 from nmafit.results.outcomes import Outcomes
-from nmafit.results.untyped import join_labels
 
 MEASURES = {"binary": "risk", "ordered": "risk", "rate": "rate", "continuous": "mean"}
 NODES = 48
@@ -38,7 +37,7 @@ class Spread(NamedTuple):
 class Averages(NamedTuple):
     draws: dict[str | None, Floats]
     """(treatments, draws), for each threshold of an ordered outcome, or else under None."""
-    caveats: list[str]
+    caveats: list[Caveats]
     baseline: str
     """Where it came from."""
 
@@ -100,26 +99,27 @@ class Predictor:
     def averages(self, level: Level, baseline: str) -> Averages:
         fit, adjustment = self.fit, self.population.adjustment
         rows = self.rows - level.row
-        at_mean, caveats = level.draws + rows @ self.theta, fit.model.caveat_labels(rows)
+        at_mean, caveats = level.draws + rows @ self.theta, fit.model.caveats_of(rows)
         if not fit.model.outcome.has_units:  # the average then depends on every slope, even at the centre
             slopes = np.zeros((len(adjustment.unit), rows.shape[1]))
             for treatment in range(len(rows)):
                 slopes[:, adjustment.columns] = adjustment.rows(
                     np.diag(self.population.moments.sd), treatment, np.zeros(1)
                 )
-                caveats[treatment] = merged([caveats[treatment], *fit.model.caveat_labels(slopes)])
+                caveats[treatment] = merged([caveats[treatment], *fit.model.caveats_of(slopes)])
         cutpoints: dict[str | None, Floats] = {None: np.zeros(1)}
         if fit.model.outcome.kind == "ordered":
             cutpoints = {name: own.ravel()[fit.posterior.arms.kept] for name, own in cutpoint_draws(fit).items()}
         draws = {name: np.full(at_mean.shape, np.nan) for name in cutpoints}
-        for treatment in np.flatnonzero(np.array(caveats) != NOT_ESTIMABLE.label).tolist():
+        for treatment in np.flatnonzero([NOT_ESTIMABLE not in attached for attached in caveats]).tolist():
             for name, cutpoint in cutpoints.items():
                 draws[name][treatment] = self.average(treatment, at_mean[treatment] - cutpoint)
         return Averages(draws, caveats, baseline)
 
 
-def merged(caveats: list[str]) -> str:
-    return NOT_ESTIMABLE.label if NOT_ESTIMABLE.label in caveats else join_labels(*caveats)
+def merged(caveats: list[Caveats]) -> Caveats:
+    joined = join_caveats(*caveats)
+    return (NOT_ESTIMABLE,) if NOT_ESTIMABLE in joined else joined
 
 
 def _grouped(away: Floats) -> Spread:
