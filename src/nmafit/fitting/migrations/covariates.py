@@ -1,7 +1,95 @@
 """From version 1 of the saved format: the control and covariates."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from nmafit.data.graph import connected_parts
+from nmafit.data.network import Network
 from nmafit.fitting.migrations.stored import StoredFit
+from nmafit.model.baselines.prepare import evidence_weights
+from nmafit.model.control import first_of_largest_part, known_control, reference_and_parts, usual_controls
+from nmafit.model.evidence import is_add_on, single_arms, with_arms
+from nmafit.model.usable import usable_evidence
+from nmafit.spec import Spec
+
+CONTROL_NAMES = ("placebo", "control")
+"""All that version 1 recognised."""
 
 
 def from_version_1(stored: StoredFit) -> StoredFit:
-    return stored
+    if stored.spec.regression.baseline_risk:
+        stored = replace(stored, spec=stored.spec.replace(baseline="unrelated"))
+    return _with_control_and_reference(stored)
+
+
+def _with_control_and_reference(stored: StoredFit) -> StoredFit:
+    """States the control and the reference that version 1 chose, wherever today's choice would differ or ask."""
+    network, spec = stored.network, stored.spec
+    if spec.bridge.constructed_control is not None and single_arms(network).any():
+        return _with_constructed_control(stored)
+    if is_add_on(network):
+        return stored
+    used, _ = usable_evidence(network, spec)
+    reference = _reference(used, spec)
+    if _has_control(spec):
+        # Population adjustment measured its interactions against the reference, whatever the control.
+        control = reference if spec.population.adjust else _control(used, spec, reference)
+        if control != known_control(used, spec):
+            spec = spec.replace(control=network.treatments[control])
+    if reference != reference_and_parts(used, spec)[0]:
+        spec = spec.replace(reference=network.treatments[reference])
+    return replace(stored, spec=spec)
+
+
+def _with_constructed_control(stored: StoredFit) -> StoredFit:
+    """The constructed arms' treatment is the default reference too, as it was."""
+    network, spec = stored.network, stored.spec
+    if spec.bridge.control is not None:
+        return stored
+    used = with_arms(network, evidence_weights(network, spec) > 0)
+    if not _named_controls(used) and (single_arms(used).all() or is_add_on(used)):
+        if not usual_controls(used):
+            return stored
+        # The arms were on a new treatment, which today is made only where none is named like a control.
+        network = replace(network, treatments=(*network.treatments, "control"))
+        return replace(stored, network=network, spec=spec.replace(control="control"))
+    control = _control(used, spec, _reference(used, spec))
+    if control == known_control(used, spec):
+        return stored
+    return replace(stored, spec=spec.replace(control=network.treatments[control]))
+
+
+def _has_control(spec: Spec) -> bool:
+    """Whether anything in the model is measured from a control."""
+    regression, bridge = spec.regression, spec.bridge
+    has_interactions = regression.regress or regression.interact or regression.baseline_risk or spec.population.adjust
+    return bool(has_interactions or bridge.is_used or bridge.tau_per_addition or spec.heterogeneity == "active-arms")
+
+
+def _named_controls(network: Network) -> list[int]:
+    return [index for index, name in enumerate(network.treatments) if name.casefold() in CONTROL_NAMES]
+
+
+def _reference(network: Network, spec: Spec) -> int:
+    """As stated; or else the largest part's placebo, or its first treatment."""
+    stated = spec.bridge.control if spec.reference is None or is_add_on(network) else spec.reference
+    if stated is not None:
+        return network.treatment_index(stated)
+    is_whole = spec.bridge.is_joint or is_add_on(network)
+    parts = np.zeros(len(network.treatments), np.intp) if is_whole else connected_parts(network)
+    first = first_of_largest_part(network)
+    return next((index for index in _named_controls(network) if parts[index] == parts[first]), first)
+
+
+def _control(network: Network, spec: Spec, reference: int) -> int:
+    """As stated; or else a placebo; or else the reference, unless only single arms have it."""
+    if spec.bridge.control is not None:
+        return network.treatment_index(spec.bridge.control)
+    compared = network.treatment[~single_arms(network)]
+    studied = compared if spec.bridge.is_cut else network.treatment
+    if named := [index for index in _named_controls(network) if index in studied]:
+        return reference if reference in named else named[0]
+    if reference in compared or not len(compared):
+        return reference
+    return first_of_largest_part(network)
