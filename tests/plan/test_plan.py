@@ -158,9 +158,9 @@ def test_a_faulty_plan_is_refused_before_any_fitting(folder, monkeypatch, text, 
 
 
 def test_a_plan_saved_by_notepad_reads_alike(folder):
-    plain = read_plan(plan('title = "Café"')).whole
+    plain = read_plan(plan('title = "Café"')).settings
     Path("work/plan.toml").write_bytes((HEAD + 'title = "Café"').replace("\n", "\r\n").encode("utf-8-sig"))
-    assert read_plan("work/plan.toml").whole == plain
+    assert read_plan("work/plan.toml").settings == plain
     Path("work/plan.toml").write_bytes(HEAD.encode("utf-16"))
     assert "UTF-8" in run("run", "work/plan.toml", "--out", "out").stderr
 

@@ -79,10 +79,10 @@ class Plan:
     path: Path
     """Absolute; the files that the plan names are relative to its folder."""
     text: str
-    whole: PlanSettings
+    settings: PlanSettings
     description: str
     outcomes: tuple[OutcomePlan, ...]
 
     @property
     def reports(self) -> tuple[str, ...]:
-        return self.whole.outputs.report or REPORTS
+        return self.settings.outputs.report or REPORTS

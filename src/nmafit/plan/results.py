@@ -23,6 +23,8 @@ class Results:
     review: Review
     reports: tuple[Path, ...]
     all_pairs: bool = False
+    notes: tuple[str, ...] = ()
+    """Of the run itself."""
 
     @property
     def failures(self) -> dict[str, Failure]:
@@ -38,11 +40,13 @@ class Results:
             "failures": {label: failure.message for label, failure in self.failures.items()},
             "inputs": dict(self.review.hashes),
             "reports": [path.name for path in self.reports],
+            "notes": list(self.notes),
         }
 
     def __repr__(self) -> str:
         blocks = [self.review.title, textwrap.fill(self.review.description, WIDTH)]
         blocks += [block for analysis in self.review.analyses for block in _outcome_text(analysis, self.all_pairs)]
+        blocks.append(_points("Notes", self.notes))
         first, *others = self.reports
         blocks.append("\n".join([*(f"Also:   {path}" for path in others), f"Report: {first}"]))
         return "\n\n".join(filter(None, blocks))
