@@ -5,24 +5,22 @@ import numpy as np
 from nmafit.analyses.economics.costs import read_costs
 from nmafit.analyses.economics.simulation import Simulation
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, anchor, outcome_index
-from nmafit.analyses.effects.absolute.uncertain import Uncertain, parse_uncertain
 from nmafit.arrays import Floats
+from nmafit.distributions import Distribution, parse_amount
 from nmafit.errors import InputError, listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.spec.decision import Economics
 
 
-def shared_amounts(options: Economics) -> dict[str, Uncertain]:
+def shared_amounts(options: Economics) -> dict[str, Distribution]:
     """What holds for every treatment alike. It needs no fit, so faults show at once."""
     if options.costs is None:
         raise InputError("Give --costs: a file with the columns treatment and cost.", option="costs")
     stated = {"value": options.value, "event_cost": options.event_cost}
-    return {
-        role: parse_uncertain(one, "--" + role.replace("_", "-")) for role, one in stated.items() if one is not None
-    }
+    return {role: parse_amount(one, "--" + role.replace("_", "-")) for role, one in stated.items() if one is not None}
 
 
-def simulate(fit: Fitted, options: Economics, shared: dict[str, Uncertain]) -> Simulation:
+def simulate(fit: Fitted, options: Economics, shared: dict[str, Distribution]) -> Simulation:
     assert options.costs is not None
     outcomes = absolute_outcomes(fit, options.absolute)
     every, size = outcomes.treatments, len(outcomes.kept)
@@ -41,7 +39,7 @@ def simulate(fit: Fitted, options: Economics, shared: dict[str, Uncertain]) -> S
 
         default = "" if "value" in shared else ", and the default value turns it into life-years"
         notes.append(f"The outcome is in {unit}{default}.")
-        shared = {"value": Uncertain("fixed", (1 / IN_A_YEAR[unit],))} | shared
+        shared = {"value": Distribution("fixed", (1 / IN_A_YEAR[unit],))} | shared
     if "value" not in shared and not all("value" in amounts for amounts in own):
         instead = " Or give --time-unit, to count life-years." * is_survival
         raise InputError(

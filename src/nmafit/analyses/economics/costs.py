@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from nmafit.analyses.effects.absolute.uncertain import Uncertain, parse_uncertain
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.roles import role_of
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.files.load import load
+from nmafit.distributions import Distribution, parse_amount
 from nmafit.errors import InputError, listing
 from nmafit.fitting.fitted import Fitted
 
@@ -22,7 +22,7 @@ COLUMNS = {
 """With the keys of their headings."""
 REMARKS = ("note", "notes", "source", "comment", "caveat")
 
-Amounts = dict[str, Uncertain]
+Amounts = dict[str, Distribution]
 
 
 def read_costs(
@@ -33,7 +33,7 @@ def read_costs(
         source, (rows, notes) = given, _from_file(load(given, fit.spec.reading))
     else:
         source, notes = "costs", []
-        rows = [(name, {"cost": parse_uncertain(cost, f"The cost of {name}")}) for name, cost in given.items()]
+        rows = [(name, {"cost": parse_amount(cost, f"The cost of {name}")}) for name, cost in given.items()]
     keys = [name_key(fit.network.codes.get(name, name)) for name, _ in rows]
     if twice := {name for (name, _), key in zip(rows, keys, strict=True) if keys.count(key) > 1}:
         raise InputError(f"{source} has more than one cost for {listing(sorted(twice))}.", source=source)
@@ -80,13 +80,13 @@ def _from_file(sheet: Sheet) -> tuple[list[tuple[str, Amounts]], list[str]]:
             own.refuse()
         for row in np.flatnonzero(sheet.filled(found[role])).tolist():
             stated = cells[row] if is_form[row] else float(numbers[row])
-            rows[row][role] = parse_uncertain(stated, f"{sheet.source}, row {sheet.line[row]}: {found[role]}")
+            rows[row][role] = parse_amount(stated, f"{sheet.source}, row {sheet.line[row]}: {found[role]}")
     sds = sheet.numbers(found.get("cost_sd", "cost_sd"), problems)
     problems.each(sds < 0, "the cost's SD cannot be negative.")
     for row in np.flatnonzero(sds > 0).tolist():
         family, (mean, *_) = rows[row].get("cost", ("", (0.0,)))
         if family == "fixed" and mean > 0:
-            rows[row]["cost"] = Uncertain("gamma", ((mean / sds[row]) ** 2, mean / sds[row] ** 2))
+            rows[row]["cost"] = Distribution("gamma", ((mean / sds[row]) ** 2, mean / sds[row] ** 2))
         else:
             problems.add([row], "an SD needs a cost that is a number above zero; else write normal(mean,sd) alone.")
     problems.refuse()

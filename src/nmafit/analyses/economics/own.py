@@ -8,8 +8,8 @@ import numpy as np
 
 from nmafit.analyses.economics.simulation import Simulation
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, effects_against, gives_own_outcomes
-from nmafit.analyses.effects.absolute.uncertain import parse_uncertain
 from nmafit.arrays import Floats
+from nmafit.distributions import parse_amount
 from nmafit.errors import InputError, listing, unknown
 from nmafit.fitting.fitted import Fitted
 from nmafit.notices import caveat_text
@@ -106,7 +106,7 @@ def _parameter(fit: Fitted, name: str, stated: Any, size: int) -> Floats:
     """From a number, a distribution's text, or a function of a generator and a size."""
     rng = fit.generator(f"parameter {name}")
     if isinstance(stated, str):
-        return parse_uncertain(stated, f"The parameter {name}").draw(rng, size)
+        return parse_amount(stated, f"The parameter {name}").draw(rng, size)
     return _filled(stated(rng, size) if callable(stated) else stated, size, f"The parameter {name}")
 
 

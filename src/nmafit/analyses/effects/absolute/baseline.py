@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.analyses.effects.absolute.scale import NaturalScale
-from nmafit.analyses.effects.absolute.uncertain import parse_uncertain
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.columns.problems import counted
 from nmafit.data.network import Network
+from nmafit.distributions import parse_amount
 from nmafit.errors import InputError, listing
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
@@ -52,7 +52,7 @@ def baseline_draws(fit: Fitted, options: Absolute, scale: NaturalScale, treatmen
 
 def _stated(fit: Fitted, stated: str | float, scale: NaturalScale, every: Ints) -> Baseline:
     own = OWN_SCALE[scale.quantity]
-    uncertain = parse_uncertain(stated, f"--baseline-outcome, for a {scale.quantity},", ("normal", "fixed", *own))
+    uncertain = parse_amount(stated, f"--baseline-outcome, for a {scale.quantity},", ("normal", "fixed", *own))
     is_bare = uncertain.family == "fixed" and "(" not in str(stated)
     if is_bare and scale.link != "identity" and 0 < uncertain.values[0] < (1 if scale.quantity == "risk" else np.inf):
         raise InputError(
