@@ -85,6 +85,10 @@ class Network:
     inputs: tuple[str, ...] = ()
     """The path of every file that was read, so that no output takes its place."""
     reading: Reading = field(default_factory=Reading)
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The heading in the user's file that filled each role, as in {"events": "Deaths"}."""
+    not_reported: tuple[str, ...] = ()
+    """The studies that were left out because they did not report the outcome."""
 
     def __len__(self) -> int:
         return len(self.study)

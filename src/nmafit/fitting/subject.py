@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from nmafit.data.network import Network
 from nmafit.data.read import read
 from nmafit.errors import InputError
@@ -12,6 +14,7 @@ from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
+from nmafit.spec.reading import Reading
 
 
 @dataclass(eq=False)
@@ -56,15 +59,36 @@ def subject_of(data: Any, spec: Spec | None, options: dict[str, Any]) -> LazyFit
     patients = take_patient_frame(options)
     if isinstance(options.get("covariates"), list | tuple):  # names of columns, and not the reader's file
         options["regress"] = options.pop("covariates")
-    start = spec if spec is not None else data.spec if isinstance(data, Fitted) else Spec()
-    spec = start.replace(**options)
     if not isinstance(data, Network | Fitted):
+        spec = (Spec() if spec is None else spec).replace(**options)
         return LazyFit(read(data, spec.reading, patients=patients), spec)
-    if patients is not None or spec.reading != start.reading:
-        raise InputError("These data are already read, so options for reading cannot apply: read the data again.")
-    if isinstance(data, Network):
-        return LazyFit(data, spec)
-    changed = [option for name, option in declared(Spec).items() if spec.value_of(name) != data.spec.value_of(name)]
-    if all(option.after_fit for option in changed):
-        return LazyFit.of(Fitted(data.network, spec, data.model, data.posterior))
-    return LazyFit(data.network, spec)
+    network = data if isinstance(data, Network) else data.network
+    if spec is None:
+        spec = msgspec.structs.replace(data.spec if isinstance(data, Fitted) else Spec(), reading=network.reading)
+    spec = spec.replace(**options)
+    if patients is not None:
+        raise InputError("These data are already read, so patient rows cannot be added: read them again.", option="ipd")
+    if spec.reading != network.reading:
+        network = _reselected(network, spec.reading, given=set(options))
+    spec = msgspec.structs.replace(spec, reading=network.reading)
+    if isinstance(data, Fitted) and network is data.network and _gives_same_draws(spec, data.spec):
+        return LazyFit.of(Fitted(network, spec, data.model, data.posterior))
+    return LazyFit(network, spec)
+
+
+def _reselected(network: Network, wanted: Reading, given: set[str]) -> Network:
+    """`given` are the options passed by name: unlike a specification's defaults, each of those is meant."""
+    from nmafit.data.reselect import already_read, reselected
+
+    for name in given & declared(Reading).keys():
+        if name in network.reading.given() and name not in wanted.given():
+            raise already_read(name)
+    return reselected(network, wanted)
+
+
+def _gives_same_draws(spec: Spec, other: Spec) -> bool:
+    """On one network, whose own options for reading count in place of either's."""
+    return all(
+        option.after_fit or option.group == "reading" or spec.value_of(name) == other.value_of(name)
+        for name, option in declared(Spec).items()
+    )

@@ -27,5 +27,7 @@ def _document(network: Network) -> dict[str, Any]:
     return {
         "network": overview(network) | {"sha256": fingerprint(network)},
         **{name: table.rows() for name, table in tables(network).items()},
+        "roles": dict(network.roles),
+        "not_reported": network.not_reported,
         "notes": network.notes,
     }

@@ -10,7 +10,7 @@ from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import label, name_key
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.problems import Problems, brief, rows
-from nmafit.data.columns.roles import require
+from nmafit.data.columns.roles import ROLES, require
 from nmafit.data.columns.sheet import Labels, Sheet, coded
 from nmafit.data.network import Network
 from nmafit.errors import InputError
@@ -128,6 +128,7 @@ def skeleton(
         measure=sheet.measure,
         notes=sheet.notes,
         codes=sheet.codes,
+        roles={role: sheet.origin(role) for role in ROLES if role in sheet},
     )
 
 

@@ -10,7 +10,7 @@ from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.roles import require
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.convert.outcomes import OUTCOMES
+from nmafit.data.convert.kinds import OUTCOMES
 from nmafit.data.network import Network
 from nmafit.errors import InputError, listing
 

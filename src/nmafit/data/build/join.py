@@ -10,7 +10,7 @@ from nmafit.arrays import Ints
 from nmafit.data.build.arms import listed_order
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.problems import counted
-from nmafit.data.convert.outcomes import OUTCOMES
+from nmafit.data.convert.kinds import OUTCOMES
 from nmafit.data.network import Network, Patients
 from nmafit.errors import InputError, listing
 

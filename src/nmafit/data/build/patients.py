@@ -10,7 +10,7 @@ from nmafit.data.columns import synonyms
 from nmafit.data.columns.problems import Problems, counted
 from nmafit.data.columns.roles import lacking, named, require
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.convert.outcomes import check_count, check_given, check_positive
+from nmafit.data.convert.checks import check_count, check_given, check_positive
 from nmafit.data.network import Kind, Network, Patients
 from nmafit.errors import InputError, listing
 from nmafit.spec.reading import Reading

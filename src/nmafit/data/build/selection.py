@@ -50,6 +50,12 @@ class Condition(NamedTuple):
             equal = np.any([numbers == self._number(value) for value in wanted], axis=0)
         return ~equal if self.relation == "!=" else equal
 
+    def check_values(self, seen: dict[str, str]) -> None:
+        """Refuses a value that no row of a column of text has: it is likely mistyped."""
+        for value in self.value.split("|"):
+            if seen and value and name_key(value) not in seen:
+                raise unknown(f"{self.column} value", value, filter(None, seen.values()), "only")
+
     def _number(self, text: str) -> float:
         try:
             return cells.number(text, cells.Marks("decimal"))
@@ -139,9 +145,7 @@ class Selection:
         for condition in self.conditions:
             if ("only", condition.text) not in self.used:
                 raise unknown("column", condition.column, self.headings)
-            for value in condition.value.split("|"):
-                if (seen := self.values[condition.text]) and value and name_key(value) not in seen:
-                    raise unknown(f"{condition.column} value", value, filter(None, seen.values()))
+            condition.check_values(self.values[condition.text])
         if (outcome := self.reading.outcome) and ("outcome", outcome) not in self.used:
             raise unknown("outcome", outcome, self.headings)
 
@@ -170,13 +174,17 @@ class Selection:
     def _kept(self, sheet: Sheet, keep: Bools, why: str) -> Sheet:
         if keep.all():
             return sheet
-        studies = sheet.labels("study")
-        remaining = np.bincount(studies.code, keep)
-        gone = [studies.names[study] for study in np.flatnonzero(remaining == 0)]
-        cut = [studies.names[s] for s in np.flatnonzero((remaining > 0) & (remaining < np.bincount(studies.code)))]
-        parts = [f"{lead} {listing(names)}" for lead, names in (("all of", gone), ("part of", cut)) if names]
-        note = f"{why} leaves out {counted(int((~keep).sum()), 'row')} of {sheet.source}: {'; '.join(parts)}."
-        return sheet.take(np.flatnonzero(keep)).noting(note)
+        return sheet.take(np.flatnonzero(keep)).noting(left_out_note(sheet, keep, why))
+
+
+def left_out_note(sheet: Sheet, keep: Bools, why: str) -> str:
+    """Names the studies that lose all their rows, and those that lose some."""
+    studies = sheet.labels("study")
+    remaining = np.bincount(studies.code, keep)
+    gone = [studies.names[study] for study in np.flatnonzero(remaining == 0)]
+    cut = [studies.names[study] for study in np.flatnonzero((remaining > 0) & (remaining < np.bincount(studies.code)))]
+    parts = [f"{lead} {listing(names)}" for lead, names in (("all of", gone), ("part of", cut)) if names]
+    return f"{why} leaves out {counted(int((~keep).sum()), 'row')} of {sheet.source}: {'; '.join(parts)}."
 
 
 def lists_outcomes(sheet: Sheet) -> bool:

@@ -46,6 +46,7 @@ def _split(sheet: Sheet, pattern: str, role: str, *further: str) -> Sheet:
     if not any(found):
         return sheet
     rows = [match.groups() if match else (text, *[""] * len(further)) for match, text in zip(found, texts, strict=True)]
+    sheet = sheet.replace(origins=sheet.origins | dict.fromkeys(further, sheet.origin(role)))
     return sheet.having(
         **{name: packed(column) for name, column in zip((role, *further), zip(*rows, strict=True), strict=True)}
     )

@@ -6,13 +6,13 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key, name_key
-from nmafit.data.columns.roles import RATIOS, ROLES, has_estimates, lacking
+from nmafit.data.columns.roles import ROLES, has_estimates, lacking
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.synonyms import RATIOS, SPREADS
 from nmafit.errors import InputError, listing
 from nmafit.spec.reading import Measure, Reading
 
 MEASURE_NAMES = [measure.replace("-", " ") for measure in get_args(Measure)]
-SPREADS = ("se", "sd", "se_diff", "variance", "lower")
 
 
 def has_arm_outcome(sheet: Sheet) -> bool:

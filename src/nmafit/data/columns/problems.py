@@ -10,6 +10,7 @@ from nmafit.errors import InputError, listing
 MAX_SHOWN = 200
 
 Cause = str | Callable[[int], str]
+"""What is wrong: a text, or a function that words it for one entry."""
 
 
 def rows(lines: Iterable[int]) -> str:
@@ -22,14 +23,16 @@ def rows(lines: Iterable[int]) -> str:
 
 def listed_rows(lines: Sequence[int]) -> str:
     """As `rows`, but never as a range."""
-    return f"row{'s' * (len(lines) > 1)} {listing(lines)}"
+    return f"{'rows' if len(lines) > 1 else 'row'} {listing(lines)}"
 
 
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
+def counted(count: int, singular: str, plural: str = "") -> str:
+    """A count with its noun: "1 arm", "1,200 arms"."""
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def brief(text: str) -> str:
+    """A cell's text, cut to fit in a message."""
     return text if len(text) <= 80 else text[:77] + "..."
 
 
@@ -38,8 +41,10 @@ class Problems:
 
     def __init__(self, source: str, line: Ints, study: Callable[[int], str] = lambda _: "") -> None:
         self.source, self.line, self.study = source, line, study
-        self.found: dict[str, int] = {}
+        self.first_lines: dict[str, int] = {}
+        """Each message, with the row that places it among the others."""
         self.unshown = 0
+        self.faulty = np.zeros(len(line), bool)
         self.settled = np.zeros(len(line), bool)
         """Entries about which nothing more is said, since it would follow from what was."""
 
@@ -49,24 +54,29 @@ class Problems:
         for entry in entries[:MAX_SHOWN].tolist():
             self.add([entry], cause if isinstance(cause, str) else cause(entry))
         self.unshown += len(entries[MAX_SHOWN:])
+        self.faulty[entries] = True
         if settles:
             self.settled |= bad
 
     def add(self, entries: Iterable[int], cause: str) -> None:
         """One problem that these entries, all of one study, have together."""
-        held = list(entries)
-        if not self.settled[held].any():
-            study = brief(self.study(held[0]))
-            place = f"{self.source}, {rows(self.line[held])}" + (f" ({study})" if study else "")
-            self.found[f"{place}: {cause}"] = int(self.line[held].min())
+        together = list(entries)
+        if self.settled[together].any():
+            return
+        place = f"{self.source}, {rows(self.line[together])}"
+        if study := brief(self.study(together[0])):
+            place += f" ({study})"
+        self.first_lines[f"{place}: {cause}"] = int(self.line[together].min())
+        self.faulty[together] = True
 
     def refuse(self) -> None:
-        """Raises if anything was found."""
-        total = len(self.found) + self.unshown
+        """Raises one error, with the file and every row at fault, if anything was found."""
+        total = len(self.first_lines) + self.unshown
         if not total:
             return
-        shown = sorted(self.found, key=self.found.__getitem__)[:MAX_SHOWN]
-        if total == 1:
-            raise InputError(shown[0])
-        rest = [f"and {total - len(shown):,} more"] if total > len(shown) else []
-        raise InputError("\n  ".join([f"{total:,} problems in the data:", *shown, *rest]))
+        lines = sorted(self.first_lines, key=self.first_lines.__getitem__)[:MAX_SHOWN]
+        if total > len(lines):
+            lines.append(f"and {total - len(lines):,} more")
+        if total > 1:
+            lines.insert(0, f"{total:,} problems in the data:")
+        raise InputError("\n  ".join(lines), source=self.source, rows=self.line[self.faulty].tolist())

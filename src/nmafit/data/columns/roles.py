@@ -9,11 +9,11 @@ import numpy as np
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.synonyms import RATIOS
 from nmafit.errors import InputError, listing
 
 ARM_ROLES = synonyms.SHARED | synonyms.ARMS
 ROLES = ARM_ROLES | synonyms.SURVIVAL
-RATIOS = ("hr", "or", "rr")
 LEVEL = r"([89]\d(?:[.,]\d+)?) ?%"
 
 

@@ -63,6 +63,8 @@ class Sheet(msgspec.Struct, frozen=True):
     measure: str | None = None
     headings: dict[str, str] = {}
     """The user's heading for each column that was renamed."""
+    origins: dict[str, str] = {}
+    """Where a column was made from others, as by stacking arms, their headings in the user's file."""
     stated: frozenset[str] = frozenset()
     """The columns whose meaning the user gave."""
     codes: dict[str, str] = {}
@@ -94,7 +96,12 @@ class Sheet(msgspec.Struct, frozen=True):
         return self.replace(
             columns={new.get(name, name): held for name, held in self.columns.items()},
             headings=self.headings | {name: self.heading(old) for old, name in new.items()},
+            origins=self.origins | {name: self.origin(old) for old, name in new.items()},
         )
+
+    def origin(self, name: str) -> str:
+        """The heading, or headings, in the user's file from which a column came."""
+        return self.origins.get(name, name)
 
     def heading(self, name: str) -> str:
         return self.headings.get(name, name)

@@ -111,3 +111,6 @@ LABELS = ("class", "design", "background", "terms")
 """Columns that are text even where they hold digits."""
 COUNTS = ("events", "n")
 NUMERIC = ("exposure", *(role for role in ARMS if role != "comparator"))
+RATIOS = ("hr", "or", "rr")
+SPREADS = ("se", "sd", "se_diff", "variance", "lower")
+"""Any of these gives an estimate its precision."""

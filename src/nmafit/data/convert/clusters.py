@@ -46,3 +46,12 @@ def shrunk(network: Network, effect: Floats) -> Network:
     counts = [name for name in ("events", "n", "exposure", *network.categories) if name in network.numbers]
     network = network.having(**{name: network.numbers[name] / effect for name in counts})
     return network.having(se=network.numbers["se"] * np.sqrt(effect)) if "se" in network.numbers else network
+
+
+def unshrunk(network: Network) -> Network:
+    """The network with the counts and SEs that the trials reported."""
+    if "design_effect" not in network.numbers:
+        return network
+    network = shrunk(network, 1 / np.nan_to_num(network.numbers["design_effect"], nan=1))
+    counts = [name for name in ("events", "n", *network.categories) if name in network.numbers]
+    return network.having(**{name: network.numbers[name].round(6) for name in counts})

@@ -3,8 +3,8 @@
 import numpy as np
 
 from nmafit.arrays import Bools, Floats
-from nmafit.data.convert.outcomes import baselines
-from nmafit.data.convert.reported import first_given
+from nmafit.data.convert.checks import first_given
+from nmafit.data.convert.kinds import baselines
 from nmafit.data.network import Network
 from nmafit.errors import InputError
 

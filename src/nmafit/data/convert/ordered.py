@@ -8,7 +8,7 @@ from nmafit.arrays import Floats
 from nmafit.data.columns.cells import name_key
 from nmafit.data.columns.problems import Problems
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.convert.outcomes import check_count, check_given
+from nmafit.data.convert.checks import check_count, check_given
 from nmafit.data.network import Network
 from nmafit.errors import InputError, listing, unknown
 from nmafit.spec.reading import Reading

@@ -9,7 +9,7 @@ from nmafit.arrays import Bools, Floats
 from nmafit.data.columns.problems import Problems, rows
 from nmafit.data.columns.roles import RATIOS
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.convert.outcomes import check_positive
+from nmafit.data.convert.checks import check_positive, first_given
 from nmafit.data.network import Network
 
 Columns = Callable[[str], Floats]
@@ -17,14 +17,6 @@ Columns = Callable[[str], Floats]
 LOPSIDED = 0.25
 """How far an estimate may lie from its interval's middle, in half-widths, before the user is told."""
 ROUNDING = 0.011
-
-
-def first_given(*columns: Floats) -> Floats:
-    """In each row, the first of these values that is not NaN."""
-    result = columns[-1]
-    for column in columns[-2::-1]:
-        result = np.where(np.isnan(column), result, column)
-    return result
 
 
 def from_reported(network: Network, sheet: Sheet, problems: Problems) -> Network:

@@ -7,8 +7,8 @@ import numpy as np
 
 from nmafit.arrays import Floats, Ints
 from nmafit.data.columns.cells import as_text, written
-from nmafit.data.convert.clusters import shrunk
-from nmafit.data.convert.outcomes import OUTCOME_COLUMNS
+from nmafit.data.convert.clusters import unshrunk
+from nmafit.data.convert.kinds import KINDS
 from nmafit.data.describe.summary import as_cells
 from nmafit.data.network import Network
 from nmafit.errors import InputError
@@ -45,11 +45,8 @@ def write_canonical(network: Network, path: PathLike) -> None:
 
 
 def _arm_columns(network: Network) -> Columns:
-    if "design_effect" in network.numbers:
-        network = shrunk(network, 1 / np.nan_to_num(network.numbers["design_effect"], nan=1))
-        counts = [name for name in ("events", "n", *network.categories) if name in network.numbers]
-        network = network.having(**{name: network.numbers[name].round(6) for name in counts})
-    first = [*network.categories, *OUTCOME_COLUMNS[network.kind], *OUTCOME_COLUMNS["contrast"]]
+    network = unshrunk(network)
+    first = [*network.categories, *KINDS[network.kind].columns, *KINDS["contrast"].columns]
     numbers = {name: network.numbers[name] for name in first if name in network.numbers} | dict(network.numbers)
     if np.allclose(network.column("se"), network.column("sd") / np.sqrt(network.column("n")), rtol=1e-12, atol=0):
         del numbers["se"]

@@ -39,6 +39,7 @@ def describe(network: Network) -> str:
     parts = facts["parts"]
     lines = [
         f"{network.source}: {network.layout}",
+        *([f"Columns: {reading_line(network)}"] if network.roles else []),
         f"Outcome: {outcome}" + (f"; contrasts are the {network.measure}" if network.measure else ""),
         ", ".join(sizes),
         "The network is connected." if parts == 1 else f"The network has {parts} parts that no study links.",
@@ -51,6 +52,11 @@ def describe(network: Network) -> str:
     if notes := [note for note in network.notes if note not in tabled]:
         blocks.append("\n  ".join(["Notes", *notes]))
     return "\n\n".join(blocks)
+
+
+def reading_line(network: Network) -> str:
+    """Which heading filled each role: "events ← Deaths, n ← Randomised". Empty for a fit saved without them."""
+    return ", ".join(f"{role} \u2190 {heading}" for role, heading in network.roles.items())
 
 
 def _shortened(table: Table) -> str:

@@ -10,7 +10,7 @@ from nmafit.data.columns.cells import folded
 from nmafit.data.columns.problems import rows
 from nmafit.data.columns.sheet import members
 from nmafit.data.convert.imputed import spread_of_patients
-from nmafit.data.convert.outcomes import baselines
+from nmafit.data.convert.kinds import baselines
 from nmafit.data.designs import is_unrandomised
 from nmafit.data.network import Network
 from nmafit.errors import listing

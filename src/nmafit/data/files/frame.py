@@ -13,6 +13,8 @@ from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 
 EXACT_INTEGERS = 2**53
+R_INTEGER_NA = -(2**31)
+"""R stores a missing integer or logical as this number, and reticulate hands it over as it is."""
 
 
 def from_frame(frame: Any, reading: Reading, source: str) -> Sheet:
@@ -53,5 +55,7 @@ def _column(values: Any) -> Column:
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "fiub":
         numbers = values.astype(float)
         if values.dtype.kind == "f" or not (np.abs(numbers) > EXACT_INTEGERS).any():
-            return numbers
-    return packed([value if type(value) is str else written(value) for value in values])
+            return np.where(numbers == R_INTEGER_NA, np.nan, numbers)
+    texts = [value if type(value) is str else written(value) for value in values]
+    r_missing = str(R_INTEGER_NA)
+    return packed(["" if text == r_missing else text for text in texts] if r_missing in texts else texts)

@@ -10,7 +10,8 @@ from nmafit.data.columns.meanings import SPREADS, no_outcome, with_measure
 from nmafit.data.columns.problems import Problems, rows
 from nmafit.data.columns.roles import RATIOS, named_arms, role_of, with_fallback
 from nmafit.data.columns.sheet import Sheet, members
-from nmafit.data.convert.outcomes import REPORTED, check_given, check_positive
+from nmafit.data.convert.checks import check_given, check_positive
+from nmafit.data.convert.kinds import REPORTED
 from nmafit.data.convert.reported import baseline_se, contrasts
 from nmafit.data.layouts.consistent import Inconsistent, from_baseline
 from nmafit.data.layouts.shared_arms import OF_AN_ARM, once_each

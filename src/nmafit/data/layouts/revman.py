@@ -10,7 +10,7 @@ from nmafit.data.columns.cells import heading_key, label
 from nmafit.data.columns.problems import Problems
 from nmafit.data.columns.roles import require
 from nmafit.data.columns.sheet import Column, Sheet, packed
-from nmafit.data.convert.outcomes import check_positive
+from nmafit.data.convert.checks import check_positive
 from nmafit.data.files.load import load
 from nmafit.data.files.location import path_of
 from nmafit.errors import InputError, listing

@@ -73,17 +73,32 @@ def stacked(sheet: Sheet, slots: list[Slot]) -> tuple[Sheet, Ints, Ints]:
         if slot.treatment:
             own.setdefault("treatment", np.full(len(row), "", object))[here] = slot.treatment
     columns: dict[str, Column] = {stem: packed(texts.tolist()) for stem, texts in own.items()}
+    origins = {stem: _origin(sheet, slots, stem) for stem in own}
     if len(own) == 3 and "time" in own and "events" in map(role_of, own):
         columns["exposure"] = columns.pop("time")  # netmeta's name for an arm's person-time
+        origins["exposure"] = origins["time"]
     stated = {stem for slot in slots for stem, name in slot.columns.items() if name in sheet.stated}
-    arms = named_arms(sheet.replace(columns=columns, line=sheet.line[row], stated=frozenset(stated), headings={}))
+    arms = named_arms(
+        sheet.replace(columns=columns, line=sheet.line[row], stated=frozenset(stated), headings={}, origins=origins)
+    )
     arms = with_fallback(arms, "treatment")
     # A row's own `n` is the sum of its arms'.
     shared = shared.without(
         *(name for name in shared.columns if name in arms or role_of(name) in arms.columns.keys() - {"y"})
     ).take(row)
-    whole = shared.replace(columns=shared.columns | arms.columns, headings=shared.headings | arms.headings)
+    whole = shared.replace(
+        columns=shared.columns | arms.columns,
+        headings=shared.headings | arms.headings,
+        origins=shared.origins | arms.origins,
+    )
     return whole.replace(stated=sheet.stated | stated), row, place
+
+
+def _origin(sheet: Sheet, slots: list[Slot], stem: str) -> str:
+    headings = [sheet.origin(slot.columns[stem]) for slot in slots if stem in slot.columns]
+    if len(headings) > 3:
+        return f"{headings[0]} ... {headings[-1]}"
+    return " / ".join(headings) or "(the headings)"
 
 
 def _present(sheet: Sheet, slot: Slot) -> np.ndarray:
