@@ -20,7 +20,7 @@ from benchmarks.programs import jags as program
 from benchmarks.published import networks_option
 from benchmarks.simulate import REFERENCE, simulate
 from benchmarks.timing import Run, hardware, timed
-from tests import jags
+from tests.support import jags
 
 CASES = {"smoking": ("No intervention", 5000), "thrombolytics": ("SK", 20_000), "simulated": (REFERENCE, 6000)}
 """The reference, and enough draws in each JAGS chain to measure its ESS."""

@@ -17,7 +17,7 @@ from benchmarks.programs import nmafit
 from benchmarks.published import networks_option
 from benchmarks.simulate import REFERENCE, simulate
 from benchmarks.timing import NUTS_VARIANTS, call_fresh, hardware, timed
-from tests import jags
+from tests.support import jags
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 import nmafit
 from nmafit.report.exports.jags import write_jags
 from nmafit.results.untyped import summary_cells
-from tests import jags
+from tests.support import jags
 from validation.awkward import awkward_network
 
 

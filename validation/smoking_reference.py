@@ -14,7 +14,7 @@ import numpy as np
 from nmafit.installation.references import EXAMPLES, REFERENCES, Case, reference_cases
 from nmafit.results.estimate import STATISTICS
 from nmafit.results.untyped import summary_cells
-from tests import jags
+from tests.support import jags
 
 DRAWS, CHAINS = 60_000, 4
 REFERENCE = "No intervention"

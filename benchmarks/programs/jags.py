@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.problem import BASELINE_SD, EFFECT_SD, TAU_SD, Problem
 from benchmarks.timing import CHAINS, Run
-from tests import jags
+from tests.support import jags
 
 MODEL = """
 model {{

@@ -10,6 +10,9 @@ from nmafit.notices import Caveats, caveat_text, join_caveats
 
 Cell = str | float | int | bool | None
 
+MAX_NOTEBOOK_ROWS = 200
+NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"
+"""The classes in which a notebook leaves text between dollar signs alone."""
 LABELS = {
     "q025": "2.5%",
     "q975": "97.5%",
@@ -24,7 +27,23 @@ LABELS = {
 
 
 class Table(msgspec.Struct, frozen=True):
-    """Named columns of plain cells. `None` is a cell without a value, never a number that failed."""
+    """Named columns of plain cells. `None` is a cell without a value, never a number that failed.
+
+    Attributes
+    ----------
+    title, scale : str
+        What the table shows, and what its numbers measure.
+    notes : tuple of str
+        What must be read with it.
+
+    Examples
+    --------
+    >>> table = fit.relative_effects()
+    >>> "median" in table
+    True
+    >>> medians = dict(zip(table["treatment"], table["median"]))
+    >>> frame = table.to_pandas()
+    """
 
     title: str
     columns: dict[str, list[Cell]]
@@ -85,6 +104,7 @@ class Table(msgspec.Struct, frozen=True):
         return self.replace(columns=columns, row_caveats=attached if any(attached) else ())
 
     def rows(self) -> list[dict[str, Any]]:
+        """Each row as a dict, by column."""
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
 
     def row(self, **match: Cell) -> dict[str, Any]:
@@ -95,17 +115,25 @@ class Table(msgspec.Struct, frozen=True):
         raise KeyError(match)
 
     def replace(self, **changes: Any) -> "Table":
+        """A copy with these attributes changed."""
         return msgspec.structs.replace(self, **changes)
 
     def select(self, *names: str) -> "Table":
         """These columns alone; those that the table lacks are passed over."""
         return self.replace(columns={name: self.columns[name] for name in names if name in self.columns})
 
+    @property
+    def caption(self) -> str:
+        """The title, with the scale."""
+        return f"{self.title} ({self.scale})" if self.scale else self.title
+
     def heading(self, column: str) -> str:
+        """A column's name as people read it."""
         words = column.replace("_", " ")
         return self.labels.get(column) or LABELS.get(column) or words[:1].upper() + words[1:]
 
     def is_numeric(self, column: str) -> bool:
+        """Whether the column holds nothing but numbers and empty cells."""
         return not any(isinstance(cell, str | bool) for cell in self.columns[column])
 
     def shown(self, column: str) -> list[str]:
@@ -113,17 +141,21 @@ class Table(msgspec.Struct, frozen=True):
         return [show(cell) for cell in self.columns[column]]
 
     def to_dict(self) -> dict[str, Any]:
+        """The title, scale, rows and notes, as plain objects."""
         return {"title": self.title, "scale": self.scale, "rows": self.rows(), "notes": list(self.notes)}
 
     def to_json(self) -> str:
+        """`to_dict`, as JSON text."""
         return msgspec.json.encode(self.to_dict()).decode()
 
     def to_pandas(self) -> Any:
+        """As a pandas data frame, which needs pandas installed."""
         import pandas
 
         return pandas.DataFrame(self.columns)
 
     def to_polars(self) -> Any:
+        """As a polars data frame, which needs polars installed."""
         import polars
 
         return polars.DataFrame(self.columns, strict=False)
@@ -136,10 +168,34 @@ class Table(msgspec.Struct, frozen=True):
             pad = str.rjust if self.is_numeric(column) else str.ljust
             padded.append([pad(cell, width) for cell in cells])
         body = ["  " + "  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
-        title = f"{self.title} ({self.scale})" if self.scale else self.title
-        return "\n".join([title, *body, *(f"  {note}" for note in self.notes)])
+        return "\n".join([self.caption, *body, *(f"  {note}" for note in self.notes)])
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        """For a notebook."""
+        from html import escape  # its table of entities would slow every command's start
+
+        shown = self.take(range(min(len(self), MAX_NOTEBOOK_ROWS)))
+        notes = list(self.notes)
+        if len(shown) < len(self):
+            notes.insert(0, f"These are the first {len(shown)} of {len(self):,} rows.")
+        columns = []
+        for name in shown:
+            style = f'style="text-align: {"right" if self.is_numeric(name) else "left"}"'
+            cells = [f"<td {style}>{escape(cell)}</td>" for cell in shown.shown(name)]
+            columns.append([f"<th {style}>{escape(self.heading(name))}</th>", *cells])
+        rows = "".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
+        caption = f'<caption style="text-align: left">{escape(self.caption)}</caption>'
+        return f'<table class="{NO_MATHEMATICS}">{caption}{rows}</table>{html_list(notes)}'
+
+
+def html_list(texts: Iterable[str]) -> str:
+    """Sentences as a list for a notebook; nothing if there are none."""
+    from html import escape
+
+    items = "".join(f"<li>{escape(text)}</li>" for text in texts)
+    return f'<ul class="{NO_MATHEMATICS}">{items}</ul>' if items else ""
 
 
 def show(cell: Cell) -> str:

@@ -1,13 +1,13 @@
 """What every analysis returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from nmafit.errors import unknown
 from nmafit.notices import Finding
-from nmafit.table import Table
+from nmafit.table import Table, html_list
 
 
 class Result(ABC):
@@ -35,7 +35,23 @@ class Result(ABC):
 
 @dataclass(frozen=True, repr=False)
 class Answer:
-    """What an analysis gives: tables by name, as in ``answer["splits"]``, and findings in plain sentences."""
+    """What an analysis gives.
+
+    Attributes
+    ----------
+    tables : mapping of str to Table
+        The main one first. ``answer["name"]`` gives one too.
+    findings : tuple of str
+        What the tables come to, in plain sentences.
+    alarms : tuple of str
+        A code for each finding that says something is wrong.
+
+    Examples
+    --------
+    >>> answer = fit.deviance()
+    >>> "studies" in answer
+    True
+    """
 
     tables: Mapping[str, Table]
     """The main one first."""
@@ -68,10 +84,18 @@ class Answer:
             raise unknown("table", name, self.tables)
         return self.tables[name]
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tables)
+
     def to_dict(self) -> dict[str, Any]:
+        """What the command prints under ``--json``."""
         tables = {name: table.to_dict() for name, table in self.tables.items()}
         return {**self.document, "findings": list(self.findings), "tables": tables}
 
     def __repr__(self) -> str:
         shown = [str(table) for name, table in self.tables.items() if name not in self.plotted]
         return "\n\n".join([*shown, *self.findings])
+
+    def _repr_html_(self) -> str:
+        shown = [table._repr_html_() for name, table in self.tables.items() if name not in self.plotted]
+        return "".join([html_list(self.findings), *shown])

@@ -37,6 +37,16 @@ class Analysis:
     chapter: Chapter
     load: str
     """`module:function`, imported on first use. The function takes `(subject, options)` and returns an `Answer`."""
+    details: str = ""
+    """What it gives and by what method, for the command's help and the method's docstring."""
+    example: str = ""
+    """The arguments of a call, for that docstring."""
+    usual_options: tuple[str, ...] = ()
+    """The model's options that it is most often run with, beside those of any fit."""
+    idle_options: tuple[str, ...] = ()
+    """The model's options, or groups of them, that it refuses or has no use for. Its help leaves them out."""
+    refits: bool = False
+    """Whether it runs a batch of fits, and so takes --workers."""
     is_routine: bool = False
     """Whether every report has it unasked: it needs no refit and no options."""
     printed_table: str | None = None
@@ -59,13 +69,38 @@ class Analysis:
         return get_type_hints(self.run)["options"]
 
 
+PRIORS = ("prior_effect", "prior_baseline", "prior_tau")
+SAMPLING = ("ess", "seed")
+BRIDGES = ("baseline", "prior_baseline_sd", "match_on", "constructed_control")
+NOT_WITH_INCONSISTENCY = (
+    "structure",
+    "split",
+    "inconsistency",
+    "baseline_risk",
+    "design_effects",
+    "prior_design_sd",
+    "better",
+    *BRIDGES,
+)
+NOT_IN_PAIRED_COMPARISONS = (
+    *("effects", "better", "heterogeneity", *PRIORS, *SAMPLING),
+    *("bridge", "regression", "structure", "consistency", "survival"),
+    *("own_interactions", "target", "target_baseline", "target_treatment"),
+)
+
 ANALYSES = (
     Analysis(
         "ranks",
         "Ranks",
-        "Ranks with intervals, SUCRA and rank probabilities; needs --better.",
+        "Ranks with intervals, SUCRA and rank probabilities.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.ranks:run",
+        details=(
+            "Rank 1 is best. The table has each treatment's mean rank with its 95% interval, SUCRA, and "
+            "probability of being best, among the treatments that the evidence can compare."
+        ),
+        example='better="higher"',
+        usual_options=("better",),
         is_routine=True,
         printed_table="ranks",
     ),
@@ -75,6 +110,11 @@ ANALYSES = (
         "A league table of every comparison.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.league:run",
+        details=(
+            "Each cell is the row's treatment against the column's: the posterior median and 95% interval, as a "
+            "ratio where there is one."
+        ),
+        idle_options=("better",),
         is_routine=True,
     ),
     Analysis(
@@ -83,6 +123,10 @@ ANALYSES = (
         "Direct against mixed evidence, and each study's observed and shrunken effect.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.direct:run",
+        details=(
+            "Each comparison's own studies are pooled by inverse variance, and set beside the network's estimate."
+        ),
+        idle_options=("better",),
         is_routine=True,
     ),
     Analysis(
@@ -91,6 +135,10 @@ ANALYSES = (
         "Prediction intervals for the effect in a new study.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.new_study:run",
+        details=(
+            "The interval of the true effect in a further study adds the between-study SD to the doubt about the mean."
+        ),
+        idle_options=("effects", "better", "tau_by", "tau_per_addition", "design_effects", "prior_design_sd"),
     ),
     Analysis(
         "absolute",
@@ -98,6 +146,10 @@ ANALYSES = (
         "Risks, rates or means under each treatment, and numbers needed to treat.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.absolute.analysis:run",
+        details=("The effects are added to a baseline that you state, or that the control arms give (NICE TSD 5)."),
+        example='baseline_outcome="beta(20,80)"',
+        usual_options=("better",),
+        idle_options=("consistency",),
     ),
     Analysis(
         "margin",
@@ -105,6 +157,12 @@ ANALYSES = (
         "The probability that each effect passes a margin.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.margin:run",
+        details=(
+            "For superiority, equivalence and non-inferiority: the probability of lying below, within and above "
+            "the margin."
+        ),
+        example="margin_ratio=1.25",
+        usual_options=("better",),
     ),
     Analysis(
         "curves",
@@ -112,6 +170,12 @@ ANALYSES = (
         "Survival and hazard curves, with Kaplan-Meier estimates, medians and means.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.curves:run",
+        details=(
+            "For survival times: each treatment's curve in each study's population, with medians and restricted means."
+        ),
+        example="times=[6, 12], horizon=24",
+        usual_options=("horizon", "time_unit", "survival_in"),
+        idle_options=("link", *BRIDGES),
         is_routine=True,
         writes_files=False,
     ),
@@ -121,6 +185,12 @@ ANALYSES = (
         "Effects and average outcomes in each study's population and a target one.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.populations:run",
+        details=(
+            "For a fit with --adjust: conditional and marginal effects, and average outcomes (Phillippo et al. 2020)."
+        ),
+        example='target_study="Trial 1"',
+        usual_options=("adjust", "target", "target_study"),
+        idle_options=("consistency", *BRIDGES),
         writes_files=False,
     ),
     Analysis(
@@ -129,6 +199,13 @@ ANALYSES = (
         "Reweight patient rows to match an aggregate study (NICE TSD 18).",
         Chapter.RESULTS,
         "nmafit.analyses.effects.indirect.maic:run",
+        details=(
+            "Weights make the patients' covariates match the other study's (Signorovitch et al. 2010). It fits no "
+            "network model."
+        ),
+        example='adjust=["age", "male"]',
+        usual_options=("adjust", "prognostic", "target_study"),
+        idle_options=(*NOT_IN_PAIRED_COMPARISONS, "margins", "correlations", "integration_points"),
         writes_files=False,
     ),
     Analysis(
@@ -137,6 +214,12 @@ ANALYSES = (
         "Predict an aggregate study's outcomes from a regression in patient rows (NICE TSD 18).",
         Chapter.RESULTS,
         "nmafit.analyses.effects.indirect.stc:run",
+        details=(
+            "The regression's predictions are averaged over the other study's covariates. It fits no network model."
+        ),
+        example='adjust=["age", "male"]',
+        usual_options=("adjust", "prognostic", "target_study"),
+        idle_options=NOT_IN_PAIRED_COMPARISONS,
         writes_files=False,
     ),
     Analysis(
@@ -145,6 +228,11 @@ ANALYSES = (
         "Deviance and leverage by study and arm, with outliers named.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.deviance:run",
+        details=(
+            "Each arm's share of the residual deviance and of pD (NICE TSD 2), and a test of each study against "
+            "the rest."
+        ),
+        idle_options=("better",),
         is_routine=True,
     ),
     Analysis(
@@ -153,6 +241,13 @@ ANALYSES = (
         "Compare with the other --effects, or each --versus, by DIC and cross-validation.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.compare.analysis:run",
+        details=(
+            "Each rival is fitted to the same data. Cross-validation is by Pareto-smoothed importance sampling "
+            "(Vehtari et al. 2017)."
+        ),
+        example='versus="effects=common"',
+        idle_options=("better",),
+        refits=True,
     ),
     Analysis(
         "nodesplit",
@@ -160,6 +255,12 @@ ANALYSES = (
         "Direct against indirect evidence, for every splittable comparison.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.nodesplit:run",
+        details=(
+            "Each comparison that lies on a loop is refitted with an effect of its own for its direct evidence "
+            "(Dias et al. 2010)."
+        ),
+        idle_options=(*NOT_WITH_INCONSISTENCY, "prior_inconsistency"),
+        refits=True,
         checks_consistency=True,
     ),
     Analysis(
@@ -168,6 +269,9 @@ ANALYSES = (
         "Unrelated mean effects and design-by-treatment inconsistency, beside consistency.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.inconsistency:run",
+        details=("Two models relax consistency for the whole network at once (NICE TSD 4; Jackson et al. 2014)."),
+        idle_options=(*NOT_WITH_INCONSISTENCY, "prior_split"),
+        refits=True,
         checks_consistency=True,
     ),
     Analysis(
@@ -176,6 +280,11 @@ ANALYSES = (
         "Each comparison's and each study's contribution to each estimate.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.contributions:run",
+        details=(
+            "Shares of the flow of evidence (Davies et al. 2022), and each study's percentage weight (Riley et "
+            "al. 2018)."
+        ),
+        idle_options=("better", "match_on"),
     ),
     Analysis(
         "holdout",
@@ -183,6 +292,23 @@ ANALYSES = (
         "Hide each trial's control arm in turn, and predict it from the others.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.holdout:run",
+        details=(
+            "If trials' control arms cannot predict one another, they cannot stand in for the one that a single "
+            "arm lacks."
+        ),
+        usual_options=("control", "across"),
+        idle_options=(
+            "better",
+            "structure",
+            "consistency",
+            "population",
+            "survival",
+            "constructed_control",
+            "design_effects",
+            "prior_design_sd",
+            "tau_by",
+        ),
+        refits=True,
         writes_files=False,
     ),
     Analysis(
@@ -191,6 +317,8 @@ ANALYSES = (
         "The comparison-adjusted funnel, and a test of small-study effects.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.funnel:run",
+        details=("Each study's effect is centred on its own comparison's (Chaimani and Salanti 2012)."),
+        idle_options=("better", *PRIORS, *SAMPLING, "constructed_control", "consistency"),
     ),
     Analysis(
         "frequentist",
@@ -198,6 +326,21 @@ ANALYSES = (
         "A frequentist cross-check: estimates, Q and its parts, I-squared and P-scores.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.frequentist:run",
+        details=(
+            "Weighted least squares on the same design, with no prior and no sampling (Ruecker 2012; Krahn et al. "
+            "2013)."
+        ),
+        usual_options=("better",),
+        idle_options=(
+            "heterogeneity",
+            *PRIORS,
+            *SAMPLING,
+            "bridge",
+            "consistency",
+            "population",
+            "survival",
+            "baseline_risk",
+        ),
     ),
     Analysis(
         "priors",
@@ -205,6 +348,10 @@ ANALYSES = (
         "Refit under other priors and show what moves; tau's prior against its posterior.",
         Chapter.SENSITIVITY,
         "nmafit.analyses.sensitivity.priors:run",
+        details=("With no prior named, a standard set on the outcome's own scale is tried."),
+        example='try_tau="halfnormal(0.5)"',
+        usual_options=("better",),
+        refits=True,
     ),
     Analysis(
         "leave_one_out",
@@ -212,13 +359,20 @@ ANALYSES = (
         "Refit without each study in turn, and show what moves.",
         Chapter.SENSITIVITY,
         "nmafit.analyses.sensitivity.leave_one_out:run",
+        details=("Defaults that follow the data are held still, so that only the study's own influence shows."),
+        usual_options=("better",),
+        refits=True,
     ),
     Analysis(
         "threshold",
         "Thresholds",
-        "How far each comparison or study must move to change the best treatment; needs --better.",
+        "How far each comparison or study must move to change the best treatment.",
         Chapter.SENSITIVITY,
         "nmafit.analyses.sensitivity.threshold:run",
+        details=("The limits between which the recommendation stays the same (Phillippo et al. 2018)."),
+        example='better="higher"',
+        usual_options=("better",),
+        idle_options=("match_on",),
     ),
     Analysis(
         "select",
@@ -226,6 +380,14 @@ ANALYSES = (
         "Choose covariates by DIC.",
         Chapter.SENSITIVITY,
         "nmafit.analyses.sensitivity.select.analysis:run",
+        details=(
+            "Forward selection or a search of every model, over slopes across studies, within arms and on the "
+            "effects (Thom et al. 2015)."
+        ),
+        example='candidates=["age", "male"]',
+        usual_options=("ipd",),
+        idle_options=("better", "population"),
+        refits=True,
         printed_table="path",
         writes_files=False,
     ),
@@ -235,6 +397,12 @@ ANALYSES = (
         "Cost-effectiveness from the fit.",
         Chapter.ECONOMICS,
         "nmafit.analyses.economics.analysis:run",
+        details=(
+            "Each event has a value and a cost, and each treatment a cost. It gives net benefits, ICERs, "
+            "acceptability and the value of information."
+        ),
+        usual_options=("better",),
+        idle_options=("consistency",),
         printed_table="incremental",
     ),
     Analysis(
@@ -243,6 +411,13 @@ ANALYSES = (
         "Simulate networks like this one: bias, coverage and power of competing models.",
         Chapter.RESULTS,
         "nmafit.analyses.simulate.analysis:run",
+        details=(
+            "New outcomes are simulated for your own studies under a known truth, and each model is refitted to "
+            "them (Morris et al. 2019)."
+        ),
+        example="replicates=2",
+        idle_options=("better", "consistency", "population", "survival"),
+        refits=True,
         writes_files=False,
     ),
 )

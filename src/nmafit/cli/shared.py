@@ -1,19 +1,28 @@
 """What the commands have in common: options made from the specification, and printing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, get_origin
 
 import click
 import msgspec
 
+from nmafit.files import forcing
 from nmafit.spec.options import Option, Options, declared
 
 data_argument = click.argument("data", metavar="DATA")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 
+force_option = click.option(
+    "--force",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda ctx, parameter, force: ctx.with_resource(forcing(force)),
+    help="Replace a file that nmafit did not write, or that was edited since.",
+)
+
 HEADINGS = {
     "Outputs": "Files to write",
-    "Spec": "The model",
+    "Spec": "Heterogeneity, priors and sampling",
     "Running": "Where refits run",
     "reading": "Reading the data",
     "bridge": "Broken networks, single arms and the weight of evidence",
@@ -26,33 +35,54 @@ HEADINGS = {
 """By the name of an option's group, or else of its set. The rest are a command's own options."""
 
 
+USUAL = "Usual options"
+USUAL_OPTIONS = ("outcome", "reference", "better", "effects", "link", "report")
+
+
 class Flag(click.Option):
-    def __init__(self, *arguments: Any, heading: str | None, **keywords: Any) -> None:
+    """An option that knows the heading that help lists it under."""
+
+    def __init__(self, *arguments: Any, heading: str, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self.heading = heading
 
 
 class Command(click.Command):
-    """Lists its options under headings."""
+    """Lists its options under headings, the usual ones first."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        sections: dict[str, list[tuple[str, str]]] = {USUAL: []}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                sections.setdefault(getattr(parameter, "heading", None) or "Options", []).append(record)
+                sections.setdefault(getattr(parameter, "heading", USUAL), []).append(record)
         for heading, records in sections.items():
             with formatter.section(heading):
-                formatter.write_dl(records)
+                formatter.write_dl(records, col_max=24)
 
 
-def options_of(*sets: type[Options]) -> Callable[[Any], Any]:
-    """Gives a command one flag for each option of these sets. Read them back with `chosen`."""
+def options_of(*sets: type[Options], usual: Container[str] = (), idle: Container[str] = ()) -> Callable[[Any], Any]:
+    """Gives a command one flag for each option of these sets. Read them back with `chosen`.
+
+    Help lists the `usual` ones first, and leaves out the `idle` options and groups, which the command itself judges.
+    """
 
     def decorate(command: Any) -> Any:
-        for held in reversed(sets):
-            for option in reversed(declared(held).values()):
-                form = _form(option) | {"heading": HEADINGS.get(option.group or held.__name__)}
-                command = click.option(option.flag, option.name, cls=Flag, help=option.help, **form)(command)
+        for options in reversed(sets):
+            for option in reversed(declared(options).values()):
+                heading = HEADINGS.get(option.group or options.__name__, USUAL)
+                if option.name in usual or option.name in USUAL_OPTIONS:
+                    heading = USUAL
+                is_idle = option.name in idle or option.group in idle
+                flag = click.option(
+                    option.flag,
+                    option.name,
+                    cls=Flag,
+                    help=option.help,
+                    heading=heading,
+                    hidden=is_idle,
+                    **_form(option),
+                )
+                command = flag(command)
         return command
 
     return decorate

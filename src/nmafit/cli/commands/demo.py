@@ -1,10 +1,12 @@
+"""`nmafit demo`: a bundled plan."""
+
 from pathlib import Path
 from tempfile import mkdtemp
 
 import click
 
 from nmafit.cli.commands.run import exit_on_failure
-from nmafit.cli.shared import emit, json_option
+from nmafit.cli.shared import emit, force_option, json_option
 from nmafit.plan.run import run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -14,6 +16,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @click.argument("example", type=click.Choice(sorted(plan.stem for plan in EXAMPLES.glob("*.toml"))), default="smoking")
 @click.option("--out", metavar="DIR", help="The folder for the report (default: a new temporary one).")
 @json_option
+@force_option
 def command(example: str, out: str | None, as_json: bool) -> None:
     """Run a bundled plan: smoking cessation, or a broken network in pulmonary hypertension."""
     plan = EXAMPLES / f"{example}.toml"

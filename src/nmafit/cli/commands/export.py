@@ -1,8 +1,10 @@
+"""`nmafit export`: draws, a covariance matrix or a JAGS model."""
+
 from typing import Any
 
 import click
 
-from nmafit.cli.shared import Command, chosen, data_argument, options_of
+from nmafit.cli.shared import Command, chosen, data_argument, force_option, options_of
 from nmafit.errors import InputError
 from nmafit.fitting.subject import subject_of
 from nmafit.report.exports import check_covariance, check_draws, write_covariance, write_draws
@@ -15,7 +17,8 @@ from nmafit.spec import Spec
 @click.option("--draws", metavar="FILE", help="The joint draws, as .csv, .xlsx, .coda or ArviZ's .json.")
 @click.option("--covariance", metavar="FILE.csv", help="The mean and covariance of the effects.")
 @click.option("--jags", metavar="FOLDER", help="The same model for JAGS, with its data and a script.")
-@options_of(Spec)
+@options_of(Spec, idle=("better", "contrast"))
+@force_option
 def command(data: str, draws: str | None, covariance: str | None, jags: str | None, **flags: Any) -> None:
     """Write draws, a covariance matrix or a JAGS model, for other programs."""
     if not (draws or covariance or jags):

@@ -1,8 +1,10 @@
+"""`nmafit fit`: one model, printed and written to any files that are asked for."""
+
 from typing import Any
 
 import click
 
-from nmafit.cli.shared import Command, chosen, data_argument, emit, json_option, options_of
+from nmafit.cli.shared import Command, chosen, data_argument, emit, force_option, json_option, options_of
 from nmafit.fitting.subject import subject_of
 from nmafit.report.document import fit_document
 from nmafit.report.outputs import check_files, files_of, write_file
@@ -16,11 +18,12 @@ from nmafit.spec.outputs import Outputs
 @json_option
 @click.option("--pairwise", is_flag=True, help="Print all pairwise comparisons, however many.")
 @options_of(Outputs, Spec)
+@force_option
 def command(data: str, pairwise: bool, as_json: bool, **flags: Any) -> None:
     """Fit one model.
 
     DATA is a table with one row for each arm: study, treatment, and events with n, events with exposure, mean with
-    se, or diff with se. No option is needed; the usual ones are under "The model".
+    se, or diff with se. No option is needed.
     """
     subject = subject_of(data, None, chosen(Spec, flags))
     files = files_of(Outputs.of(**chosen(Outputs, flags)))

@@ -1,9 +1,11 @@
+"""`nmafit init`: a first plan for a data file."""
+
 import shlex
 from typing import Any
 
 import click
 
-from nmafit.cli.shared import Command, chosen, data_argument, options_of
+from nmafit.cli.shared import Command, chosen, data_argument, force_option, options_of
 from nmafit.plan.starter import write_starter
 from nmafit.spec import Spec
 
@@ -12,6 +14,7 @@ from nmafit.spec import Spec
 @data_argument
 @click.option("--out", metavar="FILE", default="plan.toml", help="The plan to write (default: plan.toml).")
 @options_of(Spec)
+@force_option
 def command(data: str, out: str, **flags: Any) -> None:
     """Write a commented plan for a data file."""
     plan = write_starter(data, out, Spec.of(**chosen(Spec, flags)))

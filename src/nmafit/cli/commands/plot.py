@@ -1,10 +1,12 @@
+"""`nmafit plot`: one figure."""
+
 from pathlib import Path
 from typing import Any
 
 import click
 
 from nmafit.analyses.registry import find_analysis
-from nmafit.cli.shared import Command, chosen, data_argument, options_of
+from nmafit.cli.shared import Command, chosen, data_argument, force_option, options_of
 from nmafit.data.describe.caveats import stated_caveats
 from nmafit.errors import InputError, listing
 from nmafit.files import check_output, replacing
@@ -34,6 +36,7 @@ class PlotCommand(Command):
 @click.argument("name", metavar="NAME")
 @click.option("--out", metavar="FILE", required=True, help="The picture to write: .svg, .png or .pdf.")
 @click.option("--caveat", metavar="TEXT", multiple=True, help="A sentence to print at its foot; may be repeated.")
+@force_option
 def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: Any) -> None:
     """Draw one plot. It takes the options of the analysis behind it."""
     from nmafit.report.plots.catalogue import draw_plot, find_plot

@@ -1,9 +1,11 @@
+"""`nmafit run`: a whole analysis from a plan."""
+
 from typing import Any
 
 import click
 
 from nmafit.cli.group import BAD_INPUT, NOT_CONVERGED
-from nmafit.cli.shared import Command, chosen, emit, json_option, options_of
+from nmafit.cli.shared import Command, chosen, emit, force_option, json_option, options_of
 from nmafit.errors import ConvergenceError, InputError
 from nmafit.plan.results import Results
 from nmafit.plan.run import run
@@ -15,6 +17,7 @@ from nmafit.spec.running import Running
 @click.option("--out", metavar="DIR", required=True, help="The folder for the report, tables, figures and JSON.")
 @options_of(Running)
 @json_option
+@force_option
 def command(plan: str, out: str, as_json: bool, **flags: Any) -> None:
     """Run a whole analysis from a plan, and write its report."""
     results = run(plan, out, **chosen(Running, flags))

@@ -1,3 +1,5 @@
+"""`nmafit validate`: the installation's record."""
+
 from datetime import UTC, datetime
 
 import click

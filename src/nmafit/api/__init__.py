@@ -1,0 +1,1 @@
+"""The Python interface. `nmafit` itself gives these names."""

@@ -1,0 +1,1159 @@
+"""Every option as a typed keyword. `python -m tools.keywords` generates this file: do not edit it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from nmafit.analyses.answer import Answer
+from nmafit.api.signatures import DEFAULT, given
+from nmafit.files import PathLike
+from nmafit.fitting.progress import OnProgress
+from nmafit.table import Table
+
+
+class ReadOptions(TypedDict, total=False):
+    ipd: Any
+    covariates: PathLike | Sequence[str] | None
+    treatment_names: str | None
+    revman_settings: str | None
+    sheet: str | None
+    encoding: str
+    decimal: Literal["point", "comma"] | None
+    columns: str | Mapping[str, str]
+    ignore_columns: str | Sequence[str]
+    outcome: str | None
+    outcome_type: Literal["binary", "rate", "continuous", "contrast", "survival"] | None
+    categories: str | Sequence[str]
+    cumulative: bool
+    measure: (
+        Literal[
+            "log-hazard-ratio",
+            "log-odds-ratio",
+            "log-risk-ratio",
+            "log-rate-ratio",
+            "risk-difference",
+            "mean-difference",
+            "standardised-mean-difference",
+        ]
+        | None
+    )
+    direction: Literal["first-minus-second", "second-minus-first"] | None
+    shared_arms: Literal["whole", "split"] | None
+    icc: float | None
+    impute_sd: bool
+    impute_baseline_se: bool
+    exclude: str | Sequence[str]
+    exclude_treatment: str | Sequence[str]
+    only: str | Sequence[str]
+    merge: str | Mapping[str, str]
+    complete_cases: str | Sequence[str]
+
+
+class FitOptions(ReadOptions, total=False):
+    baseline: Literal["unrelated", "exchangeable", "exchangeable-trials", "predicted", "shared", "matched"] | None
+    prior_baseline_sd: str | None
+    control: str | None
+    match_on: str | Sequence[str]
+    constructed_control: str | None
+    contrast: str | Sequence[str]
+    quality: str | Mapping[str, float]
+    power_prior: str | Mapping[str, float]
+    design_effects: bool
+    prior_design_sd: str | None
+    tau_by: str | None
+    tau_per_addition: bool
+    sigma: Literal["by-study", "common"]
+    prior_sigma: str | None
+    across: str | Sequence[str]
+    within: str | Sequence[str]
+    interact: str | Sequence[str]
+    regress: str | Sequence[str]
+    baseline_risk: bool
+    interactions: Literal["shared", "class", "exchangeable", "independent"] | None
+    pool_slopes: bool
+    categorical: str | Sequence[str]
+    centre: str | Mapping[str, str]
+    at: str | Mapping[str, str]
+    impute_covariates: bool
+    prior_slope: str | None
+    prior_slope_sd: str | None
+    classes: Literal["common", "exchangeable"] | None
+    class_sd: Literal["by-class", "common"]
+    share_class_sd: str | Sequence[str]
+    prior_class_sd: str | None
+    components: bool
+    component_separator: str
+    inactive: str | Sequence[str]
+    component_interaction: str | Sequence[str]
+    inconsistency: Literal["ume", "design"] | None
+    split: str | Sequence[str]
+    prior_inconsistency: str | None
+    prior_split: str | None
+    adjust: str | Sequence[str]
+    prognostic: str | Sequence[str]
+    own_interactions: str | Sequence[str]
+    margins: str | Mapping[str, str]
+    correlations: str | Mapping[str, float | str]
+    integration_points: int | None
+    target: str | Mapping[str, float | str]
+    target_study: str | None
+    target_baseline: str | None
+    target_treatment: str | None
+    hazard: Literal[
+        "mspline",
+        "piecewise-exponential",
+        "exponential",
+        "weibull",
+        "gompertz",
+        "log-normal",
+        "log-logistic",
+        "gamma",
+        "generalised-gamma",
+    ]
+    shape_by: Literal["study", "treatment", "arm"]
+    knots: int | None
+    knot_times: str | Sequence[float]
+    smoothing: Literal["separate", "shared"] | None
+    prior_smoothing: str | None
+    prior_shape: str | None
+    horizon: float | None
+    discount: float | None
+    time_unit: Literal["days", "weeks", "months", "years"] | None
+    survival_in: str | None
+
+
+class RunOptions(TypedDict, total=False):
+    workers: int | None
+    scheduler: str | None
+    resume: PathLike | None
+
+
+class EconomicsOptions(FitOptions, total=False):
+    value: str | float | None
+    costs: str | str | Mapping[str, float | str] | None
+    event_cost: str | float | None
+    among: str | Sequence[str]
+    wtp: float
+    wtp_max: float | None
+    evppi: str | Sequence[str]
+    baseline_outcome: str | float | None
+    baseline_treatment: str | None
+    baseline_from: Literal["mean", "predictive", "studies"] | None
+    baseline_study: str | Sequence[str]
+    predictive_effects: bool
+    followup: float | None
+    category: str | None
+
+
+class AnalysisMethods(ABC):
+    """A method of `Fit` for each analysis."""
+
+    @abstractmethod
+    def ask(self, question: str, **options: Any) -> Answer:
+        """Runs an analysis by name."""
+
+    def ranks(
+        self,
+        *,
+        better: Literal["higher", "lower", "longer", "shorter"] | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Table:
+        """Ranks with intervals, SUCRA and rank probabilities.
+
+        Rank 1 is best. The table has each treatment's mean rank with its 95% interval, SUCRA, and probability of
+        being best, among the treatments that the evidence can compare.
+
+        Parameters
+        ----------
+        better : {'higher', 'lower', 'longer', 'shorter'}
+            The good direction, which ranks need: higher or lower; for survival, longer or shorter.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Table
+            The main one. ``fit.ask("ranks")`` gives the findings too.
+
+        Examples
+        --------
+        >>> table = fit.ranks(better="higher")
+        """
+        keywords = given(better=better, on_progress=on_progress, **options)
+        return self.ask("ranks", **keywords)["ranks"]
+
+    def league(self, *, on_progress: OnProgress | None = None, **options: Any) -> Table:
+        """A league table of every comparison.
+
+        Each cell is the row's treatment against the column's: the posterior median and 95% interval, as a ratio
+        where there is one.
+
+        Parameters
+        ----------
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Table
+            The main one. ``fit.ask("league")`` gives the findings too.
+
+        Examples
+        --------
+        >>> table = fit.league()
+        """
+        keywords = given(on_progress=on_progress, **options)
+        return self.ask("league", **keywords)["league"]
+
+    def direct(self, *, on_progress: OnProgress | None = None, **options: Any) -> Answer:
+        """Direct against mixed evidence, and each study's observed and shrunken effect.
+
+        Each comparison's own studies are pooled by inverse variance, and set beside the network's estimate.
+
+        Parameters
+        ----------
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.direct()
+        """
+        keywords = given(on_progress=on_progress, **options)
+        return self.ask("direct", **keywords)
+
+    def new_study(self, *, on_progress: OnProgress | None = None, **options: Any) -> Answer:
+        """Prediction intervals for the effect in a new study.
+
+        The interval of the true effect in a further study adds the between-study SD to the doubt about the mean.
+
+        Parameters
+        ----------
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.new_study()
+        """
+        keywords = given(on_progress=on_progress, **options)
+        return self.ask("new_study", **keywords)
+
+    def absolute(
+        self,
+        *,
+        baseline_outcome: str | float | None = DEFAULT,
+        baseline_treatment: str | None = DEFAULT,
+        baseline_from: Literal["mean", "predictive", "studies"] | None = DEFAULT,
+        baseline_study: str | Sequence[str] = DEFAULT,
+        predictive_effects: bool = DEFAULT,
+        followup: float | None = DEFAULT,
+        category: str | None = DEFAULT,
+        better: Literal["higher", "lower", "longer", "shorter"] | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Risks, rates or means under each treatment, and numbers needed to treat.
+
+        The effects are added to a baseline that you state, or that the control arms give (NICE TSD 5).
+
+        Parameters
+        ----------
+        baseline_outcome : str
+            The reference's outcome: normal(-2.6,0.4) on the link scale, or beta(4,32), risk(0.1),
+            rate(0.05).
+        baseline_treatment : str
+            The treatment that the baseline describes (default: the reference).
+        baseline_from : {'mean', 'predictive', 'studies'}
+            Without --baseline-outcome: the mean (default) or a new study's value in a separate model of
+            that treatment's arms (NICE TSD 5), or the fitted baselines of the chosen studies.
+        baseline_study : str | Sequence[str]
+            A study to take the baseline from; may be repeated.
+        predictive_effects : bool
+            Use the effects predicted for a new study, not the mean ones.
+        followup : float
+            For hazards and rates: the time over which events count, in the baseline's unit (default 1).
+        category : str
+            For an ordered outcome: the event is reaching at least this.
+        better : {'higher', 'lower', 'longer', 'shorter'}
+            The good direction, which ranks need: higher or lower; for survival, longer or shorter.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.absolute(baseline_outcome="beta(20,80)")
+        """
+        keywords = given(
+            baseline_outcome=baseline_outcome,
+            baseline_treatment=baseline_treatment,
+            baseline_from=baseline_from,
+            baseline_study=baseline_study,
+            predictive_effects=predictive_effects,
+            followup=followup,
+            category=category,
+            better=better,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("absolute", **keywords)
+
+    def margin(
+        self,
+        *,
+        margin: float | None = DEFAULT,
+        margin_ratio: float | None = DEFAULT,
+        better: Literal["higher", "lower", "longer", "shorter"] | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """The probability that each effect passes a margin.
+
+        For superiority, equivalence and non-inferiority: the probability of lying below, within and above the
+        margin.
+
+        Parameters
+        ----------
+        margin : float
+            The least effect that matters, on the link scale.
+        margin_ratio : float
+            The same as a ratio, such as 1.25 or 0.8.
+        better : {'higher', 'lower', 'longer', 'shorter'}
+            The good direction, which ranks need: higher or lower; for survival, longer or shorter.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.margin(margin_ratio=1.25)
+        """
+        keywords = given(margin=margin, margin_ratio=margin_ratio, better=better, on_progress=on_progress, **options)
+        return self.ask("margin", **keywords)
+
+    def curves(
+        self,
+        *,
+        times: str | Sequence[float] = DEFAULT,
+        horizon: float | None = DEFAULT,
+        time_unit: Literal["days", "weeks", "months", "years"] | None = DEFAULT,
+        survival_in: str | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Survival and hazard curves, with Kaplan-Meier estimates, medians and means.
+
+        For survival times: each treatment's curve in each study's population, with medians and restricted means.
+
+        Parameters
+        ----------
+        times : str | Sequence[float]
+            The times at which to give the curves (default: even steps).
+        horizon : float
+            The time up to which mean survival is taken (default: the shortest follow-up of any study).
+        time_unit : {'days', 'weeks', 'months', 'years'}
+            What the survival times are counted in.
+        survival_in : str
+            The study whose baseline hazard absolute survival is given for (default: each study).
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.curves(times=[6, 12], horizon=24)
+        """
+        keywords = given(
+            times=times,
+            horizon=horizon,
+            time_unit=time_unit,
+            survival_in=survival_in,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("curves", **keywords)
+
+    def populations(
+        self,
+        *,
+        adjust: str | Sequence[str] = DEFAULT,
+        target: str | Mapping[str, float | str] = DEFAULT,
+        target_study: str | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Effects and average outcomes in each study's population and a target one.
+
+        For a fit with --adjust: conditional and marginal effects, and average outcomes (Phillippo et al. 2020).
+
+        Parameters
+        ----------
+        adjust : str | Sequence[str]
+            Covariates for multilevel network meta-regression, MAIC or STC.
+        target : str | Mapping[str, float | str]
+            A target population, such as age_mean=60,age_sd=9,male=0.4.
+        target_study : str
+            A study whose population is the target.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.populations(target_study="Trial 1")
+        """
+        keywords = given(adjust=adjust, target=target, target_study=target_study, on_progress=on_progress, **options)
+        return self.ask("populations", **keywords)
+
+    def maic(
+        self,
+        *,
+        index_study: str | None = DEFAULT,
+        anchor: str | None = DEFAULT,
+        unanchored: bool = DEFAULT,
+        means_only: bool = DEFAULT,
+        adjust: str | Sequence[str] = DEFAULT,
+        prognostic: str | Sequence[str] = DEFAULT,
+        target_study: str | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Reweight patient rows to match an aggregate study (NICE TSD 18).
+
+        Weights make the patients' covariates match the other study's (Signorovitch et al. 2010). It fits no network
+        model.
+
+        Parameters
+        ----------
+        index_study : str
+            The study whose patient rows are adjusted (default: each).
+        anchor : str
+            The common comparator (default: the reference, or a placebo).
+        unanchored : bool
+            Compare single arms, with no common comparator.
+        means_only : bool
+            Match the covariates' means, and not their SDs as well.
+        adjust : str | Sequence[str]
+            Covariates for multilevel network meta-regression, MAIC or STC.
+        prognostic : str | Sequence[str]
+            Those of --adjust that change the outcome but no treatment effect.
+        target_study : str
+            A study whose population is the target.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.maic(adjust=["age", "male"])
+        """
+        keywords = given(
+            index_study=index_study,
+            anchor=anchor,
+            unanchored=unanchored,
+            means_only=means_only,
+            adjust=adjust,
+            prognostic=prognostic,
+            target_study=target_study,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("maic", **keywords)
+
+    def stc(
+        self,
+        *,
+        index_study: str | None = DEFAULT,
+        anchor: str | None = DEFAULT,
+        unanchored: bool = DEFAULT,
+        adjust: str | Sequence[str] = DEFAULT,
+        prognostic: str | Sequence[str] = DEFAULT,
+        target_study: str | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Predict an aggregate study's outcomes from a regression in patient rows (NICE TSD 18).
+
+        The regression's predictions are averaged over the other study's covariates. It fits no network model.
+
+        Parameters
+        ----------
+        index_study : str
+            The study whose patient rows are adjusted (default: each).
+        anchor : str
+            The common comparator (default: the reference, or a placebo).
+        unanchored : bool
+            Compare single arms, with no common comparator.
+        adjust : str | Sequence[str]
+            Covariates for multilevel network meta-regression, MAIC or STC.
+        prognostic : str | Sequence[str]
+            Those of --adjust that change the outcome but no treatment effect.
+        target_study : str
+            A study whose population is the target.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.stc(adjust=["age", "male"])
+        """
+        keywords = given(
+            index_study=index_study,
+            anchor=anchor,
+            unanchored=unanchored,
+            adjust=adjust,
+            prognostic=prognostic,
+            target_study=target_study,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("stc", **keywords)
+
+    def deviance(self, *, on_progress: OnProgress | None = None, **options: Any) -> Answer:
+        """Deviance and leverage by study and arm, with outliers named.
+
+        Each arm's share of the residual deviance and of pD (NICE TSD 2), and a test of each study against the rest.
+
+        Parameters
+        ----------
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.deviance()
+        """
+        keywords = given(on_progress=on_progress, **options)
+        return self.ask("deviance", **keywords)
+
+    def compare(
+        self,
+        *,
+        versus: str | Sequence[str] = DEFAULT,
+        skip_loo: bool = DEFAULT,
+        workers: int | None = DEFAULT,
+        scheduler: str | None = DEFAULT,
+        resume: PathLike | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Compare with the other --effects, or each --versus, by DIC and cross-validation.
+
+        Each rival is fitted to the same data. Cross-validation is by Pareto-smoothed importance sampling (Vehtari
+        et al. 2017).
+
+        Parameters
+        ----------
+        versus : str | Sequence[str]
+            A rival model, as changes such as 'effects=common link=probit'; may be repeated.
+        skip_loo : bool
+            Compare by deviance and DIC alone.
+        workers : int
+            Processes for refits (default: every core, if that pays).
+        scheduler : str
+            The address of a Dask scheduler to run refits on.
+        resume : str
+            A folder of your own that keeps finished refits, so that a stopped run can go on.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.compare(versus="effects=common")
+        """
+        keywords = given(
+            versus=versus,
+            skip_loo=skip_loo,
+            workers=workers,
+            scheduler=scheduler,
+            resume=resume,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("compare", **keywords)
+
+    def nodesplit(
+        self,
+        *,
+        workers: int | None = DEFAULT,
+        scheduler: str | None = DEFAULT,
+        resume: PathLike | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Table:
+        """Direct against indirect evidence, for every splittable comparison.
+
+        Each comparison that lies on a loop is refitted with an effect of its own for its direct evidence (Dias et
+        al. 2010).
+
+        Parameters
+        ----------
+        workers : int
+            Processes for refits (default: every core, if that pays).
+        scheduler : str
+            The address of a Dask scheduler to run refits on.
+        resume : str
+            A folder of your own that keeps finished refits, so that a stopped run can go on.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Table
+            The main one. ``fit.ask("nodesplit")`` gives the findings too.
+
+        Examples
+        --------
+        >>> table = fit.nodesplit()
+        """
+        keywords = given(workers=workers, scheduler=scheduler, resume=resume, on_progress=on_progress, **options)
+        return self.ask("nodesplit", **keywords)["splits"]
+
+    def inconsistency(
+        self,
+        *,
+        workers: int | None = DEFAULT,
+        scheduler: str | None = DEFAULT,
+        resume: PathLike | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Unrelated mean effects and design-by-treatment inconsistency, beside consistency.
+
+        Two models relax consistency for the whole network at once (NICE TSD 4; Jackson et al. 2014).
+
+        Parameters
+        ----------
+        workers : int
+            Processes for refits (default: every core, if that pays).
+        scheduler : str
+            The address of a Dask scheduler to run refits on.
+        resume : str
+            A folder of your own that keeps finished refits, so that a stopped run can go on.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.inconsistency()
+        """
+        keywords = given(workers=workers, scheduler=scheduler, resume=resume, on_progress=on_progress, **options)
+        return self.ask("inconsistency", **keywords)
+
+    def contributions(
+        self, *, all_pairs: bool = DEFAULT, on_progress: OnProgress | None = None, **options: Any
+    ) -> Answer:
+        """Each comparison's and each study's contribution to each estimate.
+
+        Shares of the flow of evidence (Davies et al. 2022), and each study's percentage weight (Riley et al. 2018).
+
+        Parameters
+        ----------
+        all_pairs : bool
+            Explain every pairwise estimate, even with more than 10 treatments.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.contributions()
+        """
+        keywords = given(all_pairs=all_pairs, on_progress=on_progress, **options)
+        return self.ask("contributions", **keywords)
+
+    def holdout(
+        self,
+        *,
+        control: str | None = DEFAULT,
+        across: str | Sequence[str] = DEFAULT,
+        workers: int | None = DEFAULT,
+        scheduler: str | None = DEFAULT,
+        resume: PathLike | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Hide each trial's control arm in turn, and predict it from the others.
+
+        If trials' control arms cannot predict one another, they cannot stand in for the one that a single arm
+        lacks.
+
+        Parameters
+        ----------
+        control : str
+            The treatment whose outcome is the baseline (default: placebo, else the reference).
+        across : str | Sequence[str]
+            Covariates whose arm means shift the baseline.
+        workers : int
+            Processes for refits (default: every core, if that pays).
+        scheduler : str
+            The address of a Dask scheduler to run refits on.
+        resume : str
+            A folder of your own that keeps finished refits, so that a stopped run can go on.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.holdout()
+        """
+        keywords = given(
+            control=control,
+            across=across,
+            workers=workers,
+            scheduler=scheduler,
+            resume=resume,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("holdout", **keywords)
+
+    def funnel(
+        self, *, order: str | Sequence[str] = DEFAULT, on_progress: OnProgress | None = None, **options: Any
+    ) -> Answer:
+        """The comparison-adjusted funnel, and a test of small-study effects.
+
+        Each study's effect is centred on its own comparison's (Chaimani and Salanti 2012).
+
+        Parameters
+        ----------
+        order : str | Sequence[str]
+            Every treatment, from oldest to newest: A,B,C, or give it once for each.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.funnel()
+        """
+        keywords = given(order=order, on_progress=on_progress, **options)
+        return self.ask("funnel", **keywords)
+
+    def frequentist(
+        self,
+        *,
+        better: Literal["higher", "lower", "longer", "shorter"] | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """A frequentist cross-check: estimates, Q and its parts, I-squared and P-scores.
+
+        Weighted least squares on the same design, with no prior and no sampling (Ruecker 2012; Krahn et al. 2013).
+
+        Parameters
+        ----------
+        better : {'higher', 'lower', 'longer', 'shorter'}
+            The good direction, which ranks need: higher or lower; for survival, longer or shorter.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.frequentist()
+        """
+        keywords = given(better=better, on_progress=on_progress, **options)
+        return self.ask("frequentist", **keywords)
+
+    def prior_sensitivity(
+        self,
+        *,
+        try_tau: str | Sequence[str] = DEFAULT,
+        try_effect: str | Sequence[str] = DEFAULT,
+        better: Literal["higher", "lower", "longer", "shorter"] | None = DEFAULT,
+        workers: int | None = DEFAULT,
+        scheduler: str | None = DEFAULT,
+        resume: PathLike | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Refit under other priors and show what moves; tau's prior against its posterior.
+
+        With no prior named, a standard set on the outcome's own scale is tried.
+
+        Parameters
+        ----------
+        try_tau : str | Sequence[str]
+            A prior for tau to refit under, such as turner(mortality,drug-placebo); may be repeated.
+        try_effect : str | Sequence[str]
+            A prior for the effects to refit under; may be repeated.
+        better : {'higher', 'lower', 'longer', 'shorter'}
+            The good direction, which ranks need: higher or lower; for survival, longer or shorter.
+        workers : int
+            Processes for refits (default: every core, if that pays).
+        scheduler : str
+            The address of a Dask scheduler to run refits on.
+        resume : str
+            A folder of your own that keeps finished refits, so that a stopped run can go on.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.prior_sensitivity(try_tau="halfnormal(0.5)")
+        """
+        keywords = given(
+            try_tau=try_tau,
+            try_effect=try_effect,
+            better=better,
+            workers=workers,
+            scheduler=scheduler,
+            resume=resume,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("priors", **keywords)
+
+    def leave_one_out(
+        self,
+        *,
+        better: Literal["higher", "lower", "longer", "shorter"] | None = DEFAULT,
+        workers: int | None = DEFAULT,
+        scheduler: str | None = DEFAULT,
+        resume: PathLike | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Refit without each study in turn, and show what moves.
+
+        Defaults that follow the data are held still, so that only the study's own influence shows.
+
+        Parameters
+        ----------
+        better : {'higher', 'lower', 'longer', 'shorter'}
+            The good direction, which ranks need: higher or lower; for survival, longer or shorter.
+        workers : int
+            Processes for refits (default: every core, if that pays).
+        scheduler : str
+            The address of a Dask scheduler to run refits on.
+        resume : str
+            A folder of your own that keeps finished refits, so that a stopped run can go on.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.leave_one_out()
+        """
+        keywords = given(
+            better=better, workers=workers, scheduler=scheduler, resume=resume, on_progress=on_progress, **options
+        )
+        return self.ask("leave_one_out", **keywords)
+
+    def threshold(
+        self,
+        *,
+        better: Literal["higher", "lower", "longer", "shorter"] | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """How far each comparison or study must move to change the best treatment.
+
+        The limits between which the recommendation stays the same (Phillippo et al. 2018).
+
+        Parameters
+        ----------
+        better : {'higher', 'lower', 'longer', 'shorter'}
+            The good direction, which ranks need: higher or lower; for survival, longer or shorter.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.threshold(better="higher")
+        """
+        keywords = given(better=better, on_progress=on_progress, **options)
+        return self.ask("threshold", **keywords)
+
+    def select(
+        self,
+        *,
+        candidates: str | Sequence[str] = DEFAULT,
+        search: Literal["forward", "all"] = DEFAULT,
+        levels: str | Sequence[Literal["across", "within", "interact"]] = DEFAULT,
+        top: int = DEFAULT,
+        ipd: Any = DEFAULT,
+        workers: int | None = DEFAULT,
+        scheduler: str | None = DEFAULT,
+        resume: PathLike | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Choose covariates by DIC.
+
+        Forward selection or a search of every model, over slopes across studies, within arms and on the effects
+        (Thom et al. 2015).
+
+        Parameters
+        ----------
+        candidates : str | Sequence[str]
+            The covariates to choose among by DIC.
+        search : {'forward', 'all'}
+            Add the best term until none helps (default), or score every model.
+        levels : str | Sequence[Literal['across', 'within', 'interact']]
+            Where a candidate may enter (default: across,within,interact).
+        top : int
+            How many models to list (default 10).
+        ipd : str
+            A file of patient rows; they replace the same study's arms.
+        workers : int
+            Processes for refits (default: every core, if that pays).
+        scheduler : str
+            The address of a Dask scheduler to run refits on.
+        resume : str
+            A folder of your own that keeps finished refits, so that a stopped run can go on.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.select(candidates=["age", "male"])
+        """
+        keywords = given(
+            candidates=candidates,
+            search=search,
+            levels=levels,
+            top=top,
+            ipd=ipd,
+            workers=workers,
+            scheduler=scheduler,
+            resume=resume,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("select", **keywords)
+
+    def simulate(
+        self,
+        *,
+        replicates: int = DEFAULT,
+        versus: str | Sequence[str] = DEFAULT,
+        candidates: str | Sequence[str] = DEFAULT,
+        estimates: bool = DEFAULT,
+        true_effect: str | Mapping[str, float] = DEFAULT,
+        true_tau: float | None = DEFAULT,
+        true_baseline: float | None = DEFAULT,
+        true_baseline_sd: float | None = DEFAULT,
+        drift: float = DEFAULT,
+        true_sigma: float | None = DEFAULT,
+        true_across: str | Mapping[str, float] = DEFAULT,
+        true_within: str | Mapping[str, float] = DEFAULT,
+        true_regress: str | Mapping[str, float] = DEFAULT,
+        true_interact: str | Mapping[str, float] = DEFAULT,
+        workers: int | None = DEFAULT,
+        scheduler: str | None = DEFAULT,
+        resume: PathLike | None = DEFAULT,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Simulate networks like this one: bias, coverage and power of competing models.
+
+        New outcomes are simulated for your own studies under a known truth, and each model is refitted to them
+        (Morris et al. 2019).
+
+        Parameters
+        ----------
+        replicates : int
+            How many networks to simulate (default 200).
+        versus : str | Sequence[str]
+            A rival model, as changes such as 'effects=common link=probit'; may be repeated.
+        candidates : str | Sequence[str]
+            The covariates to choose among by DIC.
+        estimates : bool
+            Also list the estimates from each simulated network.
+        true_effect : str | Mapping[str, float]
+            TREATMENT=VALUE, against the reference on the link scale; may be repeated.
+        true_tau : float
+            The between-study SD of effects.
+        true_baseline : float
+            The mean outcome on the control, on the link scale.
+        true_baseline_sd : float
+            The SD of study baselines.
+        drift : float
+            What single-arm studies add to that baseline (default 0).
+        true_sigma : float
+            The SD of normal patient rows within an arm.
+        true_across : str | Mapping[str, float]
+            COVARIATE=SLOPE, as in --across.
+        true_within : str | Mapping[str, float]
+            COVARIATE=SLOPE, as in --within.
+        true_regress : str | Mapping[str, float]
+            COVARIATE=SLOPE, as in --regress.
+        true_interact : str | Mapping[str, float]
+            COVARIATE=SLOPE, as in --interact.
+        workers : int
+            Processes for refits (default: every core, if that pays).
+        scheduler : str
+            The address of a Dask scheduler to run refits on.
+        resume : str
+            A folder of your own that keeps finished refits, so that a stopped run can go on.
+        on_progress : callable
+            Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
+        **options
+            Any of `nmafit.fit`'s. The draws are reused unless one changes the model.
+
+        Returns
+        -------
+        Answer
+            Its tables by name, and its findings.
+
+        Examples
+        --------
+        >>> answer = fit.simulate(replicates=2)
+        """
+        keywords = given(
+            replicates=replicates,
+            versus=versus,
+            candidates=candidates,
+            estimates=estimates,
+            true_effect=true_effect,
+            true_tau=true_tau,
+            true_baseline=true_baseline,
+            true_baseline_sd=true_baseline_sd,
+            drift=drift,
+            true_sigma=true_sigma,
+            true_across=true_across,
+            true_within=true_within,
+            true_regress=true_regress,
+            true_interact=true_interact,
+            workers=workers,
+            scheduler=scheduler,
+            resume=resume,
+            on_progress=on_progress,
+            **options,
+        )
+        return self.ask("simulate", **keywords)
