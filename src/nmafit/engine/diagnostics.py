@@ -12,6 +12,7 @@ from nmafit.arrays import Floats, batches
 
 
 def bulk_ess_and_rhat(draws: Floats) -> tuple[Floats, Floats]:
+    """Each quantity's bulk ESS, and the larger of its rank-normalised and folded split R-hat."""
     ess, rhat = np.empty((2, len(draws)))
     for part in batches(len(draws), draws.shape[1] * draws.shape[2], 100_000):
         halves = _split(draws[part])
@@ -22,6 +23,7 @@ def bulk_ess_and_rhat(draws: Floats) -> tuple[Floats, Floats]:
 
 
 def mcse(draws: Floats) -> Floats:
+    """The Monte Carlo standard error of each quantity's mean."""
     errors = np.empty(len(draws))
     for part in batches(len(draws), draws.shape[1] * draws.shape[2], 100_000):
         errors[part] = draws[part].std((1, 2), ddof=1) / np.sqrt(_ess(_split(draws[part])))
@@ -29,6 +31,7 @@ def mcse(draws: Floats) -> Floats:
 
 
 def _split(draws: Floats) -> Floats:
+    """Each chain's two halves as chains, so that a trend within one shows as a difference between them."""
     half = draws.shape[2] // 2
     return np.concatenate([draws[:, :, :half], draws[:, :, -half:]], axis=1)
 
@@ -59,6 +62,7 @@ def _normal_scores(draws: Floats) -> tuple[Floats, Floats]:
 
 
 def _rhat(draws: Floats) -> Floats:
+    """The potential scale reduction of Gelman and Rubin (1992)."""
     length = draws.shape[2]
     within, between = draws.var(2, ddof=1).mean(1), draws.mean(2).var(1, ddof=1)
     return np.sqrt((length - 1) / length + between / np.maximum(within, 1e-300))
@@ -71,8 +75,8 @@ def _ess(draws: Floats) -> Floats:
     away = draws - means
 
     def autocovariance(lag: int, rows: np.ndarray | slice) -> Floats:
-        held = away[rows]
-        return np.einsum("qcd,qcd->q", held[:, :, lag:], held[:, :, : length - lag]) / (chains * length)
+        chosen = away[rows]
+        return np.einsum("qcd,qcd->q", chosen[:, :, lag:], chosen[:, :, : length - lag]) / (chains * length)
 
     variance = autocovariance(0, slice(None))
     within = variance * length / (length - 1)

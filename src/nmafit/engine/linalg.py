@@ -11,7 +11,7 @@ DENSE_SHARE = 0.1
 
 
 def operator(matrix: Floats) -> Any:
-    """The matrix in its faster form for `@`."""
+    """The matrix in its faster form for `@`: dense, or sparse if it is large and mostly zero."""
     if matrix.size <= LARGEST_DENSE or np.count_nonzero(matrix) > DENSE_SHARE * matrix.size:
         return np.ascontiguousarray(matrix)
     from scipy.sparse import csr_array
@@ -20,7 +20,7 @@ def operator(matrix: Floats) -> Any:
 
 
 def outer_products(rows: Floats) -> Any:
-    """An operator whose column i is `outer(rows[i], rows[i])`, flattened."""
+    """From `rows` (count, size), an operator (size^2, count) whose column i is `outer(rows[i], rows[i])`, flattened."""
     count, size = rows.shape
     entries = np.count_nonzero(rows, axis=1)
     if count * size**2 <= LARGEST_DENSE or (entries**2).sum() > DENSE_SHARE * count * size**2:

@@ -27,6 +27,8 @@ class ArmResults(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
+    """Converged draws, with the least bulk ESS and the largest R-hat of anything that was monitored."""
+
     theta: Floats
     """(chains, draws, size)"""
     phi: Floats
@@ -38,6 +40,8 @@ class Posterior:
 
 
 class Sampler(Protocol):
+    """What `run.converge` asks of a sampler. It calls `tick` once for each iteration, to report progress."""
+
     chains: int
     method: str
 

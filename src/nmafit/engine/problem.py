@@ -5,8 +5,8 @@
     theta ~ N(prior_mean, prior_precision^-1) times each penalty
     data[arm] ~ likelihood(eta[arm], theta)
 
-The means, SDs, loadings and penalties may depend on a few scales, `phi`. Arrays that differ by chain
-have the chain as their last axis.
+The means, SDs, loadings and penalties may depend on a few hyperparameters, `phi`. Arrays that differ by chain
+have the chain as their last axis. docs/sampler.md derives the sampler.
 """
 
 from collections.abc import Callable
@@ -45,12 +45,14 @@ class ScaledByHyperparameter:
 
     @classmethod
     def of(cls, factor: Floats, scale: Ints | int = FIXED) -> "ScaledByHyperparameter":
+        """One `scale` may serve every row."""
         return cls(np.asarray(factor, float), np.broadcast_to(scale, np.shape(factor)))
 
     def take(self, rows: Ints) -> "ScaledByHyperparameter":
         return ScaledByHyperparameter(self.factor[rows], self.scale[rows])
 
     def at(self, phi: Floats) -> Floats:
+        """(arms or studies, chains), from `phi` (hyperparameters, chains)."""
         values = np.concatenate([phi, np.ones((1, phi.shape[1]))]).take(self.scale, axis=0)
         values *= self.factor[:, None]
         return values
@@ -74,11 +76,12 @@ class Penalty:
     arm: int | None = None
 
     def squares(self, theta: Floats) -> Floats:
-        held = theta[self.columns]
-        pulled = self.matrix @ held
+        """The quadratic form in the exponent, (chains,), from `theta` (size, chains)."""
+        beta = theta[self.columns]
+        pulled = self.matrix @ beta
         if self.linear is not None:
             pulled -= 2 * self.linear[:, None]
-        return (held * pulled).sum(0) + self.constant
+        return (beta * pulled).sum(0) + self.constant
 
 
 class PenaltyGroup:
@@ -86,19 +89,22 @@ class PenaltyGroup:
 
     def __init__(self, penalties: list[Penalty]) -> None:
         self.columns = penalties[0].columns
-        self.scales = np.array([one.scale for one in penalties])
-        self.counts = np.array([one.count for one in penalties], float)
-        self.constants = np.array([[one.constant] for one in penalties])
-        self.matrices = np.array([one.matrix for one in penalties])
-        self.linear = np.array([np.zeros(len(self.columns)) if one.linear is None else one.linear for one in penalties])
+        self.scales = np.array([penalty.scale for penalty in penalties])
+        self.counts = np.array([penalty.count for penalty in penalties], float)
+        self.constants = np.array([[penalty.constant] for penalty in penalties])
+        self.matrices = np.array([penalty.matrix for penalty in penalties])
+        self.linear = np.array(
+            [np.zeros(len(self.columns)) if penalty.linear is None else penalty.linear for penalty in penalties]
+        )
 
     def log_density(self, theta: Floats, phi: Floats) -> Floats:
-        held, sd = theta[self.columns], phi[self.scales]
-        squares = np.einsum("pcn,cn->pn", self.matrices @ held, held) - 2 * self.linear @ held + self.constants
+        """Summed over the penalties: (chains,)."""
+        beta, sd = theta[self.columns], phi[self.scales]
+        squares = np.einsum("pcn,cn->pn", self.matrices @ beta, beta) - 2 * self.linear @ beta + self.constants
         return -0.5 * (squares / sd**2).sum(0) - self.counts @ np.log(sd)
 
     def add_to(self, precision: Floats, linear: Floats, phi: Floats) -> None:
-        """Adds to the normal equations of `theta`."""
+        """Adds to theta's `precision` (chains, size, size) and `linear` term (size, chains)."""
         strength = phi[self.scales] ** -2
         precision[:, self.columns[:, None], self.columns] += np.tensordot(strength.T, self.matrices, 1)
         linear[self.columns] += self.linear.T @ strength
@@ -114,6 +120,8 @@ class Normal:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """The model at the top of this file. `design` is (arms, size), where size is the length of `theta`."""
+
     study: Ints
     """Each arm's study, numbered from 0 without gaps."""
     design: Floats
@@ -135,16 +143,17 @@ class Problem:
     """As rows, the combinations of `theta` that must reach the ESS; by default, its elements."""
 
     @cached_property
-    def stacks(self) -> list[PenaltyGroup]:
+    def penalty_groups(self) -> list[PenaltyGroup]:
+        """The penalties, grouped by their columns."""
         alike: dict[tuple[int, ...], list[Penalty]] = {}
         for penalty in self.penalties:
             alike.setdefault(tuple(penalty.columns), []).append(penalty)
         return [PenaltyGroup(penalties) for penalties in alike.values()]
 
     def log_prior(self, theta: Floats, phi: Floats) -> Floats:
-        """Of `theta` given the scales, with the penalties."""
+        """Of `theta` (size, chains) given `phi`, with the penalties: (chains,)."""
         away = theta - self.prior_mean[:, None]
         total = -0.5 * (away * (self.prior_precision @ away)).sum(0)
-        for stack in self.stacks:
-            total += stack.log_density(theta, phi)
+        for group in self.penalty_groups:
+            total += group.log_density(theta, phi)
         return total

@@ -45,32 +45,38 @@ def sample(
             ) from None
 
 
-def chain_count(frame: CompiledProblem, ess: int) -> int:
+def chain_count(compiled: CompiledProblem, ess: int) -> int:
     """Many chains spread the cost of each NumPy call, but each needs warm-up, and length enough for R-hat."""
-    by_size = 64 if frame.arms <= 200 and frame.size <= 60 else 32
+    by_size = 64 if compiled.arms <= 200 and compiled.size <= 60 else 32
     return max(4, min(by_size, ess // 150))
 
 
-def choose_sampler(frame: CompiledProblem, ess: int, rng: Generator) -> Sampler:
-    if not frame.normal:
+def choose_sampler(compiled: CompiledProblem, ess: int, rng: Generator) -> Sampler:
+    """Direct draws for normal data, and Markov chains about the Gaussian surrogate for any other."""
+    if not compiled.normal:
         from nmafit.engine.samplers.mcmc import Mcmc
 
-        chains = chain_count(frame, ess)
-        if frame.arms * chains < PAIRED or frame.is_coupled:
-            return Mcmc(frame, chains, rng)
+        chains = chain_count(compiled, ess)
+        if compiled.arms * chains < PAIRED or compiled.is_coupled:
+            return Mcmc(compiled, chains, rng)
         from nmafit.engine.gaussian.laplace import fit_surrogate
         from nmafit.engine.samplers.threaded import ThreadedSampler
 
-        start = fit_surrogate(frame)
-        return ThreadedSampler(*(Mcmc(frame, chains // 2, own, start) for own in rng.spawn(2)))
+        start = fit_surrogate(compiled)
+        return ThreadedSampler(*(Mcmc(compiled, chains // 2, stream, start) for stream in rng.spawn(2)))
     from nmafit.engine.samplers.exact import GridDraws, MarginalChains
 
-    if len(frame.problem.hyperparameters) < 2:
-        return GridDraws(frame, rng)
-    return MarginalChains(frame, chain_count(frame, ess), rng)
+    if len(compiled.problem.hyperparameters) < 2:
+        return GridDraws(compiled, rng)
+    return MarginalChains(compiled, chain_count(compiled, ess), rng)
 
 
 def converge(sampler: Sampler, problem: Problem, ess: int, progress: Progress | None) -> Posterior:
+    """Warms up, and then adds draws until the targets are met.
+
+    If the autocorrelation time turns out long beside the warm-up, the draws are discarded and warm-up is repeated at
+    length. Limits count iterations and never seconds, so a seed always gives the same result.
+    """
     first_count = max(math.ceil(1.15 * ess / sampler.chains), 150)
     warm_up, thin, done, expected = max(15, 240 // sampler.chains), 1, 0, 0
 

@@ -1,4 +1,4 @@
-"""The map for `theta` at each chain's scales."""
+"""The map for `theta` at each chain's hyperparameters."""
 
 import numpy as np
 
@@ -10,32 +10,35 @@ from nmafit.engine.gaussian.surrogate import AffineMap, Surrogate
 HALF_CELLS = 8 * KNOTS_PER_UNIT
 
 
-class Roots:
-    """With one scale, chains in the same narrow cell of its score share a factorisation.
+class FactorCache:
+    """With one hyperparameter, chains in the same narrow cell of its `z_phi` share a factorisation.
 
     That is still exact: the map only chooses coordinates, and every move is judged by the true posterior.
     """
 
-    def __init__(self, surrogate: Surrogate, scores: HyperparameterTransform) -> None:
-        self.surrogate, self.scores = surrogate, scores
-        size, cells = surrogate.frame.size, 2 * HALF_CELLS * (len(scores.knots) == 1)
+    def __init__(self, surrogate: Surrogate, phi_map: HyperparameterTransform) -> None:
+        self.surrogate, self.phi_map = surrogate, phi_map
+        size = surrogate.compiled.size
+        cells = 2 * HALF_CELLS if len(phi_map.knots) == 1 else 0
         self.known = np.zeros(cells, bool)
         self.table = AffineMap(np.empty((cells, size)), np.empty((cells, size, size)), np.empty(cells))
 
-    def at(self, scores: Floats, phi: Floats, local: StudyConditional) -> AffineMap:
+    def at(self, z_phi: Floats, phi: Floats, conditional: StudyConditional) -> AffineMap:
+        """The map for each chain, from its cell or, with several hyperparameters, from its own `phi`."""
         if not len(self.known):
-            return self.surrogate.root(local, phi)
-        cells = np.minimum(np.maximum(scores[0] * KNOTS_PER_UNIT + HALF_CELLS, 0), len(self.known) - 1)
+            return self.surrogate.root(conditional, phi)
+        cells = np.minimum(np.maximum(z_phi[0] * KNOTS_PER_UNIT + HALF_CELLS, 0), len(self.known) - 1)
         cells = cells.astype(np.intp)
         if not self.known[cells].all():
             self._fill(cells.min(), cells.max())
         return AffineMap(*(column.take(cells, axis=0) for column in self.table))
 
     def _fill(self, first: int, last: int) -> None:
+        """Factorises at the middle of each of these cells that has no map yet."""
         cells = first + np.flatnonzero(~self.known[first : last + 1])
-        phi, _ = self.scores.place((cells[None] + 0.5 - HALF_CELLS) / KNOTS_PER_UNIT)
+        phi, _ = self.phi_map.transform((cells[None] + 0.5 - HALF_CELLS) / KNOTS_PER_UNIT)
         for part in self.surrogate.batches(len(cells)):
-            root = self.surrogate.root(self.surrogate.local(phi[:, part]), phi[:, part])
+            root = self.surrogate.root(self.surrogate.conditional(phi[:, part]), phi[:, part])
             for column, values in zip(self.table, root, strict=True):
                 column[cells[part]] = values
         self.known[cells] = True

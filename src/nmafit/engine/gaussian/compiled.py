@@ -1,4 +1,4 @@
-"""A problem in the tree's order, with the parts that no site changes."""
+"""A problem in the order of `ArmLayout`, with the parts that no site changes."""
 
 from functools import cached_property
 from typing import Any
@@ -12,13 +12,13 @@ from nmafit.engine.problem import Normal, Problem
 
 
 class Design:
-    """A design matrix, ready for products and for assembling the precision of `theta`."""
+    """A design matrix (arms, size), ready for products: `forward` is the matrix, and `backward` its transpose."""
 
-    def __init__(self, matrix: Floats, tree: ArmLayout) -> None:
-        self.matrix, self.tree = matrix, tree
+    def __init__(self, matrix: Floats, layout: ArmLayout) -> None:
+        self.matrix, self.layout = matrix, layout
         self.forward = operator(matrix)
         self.backward = self.forward.T
-        self.pairs = tree.pairs()
+        self.pairs = layout.pairs()
 
     @cached_property
     def outers(self) -> Any:
@@ -28,37 +28,41 @@ class Design:
 
 
 class CompiledProblem:
+    """A `Problem`'s arrays in the order of its `layout`. `size` is the length of `theta`."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.tree = tree = ArmLayout(problem.study)
+        self.layout = layout = ArmLayout(problem.study)
         self.arms, self.size = problem.design.shape
-        self.design = Design(problem.design[tree.order], tree)
-        self.offset = problem.offset[tree.order, None]
-        self.study_mean = problem.study_mean.take(tree.study_order)
-        self.study_sd = problem.study_sd.take(tree.study_order)
-        self.arm_sd = problem.arm_sd and problem.arm_sd.take(tree.order)
-        self.loading = problem.loading and problem.loading.take(tree.order)
+        self.design = Design(problem.design[layout.order], layout)
+        self.offset = problem.offset[layout.order, None]
+        self.study_mean = problem.study_mean.take(layout.study_order)
+        self.study_sd = problem.study_sd.take(layout.study_order)
+        self.arm_sd = problem.arm_sd and problem.arm_sd.take(layout.order)
+        self.loading = problem.loading and problem.loading.take(layout.order)
         self.is_shifted = bool(self.offset.any() or self.study_mean.factor.any())
         data = problem.data
-        self.normal = Normal(data.y[tree.order], data.sd.take(tree.order)) if isinstance(data, Normal) else None
+        self.normal = Normal(data.y[layout.order], data.sd.take(layout.order)) if isinstance(data, Normal) else None
         likelihoods = () if isinstance(data, Normal) else data
-        self.likelihoods = [(likelihood, tree.position[likelihood.arms]) for likelihood in likelihoods]
+        self.likelihoods = [(likelihood, layout.position[likelihood.arms]) for likelihood in likelihoods]
         self.is_coupled = any(len(likelihood.columns) for likelihood in likelihoods)
         """Whether a likelihood reads `theta` directly, and not only through `eta`."""
-        # Loose directions come first in the factorisation, so that the first whitened coordinates move them.
-        self.loose = 0 if problem.unbounded_directions is None else problem.unbounded_directions.shape[1]
+        # Unbounded directions come first in the factorisation, so that the first whitened coordinates move them.
+        self.n_unbounded = 0 if problem.unbounded_directions is None else problem.unbounded_directions.shape[1]
         self.basis = None
-        if problem.unbounded_directions is not None and self.loose:
+        if problem.unbounded_directions is not None and self.n_unbounded:
             self.basis = np.linalg.qr(problem.unbounded_directions, mode="complete").Q
-            self.basis[:, : self.loose] = problem.unbounded_directions
+            self.basis[:, : self.n_unbounded] = problem.unbounded_directions
 
     def log_likelihood(self, eta: Floats, theta: Floats) -> Floats:
+        """(arms, chains), from `eta` (arms, chains) and `theta` (size, chains)."""
         by_arm = np.empty_like(eta)
         for likelihood, arms in self.likelihoods:
             by_arm[arms] = likelihood.log_density(eta.take(arms, axis=0), theta[likelihood.columns])
         return by_arm
 
     def gradient(self, eta: Floats, theta: Floats) -> tuple[Floats, Floats]:
+        """Of the summed log likelihood: in `eta` (arms, chains), and directly in `theta` (size, chains)."""
         in_eta, in_theta = np.empty_like(eta), np.zeros_like(theta)
         for likelihood, arms in self.likelihoods:
             in_eta[arms], in_beta = likelihood.gradient(eta.take(arms, axis=0), theta[likelihood.columns])

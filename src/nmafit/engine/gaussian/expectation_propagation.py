@@ -25,19 +25,19 @@ DAMPING = 0.6
 SETTLED = 0.05
 
 
-def match_moments(surrogate: Surrogate, scores: HyperparameterTransform) -> Surrogate:
+def match_moments(surrogate: Surrogate, phi_map: HyperparameterTransform) -> Surrogate:
     """Changes only the sites of likelihoods that depend on `eta` alone."""
-    frame = surrogate.frame
-    plain = [(likelihood, arms) for likelihood, arms in frame.likelihoods if not len(likelihood.columns)]
+    compiled = surrogate.compiled
+    plain = [(likelihood, arms) for likelihood, arms in compiled.likelihoods if not len(likelihood.columns)]
     if not plain:
         return surrogate
-    phi, knots = _knots(surrogate, scores)
+    phi, knots = _knots(surrogate, phi_map)
     slope, weight = (site * np.ones(phi.shape[1]) for site in surrogate.sites_at(phi))
     surrogate = copy(surrogate)
     surrogate.slope, surrogate.weight, surrogate.knots = slope, weight, knots
     for round_ in range(MAX_ROUNDS):
-        local, root, mode, _ = surrogate.solve(phi)
-        means, sds = mode.eta, np.sqrt(local.eta_variance(surrogate.design, root.matrix))
+        conditional, root, mode, _ = surrogate.solve(phi)
+        means, sds = mode.eta, np.sqrt(conditional.eta_variance(surrogate.design, root.matrix))
         changes, levels = [], np.zeros(phi.shape[1])
         for likelihood, arms in plain:
             mean, sd, offset = means[arms], sds[arms], means[arms] - surrogate.centre[arms]
@@ -59,16 +59,16 @@ def match_moments(surrogate: Surrogate, scores: HyperparameterTransform) -> Surr
     return surrogate
 
 
-def _knots(surrogate: Surrogate, scores: HyperparameterTransform) -> tuple[Floats, Knots | None]:
+def _knots(surrogate: Surrogate, phi_map: HyperparameterTransform) -> tuple[Floats, Knots | None]:
     """Where to fit sites: along the one scale of the loadings or the arms' SDs, with any others at their centres."""
-    frame, centre = surrogate.frame, scores.axes.phi(scores.centre)
-    varying = frame.loading or frame.arm_sd
+    compiled, centre = surrogate.compiled, phi_map.axes.phi(phi_map.centre)
+    varying = compiled.loading or compiled.arm_sd
     used = set(varying.scale[varying.factor != 0].tolist()) if varying else set()
-    if len(used) != 1 or min(used) < 0 or frame.arms * frame.size * len(KNOT_SCORES) > MAX_WORK:
+    if len(used) != 1 or min(used) < 0 or compiled.arms * compiled.size * len(KNOT_SCORES) > MAX_WORK:
         return centre, None
     scale = used.pop()
-    values = np.array(sorted(set(scores.place(np.tile(KNOT_SCORES, (len(centre), 1)))[0][scale].tolist())))
-    if frame.loading:
+    values = np.array(sorted(set(phi_map.transform(np.tile(KNOT_SCORES, (len(centre), 1)))[0][scale].tolist())))
+    if compiled.loading:
         values = np.array(sorted({*values.tolist(), *(BLIND_LOADINGS - 1).tolist()}))
     phi = np.tile(centre, len(values))
     phi[scale] = values

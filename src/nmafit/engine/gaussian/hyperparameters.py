@@ -1,4 +1,4 @@
-"""Coordinates for the scales in which the surrogate's marginal is close to standard normal."""
+"""Coordinates for the hyperparameters in which the surrogate's marginal is close to standard normal."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,7 +26,10 @@ Slice = tuple[Floats, Floats]
 
 
 class Axes:
-    """The scales on the axes where they are searched and mapped: the log of an SD, anything else as it is."""
+    """The hyperparameters on the axes where they are searched and mapped: the log of an SD, any other as it is.
+
+    `x` is (hyperparameters, chains), on those axes.
+    """
 
     def __init__(self, scales: Sequence[Hyperparameter]) -> None:
         self.scales = scales
@@ -36,10 +39,12 @@ class Axes:
         self.lower, self.upper, self.typical = np.split(limits, 3, axis=1)
 
     def phi(self, x: Floats) -> Floats:
+        """The hyperparameters themselves, within their bounds."""
         phi = np.minimum(np.maximum(x, self.lower), self.upper)
         return np.exp(phi, out=phi, where=self.positive[:, None])
 
     def log_prior(self, x: Floats) -> Floats:
+        """The prior density of `x`, with the Jacobian of the log: (chains,)."""
         total = self.positive @ x
         for scale, values in zip(self.scales, self.phi(x), strict=True):
             total += scale.log_prior(values)
@@ -47,9 +52,10 @@ class Axes:
 
 
 class HyperparameterTransform:
-    """For each scale, a rising piecewise-linear map from a score to its axis.
+    """Maps normal `z_phi` (hyperparameters, chains) to log SDs by the quantiles of the approximate marginal.
 
-    It comes from the slice of the marginal along that scale, and shapes only proposals and grids.
+    Each map is piecewise linear, and comes from the slice of the marginal along one axis. It shapes only proposals and
+    grids, so its errors cost speed and never accuracy.
     """
 
     def __init__(self, axes: Axes, log_marginal: Callable[[Floats], Floats], centre: Floats) -> None:
@@ -59,47 +65,51 @@ class HyperparameterTransform:
         self.slopes = np.maximum(np.diff(self.knots) * KNOTS_PER_UNIT, 1e-300)
         self.centre = self.knots[:, [len(KNOTS) // 2]]
 
-    def _piece(self, scores: Floats) -> tuple[Ints, Ints]:
-        piece = np.minimum(np.maximum((scores + LAST_KNOT) * KNOTS_PER_UNIT, 0), len(KNOTS) - 2)
-        return np.arange(len(scores))[:, None], piece.astype(np.intp)
+    def _piece(self, z_phi: Floats) -> tuple[Ints, Ints]:
+        """The hyperparameter and the linear piece that each element falls in."""
+        piece = np.minimum(np.maximum((z_phi + LAST_KNOT) * KNOTS_PER_UNIT, 0), len(KNOTS) - 2)
+        return np.arange(len(z_phi))[:, None], piece.astype(np.intp)
 
-    def x(self, scores: Floats) -> Floats:
-        scale, piece = self._piece(scores)
-        return self.knots[scale, piece] + self.slopes[scale, piece] * (scores - KNOTS[piece])
+    def x(self, z_phi: Floats) -> Floats:
+        """The points on the axes."""
+        scale, piece = self._piece(z_phi)
+        return self.knots[scale, piece] + self.slopes[scale, piece] * (z_phi - KNOTS[piece])
 
-    def place(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The scales at these scores, and the scores' log prior density."""
-        x = self.x(scores)
-        return self.axes.phi(x), self.axes.log_prior(x) + np.log(self.slopes[self._piece(scores)]).sum(0)
+    def transform(self, z_phi: Floats) -> tuple[Floats, Floats]:
+        """`phi`, and the log prior density of `z_phi` (chains,), Jacobians included."""
+        x = self.x(z_phi)
+        return self.axes.phi(x), self.axes.log_prior(x) + np.log(self.slopes[self._piece(z_phi)]).sum(0)
 
     def whiten(self, x: Floats) -> Floats:
         """The inverse of `x`."""
-        scores = np.empty_like(x)
+        z_phi = np.empty_like(x)
         for scale, knots in enumerate(self.knots):
             piece = np.clip(np.searchsorted(knots, x[scale]) - 1, 0, len(KNOTS) - 2)
-            scores[scale] = KNOTS[piece] + (x[scale] - knots[piece]) / self.slopes[scale, piece]
-        return scores
+            z_phi[scale] = KNOTS[piece] + (x[scale] - knots[piece]) / self.slopes[scale, piece]
+        return z_phi
 
 
-def find_scores(
+def find_transform(
     axes: Axes, log_marginal: Callable[[Floats], Floats], centre: Floats | None = None
 ) -> HyperparameterTransform:
-    """With several scales each slice depends on where the others stand, so sweep until they settle."""
+    """With several hyperparameters each slice depends on where the others stand, so sweep until they settle."""
     centre = axes.typical if centre is None else centre
     for _ in range(6):
-        scores = HyperparameterTransform(axes, log_marginal, centre)
-        if len(centre) < 2 or np.abs(scores.whiten(centre)).max() < 0.7:
+        phi_map = HyperparameterTransform(axes, log_marginal, centre)
+        if len(centre) < 2 or np.abs(phi_map.whiten(centre)).max() < 0.7:
             break
-        centre = scores.centre
-    return scores
+        centre = phi_map.centre
+    return phi_map
 
 
 class _Slicer(NamedTuple):
+    """Evaluates the marginal along one axis at a time, with the others at `centre`."""
+
     axes: Axes
     log_marginal: Callable[[Floats], Floats]
     centre: Floats
 
-    def extend(self, found: dict[int, Slice], wanted: dict[int, Floats]) -> dict[int, Slice]:
+    def extend(self, slices: dict[int, Slice], wanted: dict[int, Floats]) -> dict[int, Slice]:
         """The slices of the wanted scales with these further nodes, from one evaluation of the marginal."""
         if not wanted:
             return {}
@@ -111,33 +121,34 @@ class _Slicer(NamedTuple):
         values = np.maximum(np.nan_to_num(values, nan=-np.inf), -1e300)
         extended = {}
         for (scale, nodes), new in zip(wanted.items(), np.split(values, ends[:-1]), strict=True):
-            nodes, first = np.unique(np.concatenate([found[scale][0], nodes]), return_index=True)
-            extended[scale] = nodes, np.concatenate([found[scale][1], new])[first]
+            nodes, first = np.unique(np.concatenate([slices[scale][0], nodes]), return_index=True)
+            extended[scale] = nodes, np.concatenate([slices[scale][1], new])[first]
         return extended
 
 
 def _slices(slicer: _Slicer) -> list[Slice]:
     """Along each scale, closing in on the tails and then on the bulk."""
     axes = slicer.axes
-    found = dict.fromkeys(range(len(axes.scales)), (np.empty(0), np.empty(0)))
-    wanted = {scale: np.linspace(axes.lower[scale, 0], axes.upper[scale, 0], NODES) for scale in found}
+    slices = dict.fromkeys(range(len(axes.scales)), (np.empty(0), np.empty(0)))
+    wanted = {scale: np.linspace(axes.lower[scale, 0], axes.upper[scale, 0], NODES) for scale in slices}
     for _ in range(12):
-        found |= slicer.extend(found, wanted)
-        brackets = {scale: _unresolved(*found[scale]) for scale in wanted}
+        slices |= slicer.extend(slices, wanted)
+        brackets = {scale: _unresolved(*slices[scale]) for scale in wanted}
         wanted = {scale: np.linspace(*ends, NODES + 2)[1:-1] for scale, ends in brackets.items() if ends}
     # Precise studies that agree, and one far off, give an SD a second mode, narrow enough to lie between nodes.
     beyond = {
-        scale: nodes[values.argmax()] + BEYOND for scale, (nodes, values) in found.items() if axes.positive[scale]
+        scale: nodes[values.argmax()] + BEYOND for scale, (nodes, values) in slices.items() if axes.positive[scale]
     }
     wider = {
-        scale: held
-        for scale, held in slicer.extend(found, beyond).items()
-        if _has_valley(held[1]) or held[1].max() > found[scale][1].max() + 1
+        scale: wide_slice
+        for scale, wide_slice in slicer.extend(slices, beyond).items()
+        if _has_valley(wide_slice[1]) or wide_slice[1].max() > slices[scale][1].max() + 1
     }
-    found |= slicer.extend(
-        wider, {scale: np.linspace(*_bracket(*held, DEPTH), NODES_OF_TWO_MODES) for scale, held in wider.items()}
+    slices |= slicer.extend(
+        wider,
+        {scale: np.linspace(*_bracket(*wide_slice, DEPTH), NODES_OF_TWO_MODES) for scale, wide_slice in wider.items()},
     )
-    return list(found.values())
+    return list(slices.values())
 
 
 def _bracket(nodes: Floats, values: Floats, depth: float) -> tuple[float, float]:
@@ -147,6 +158,7 @@ def _bracket(nodes: Floats, values: Floats, depth: float) -> tuple[float, float]
 
 
 def _unresolved(nodes: Floats, values: Floats) -> tuple[float, float] | None:
+    """The interval that still has too few nodes in its tails or its bulk, if one has."""
     for depth, enough in ((DEPTH, 10), (4, 14)):
         if np.count_nonzero(values >= values.max() - depth) < enough:
             return _bracket(nodes, values, depth)
@@ -160,6 +172,7 @@ def _has_valley(values: Floats) -> bool:
 
 
 def _quantiles(nodes: Floats, values: Floats) -> Floats:
+    """The points at which the slice's mass is that of a standard normal at `KNOTS`."""
     fine = np.interp(np.arange(0, len(nodes) - 0.99, 1 / 32), np.arange(len(nodes)), nodes)
     density = np.exp(np.interp((fine[1:] + fine[:-1]) / 2, nodes, values - values.max()))
     mass = np.concatenate([[0], np.cumsum(density * np.diff(fine))])

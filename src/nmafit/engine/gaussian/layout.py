@@ -8,7 +8,11 @@ from nmafit.arrays import Floats, Ints
 
 
 class ArmLayout:
-    """Every study's first arm, then every second arm, and so on, with the largest studies first."""
+    """Every study's first arm, then every second arm, and so on, with the largest studies first.
+
+    `order` takes the problem's arms to this order and `position` takes them back; `study_order` and `study_position` do
+    the same for studies.
+    """
 
     def __init__(self, study: Ints) -> None:
         counts = np.bincount(study)
@@ -25,20 +29,20 @@ class ArmLayout:
         self._slabs = list(zip(np.cumsum([0, *sizes[:-1]]).tolist(), sizes, strict=True))
 
     def total(self, by_arm: Floats) -> Floats:
-        """The sum over each study's arms."""
+        """The sum over each study's arms: from (arms, ...) to (studies, ...)."""
         total = by_arm[: self.studies].copy()
         for start, size in self._slabs[1:]:
             total[:size] += by_arm[start : start + size]
         return total
 
     def spread(self, by_study: np.ndarray) -> np.ndarray:
-        """Each study's value on each of its arms."""
+        """Each study's value on each of its arms: from (studies, ...) to (arms, ...)."""
         return by_study.take(self.study, axis=0)
 
     def pairs(self) -> tuple[Ints, Ints]:
         """Every two arms that share a study."""
-        found = [np.empty((2, 0), np.intp)]
+        pairs = [np.empty((2, 0), np.intp)]
         for (first, _), (second, size) in combinations(self._slabs, 2):
-            found.append(np.add.outer([first, second], np.arange(size)))
-        left, right = np.concatenate(found, axis=1)
+            pairs.append(np.add.outer([first, second], np.arange(size)))
+        left, right = np.concatenate(pairs, axis=1)
         return left, right

@@ -1,4 +1,4 @@
-"""The Gaussian model that stands in for the posterior, solved in closed form at any scales."""
+"""The Gaussian model that stands in for the posterior, solved in closed form at any hyperparameters."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from nmafit.arrays import Floats, batches
 from nmafit.engine.gaussian.compiled import CompiledProblem, Design
-from nmafit.engine.gaussian.study_effects import Locals, StudyConditional, study_density
+from nmafit.engine.gaussian.study_effects import StudyConditional, StudyEffects, study_density
 from nmafit.engine.likelihood import Site
 from nmafit.engine.linalg import apply, invert_lower
 
@@ -19,10 +19,12 @@ class AffineMap(NamedTuple):
     matrix: Floats
     log_jacobian: Floats
 
-    def place(self, z: Floats) -> Floats:
+    def transform(self, z: Floats) -> Floats:
+        """`theta` (size, chains) at `z` (size, chains)."""
         return self.mean.T + apply(self.matrix, z)
 
-    def pull_back(self, gradient: Floats) -> Floats:
+    def grad_input(self, gradient: Floats) -> Floats:
+        """A gradient in `theta` as a gradient in `z`."""
         return apply(self.matrix.transpose(0, 2, 1), gradient)
 
 
@@ -41,71 +43,81 @@ class Knots(NamedTuple):
 
 
 class Solution(NamedTuple):
-    local: StudyConditional
+    """The surrogate at one `phi` for each chain: both of its maps, and the study effects at its mode."""
+
+    conditional: StudyConditional
     root: AffineMap
-    mode: Locals
+    mode: StudyEffects
     log_marginal: Floats
-    """Of the data given the scales, up to a constant."""
+    """Of the data given `phi`, up to a constant."""
 
 
 class Surrogate:
     """The model with each likelihood replaced by its site. For normal data it is the model.
 
     A site that couples `eta` with elements of `theta` becomes, by completing the square, a site in
-    `eta + lean @ theta` and a Gaussian in `theta` alone. Inside, `eta` means that sum.
+    `eta + coupling @ theta` and a Gaussian in `theta` alone. Inside, `eta` means that sum.
     """
 
-    def __init__(self, frame: CompiledProblem, sites: Sequence[Site] = ()) -> None:
-        self.frame = frame
+    def __init__(self, compiled: CompiledProblem, sites: Sequence[Site] = ()) -> None:
+        self.compiled = compiled
         self.knots: Knots | None = None
-        self.centre, self.slope, self.weight = np.zeros((3, frame.arms, 1))
-        self.theta_linear, self.theta_weight = np.zeros(frame.size), np.zeros((frame.size, frame.size))
-        self.lean: Floats | None = None
-        if frame.normal:
-            self.centre = frame.normal.y[:, None]
-        for (likelihood, arms), site in zip(frame.likelihoods, sites, strict=True):
+        self.centre, self.slope, self.weight = np.zeros((3, compiled.arms, 1))
+        self.theta_linear, self.theta_weight = np.zeros(compiled.size), np.zeros((compiled.size, compiled.size))
+        self.coupling: Floats | None = None
+        if compiled.normal:
+            self.centre = compiled.normal.y[:, None]
+        for (likelihood, arms), site in zip(compiled.likelihoods, sites, strict=True):
             self.centre[arms, 0], self.slope[arms, 0] = site.eta, site.slope
             self.weight[arms, 0] = np.maximum(site.weight, 0)
             if site.beta is not None:
                 self._complete_square(site, arms, likelihood.columns)
-        self.design = frame.design if self.lean is None else Design(frame.design.matrix + self.lean, frame.tree)
+        self.design = (
+            compiled.design
+            if self.coupling is None
+            else Design(compiled.design.matrix + self.coupling, compiled.layout)
+        )
 
     def _complete_square(self, site: Site, arms: np.ndarray, columns: np.ndarray) -> None:
+        """Moves a site's cross terms into `coupling`, and what remains into the Gaussian in `theta` alone."""
         assert site.cross is not None and site.beta_slope is not None and site.beta_weight is not None
         assert site.beta is not None
         curved = site.weight > 1e-9 * np.abs(site.weight).max()
-        lean = site.cross * (curved / np.where(curved, site.weight, 1))[:, None]
-        if self.lean is None:
-            self.lean = np.zeros_like(self.frame.design.matrix)
-        self.lean[np.ix_(arms, columns)] = lean
-        self.centre[arms, 0] += lean @ site.beta
-        rest = _positive_part(site.beta_weight - lean.T @ site.cross, np.diag(site.beta_weight))
+        coupling = site.cross * (curved / np.where(curved, site.weight, 1))[:, None]
+        if self.coupling is None:
+            self.coupling = np.zeros_like(self.compiled.design.matrix)
+        self.coupling[np.ix_(arms, columns)] = coupling
+        self.centre[arms, 0] += coupling @ site.beta
+        rest = _positive_part(site.beta_weight - coupling.T @ site.cross, np.diag(site.beta_weight))
         self.theta_weight[np.ix_(columns, columns)] += rest
-        self.theta_linear[columns] += site.beta_slope - lean.T @ site.slope + rest @ site.beta
+        self.theta_linear[columns] += site.beta_slope - coupling.T @ site.slope + rest @ site.beta
 
     def true_eta(self, eta: Floats, theta: Floats) -> Floats:
-        return eta if self.lean is None else eta - self.lean @ theta
+        """The model's own `eta`, from the surrogate's."""
+        return eta if self.coupling is None else eta - self.coupling @ theta
 
     def sites_at(self, phi: Floats) -> tuple[Floats, Floats]:
         """Each site's slope at `centre`, and its weight."""
-        if self.frame.normal:
-            return self.slope, 1 / self.frame.normal.sd.at(phi) ** 2
+        if self.compiled.normal:
+            return self.slope, 1 / self.compiled.normal.sd.at(phi) ** 2
         if self.knots is None:
             return self.slope, self.weight
         shares = self.knots.shares(phi)
         return self.slope @ shares, self.weight @ shares
 
-    def local(self, phi: Floats) -> StudyConditional:
+    def conditional(self, phi: Floats) -> StudyConditional:
+        """The study effects given `theta`, at `phi` (hyperparameters, chains)."""
         slope, weight = self.sites_at(phi)
-        return StudyConditional(self.frame, weight, slope + weight * self.centre, phi)
+        return StudyConditional(self.compiled, weight, slope + weight * self.centre, phi)
 
-    def root(self, local: StudyConditional, phi: Floats) -> AffineMap:
-        problem, basis = self.frame.problem, self.frame.basis
-        precision, linear = local.normal_equations(self.design)
+    def root(self, conditional: StudyConditional, phi: Floats) -> AffineMap:
+        """The Gaussian of `theta` with the study effects integrated out, by one Cholesky factor for each chain."""
+        problem, basis = self.compiled.problem, self.compiled.basis
+        precision, linear = conditional.normal_equations(self.design)
         precision += problem.prior_precision + self.theta_weight
         linear += (problem.prior_precision @ problem.prior_mean + self.theta_linear)[:, None]
-        for stack in problem.stacks:
-            stack.add_to(precision, linear, phi)
+        for group in problem.penalty_groups:
+            group.add_to(precision, linear, phi)
         if basis is not None:
             precision = basis.T @ precision @ basis
         # At absurd scales rounding could leave one matrix indefinite, which would stop every chain.
@@ -118,33 +130,35 @@ class Surrogate:
 
     def solve(self, phi: Floats) -> Solution:
         """The marginal is the joint density at its mode times the Jacobians: no large terms cancel."""
-        local = self.local(phi)
-        root = self.root(local, phi)
+        conditional = self.conditional(phi)
+        root = self.root(conditional, phi)
         theta = root.mean.T
-        mode = local.place(self.design.forward @ theta, 0.0, 0.0)
+        mode = conditional.transform(self.design.forward @ theta, 0.0, 0.0)
         away, (slope, weight) = mode.eta - self.centre, self.sites_at(phi)
         by_arm = away * (slope - 0.5 * weight * away)
-        if self.frame.normal:
+        if self.compiled.normal:
             by_arm += 0.5 * np.log(weight)
-        total = study_density(self.frame, mode, by_arm).sum(0) + self.frame.problem.log_prior(theta, phi)
-        if self.lean is not None:
+        total = study_density(self.compiled, mode, by_arm).sum(0) + self.compiled.problem.log_prior(theta, phi)
+        if self.coupling is not None:
             total += self.theta_linear @ theta - 0.5 * (theta * (self.theta_weight @ theta)).sum(0)
         if self.knots:
             total += self.knots.levels @ self.knots.shares(phi)
-        return Solution(local, root, mode, total + local.log_jacobian + root.log_jacobian)
+        return Solution(conditional, root, mode, total + conditional.log_jacobian + root.log_jacobian)
 
     def batches(self, count: int) -> list[slice]:
-        return batches(count, 4 * self.frame.arms + self.frame.size**2)
+        """Slices of `count` values of `phi`, each small enough to solve at once."""
+        return batches(count, 4 * self.compiled.arms + self.compiled.size**2)
 
     def log_marginal(self, phi: Floats) -> Floats:
+        """Of the data at each column of `phi`, up to a constant."""
         return np.concatenate([self.solve(phi[:, part]).log_marginal for part in self.batches(phi.shape[1])])
 
-    def force(self, local: StudyConditional, eta: Floats, theta: Floats) -> Floats:
-        """The gradient in `theta` of the true log likelihood less the sites, with the locals' `z` held."""
-        in_eta, in_theta = self.frame.gradient(self.true_eta(eta, theta), theta)
-        if self.lean is not None:
-            in_theta += self.theta_weight @ theta - self.theta_linear[:, None] - self.lean.T @ in_eta
-        return in_theta + self.design.backward @ local.pull_back(in_eta, eta)
+    def residual_gradient(self, conditional: StudyConditional, eta: Floats, theta: Floats) -> Floats:
+        """The gradient in `theta` of the true log likelihood less the sites, with the study effects' `z` held."""
+        in_eta, in_theta = self.compiled.gradient(self.true_eta(eta, theta), theta)
+        if self.coupling is not None:
+            in_theta += self.theta_weight @ theta - self.theta_linear[:, None] - self.coupling.T @ in_eta
+        return in_theta + self.design.backward @ conditional.grad_input(in_eta, eta)
 
 
 def _positive_part(matrix: Floats, diagonal: Floats) -> Floats:

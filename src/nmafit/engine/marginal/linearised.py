@@ -14,9 +14,10 @@ MIN_CHECKED = 0.02
 
 
 def surrogate_of(problem: Problem) -> Surrogate:
-    frame = CompiledProblem(problem)
+    """The model itself for normal data, and otherwise its Gaussian approximation."""
+    compiled = CompiledProblem(problem)
     with np.errstate(all="ignore"):
-        return Surrogate(frame) if frame.normal else fit_surrogate(frame)[0]
+        return Surrogate(compiled) if compiled.normal else fit_surrogate(compiled)[0]
 
 
 class Linearised:
@@ -27,17 +28,17 @@ class Linearised:
         surrogate = surrogate_of(problem)
         _, root, mode, _ = surrogate.solve(phi)
         slope, weight = surrogate.sites_at(phi)
-        self._frame, self._design = surrogate.frame, surrogate.design.matrix
+        self._frame, self._design = surrogate.compiled, surrogate.design.matrix
         self._local = StudyConditional(self._frame, weight, 0 * weight, phi)
-        self._pull = (slope + weight * (surrogate.centre - mode.eta))[:, 0]
+        self._residuals = (slope + weight * (surrogate.centre - mode.eta))[:, 0]
         self.covariance = root.matrix[0] @ root.matrix[0].T
         """Of `theta`."""
-        self.weight = self._local.weight[self._frame.tree.position, 0]
+        self.weight = self._local.weight[self._frame.layout.position, 0]
         """Each arm's precision, allowing for its random effect."""
 
     def _precision_times(self, by_arm: Floats) -> Floats:
         """By the precision of the arms' data given `theta`, with baselines and random effects integrated out."""
-        return self._local.pull_back(np.zeros_like(by_arm), by_arm)
+        return self._local.grad_input(np.zeros_like(by_arm), by_arm)
 
     def influence(self, rows: Floats) -> tuple[Floats, Floats]:
         """For these combinations of `theta`, two arrays of (arms, rows).
@@ -45,23 +46,23 @@ class Linearised:
         The first is how far each moves when an arm's data rise by one on the link scale. The second, summed over
         a study's arms, is that study's share of the information on each (Riley et al. 2018).
         """
-        covariances, position = self.covariance @ rows.T, self._frame.tree.position
+        covariances, position = self.covariance @ rows.T, self._frame.layout.position
         along = self._design @ covariances
         moves = self._precision_times(along)
         return moves[position], (moves * along / (rows.T * covariances).sum(0))[position]
 
     def conflicts(self) -> tuple[Floats, Ints]:
         """For each study, the chi-squared of its data against what the others predict, and its degrees of freedom."""
-        tree, counts = self._frame.tree, np.bincount(self._frame.problem.study)
+        layout, counts = self._frame.layout, np.bincount(self._frame.problem.study)
         # Studies are independent, so one column serves the same arm of all of them.
-        slot = np.concatenate([np.arange(count) for count in counts])[tree.order]
+        slot = np.concatenate([np.arange(count) for count in counts])[layout.order]
         precision = self._precision_times(1.0 * (slot[:, None] == np.arange(counts.max())))
-        q, df = np.zeros(tree.studies), np.zeros(tree.studies, np.intp)
-        for study, arms in enumerate(np.split(tree.position, np.cumsum(counts)[:-1])):
-            own, unit = precision[arms, : len(arms)], np.sqrt(np.maximum(self._local.weight[arms, 0], 1e-100))
-            pulled = own @ self._design[arms]
-            values, vectors = np.linalg.eigh((own - pulled @ self.covariance @ pulled.T) / np.outer(unit, unit))
+        q, df = np.zeros(layout.studies), np.zeros(layout.studies, np.intp)
+        for study, arms in enumerate(np.split(layout.position, np.cumsum(counts)[:-1])):
+            block, unit = precision[arms, : len(arms)], np.sqrt(np.maximum(self._local.weight[arms, 0], 1e-100))
+            pulled = block @ self._design[arms]
+            values, vectors = np.linalg.eigh((block - pulled @ self.covariance @ pulled.T) / np.outer(unit, unit))
             tested = values > MIN_CHECKED
-            q[study] = ((self._pull[arms] / unit @ vectors[:, tested]) ** 2 / values[tested]).sum()
+            q[study] = ((self._residuals[arms] / unit @ vectors[:, tested]) ** 2 / values[tested]).sum()
             df[study] = tested.sum()
         return q, df

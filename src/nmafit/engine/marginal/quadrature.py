@@ -1,4 +1,4 @@
-"""Integration over the scales for normal data, with no Monte Carlo noise."""
+"""Integration over the hyperparameters for normal data, with no Monte Carlo noise."""
 
 import itertools
 import math
@@ -12,28 +12,31 @@ from nmafit.engine.gaussian.compiled import CompiledProblem
 from nmafit.engine.gaussian.hyperparameters import KNOTS_PER_UNIT, HyperparameterTransform
 from nmafit.engine.gaussian.surrogate import Surrogate
 from nmafit.engine.problem import FIXED
-from nmafit.engine.samplers.proposals import ScoreProposal
+from nmafit.engine.samplers.proposals import HyperparameterProposal
 
 LAST_SCORE = 7
 VALLEY_CELLS = 48
 
 
 class Nodes(NamedTuple):
+    """Values of the hyperparameters, with posterior weights (nodes,) that add up to 1."""
+
     phi: Floats
     """(scales, nodes)"""
     weights: Floats
 
 
 def normalise(log_weights: Floats) -> Floats:
+    """Weights that add up to 1; a NaN gets none."""
     log_weights = np.fmax(log_weights, -np.inf)
     weights = np.exp(log_weights - log_weights.max())
     return weights / weights.sum()
 
 
-def grid(surrogate: Surrogate, scores: HyperparameterTransform) -> tuple[Floats, Nodes]:
-    """For one scale: the edges of narrow cells along its axis, and each cell's middle and mass."""
-    axes, last = scores.axes, LAST_SCORE * KNOTS_PER_UNIT
-    edges = scores.x(np.arange(-last, last + 1)[None] / KNOTS_PER_UNIT)[0]
+def grid(surrogate: Surrogate, phi_map: HyperparameterTransform) -> tuple[Floats, Nodes]:
+    """For one hyperparameter: the edges of narrow cells along its axis, and each cell's middle and mass."""
+    axes, last = phi_map.axes, LAST_SCORE * KNOTS_PER_UNIT
+    edges = phi_map.x(np.arange(-last, last + 1)[None] / KNOTS_PER_UNIT)[0]
     # A cell that spans the valley between two modes is far wider than its neighbours, and its middle misleads.
     widths = np.diff(edges)
     wide = 1 + np.flatnonzero(widths[1:-1] > 1.5 * np.minimum(widths[:-2], widths[2:]))
@@ -44,9 +47,11 @@ def grid(surrogate: Surrogate, scores: HyperparameterTransform) -> tuple[Floats,
     return edges, Nodes(phi, normalise(surrogate.log_marginal(phi) + axes.log_prior(middle) + np.log(np.diff(edges))))
 
 
-def lattice(surrogate: Surrogate, scores: HyperparameterTransform, proposal: ScoreProposal, count: int) -> Nodes:
-    """For several scales: a fixed low-discrepancy set, importance weighted. The proposal learns from it."""
-    dimensions = len(scores.knots)
+def lattice(
+    surrogate: Surrogate, phi_map: HyperparameterTransform, proposal: HyperparameterProposal, count: int
+) -> Nodes:
+    """For several hyperparameters: a fixed low-discrepancy set, importance weighted. The proposal learns from it."""
+    dimensions = len(phi_map.knots)
     uniform = _halton(dimensions, count // 2)
     # Ranks make each coordinate exactly stratified; mirrored pairs cancel odd terms.
     levels = np.array([NormalDist().inv_cdf((rank + 0.5) / (count // 2)) for rank in range(count // 2)])
@@ -56,10 +61,10 @@ def lattice(surrogate: Surrogate, scores: HyperparameterTransform, proposal: Sco
     widen = 1 + 0.4 / np.sqrt(dimensions)
     # A second pass, where the scales are too correlated for the first, must not reuse the points it learnt from.
     for used in (z, z[::-1]):
-        at = proposal.mean + widen * proposal.root @ used
-        phi, log_prior = scores.place(at)
+        z_phi = proposal.mean + widen * proposal.root @ used
+        phi, log_prior = phi_map.transform(z_phi)
         weights = normalise(surrogate.log_marginal(phi) + log_prior + 0.5 * (used**2).sum(0))
-        proposal.learn(at, weights)
+        proposal.learn(z_phi, weights)
         if count * (weights @ weights) < 2.5:
             break
     return Nodes(phi, weights)
@@ -79,7 +84,7 @@ def _halton(dimensions: int, count: int) -> Floats:
 
 
 def arm_deviances(
-    frame: CompiledProblem,
+    compiled: CompiledProblem,
     eta: Floats,
     theta: Floats,
     phi: Floats,
@@ -90,31 +95,31 @@ def arm_deviances(
 
     An arm whose SD is estimated gets -2 log likelihood, less the log of its size; any other, its residual deviance.
     """
-    normal = frame.normal
+    normal = compiled.normal
     assert normal is not None
     noise, estimated = normal.sd.at(phi) ** 2, normal.sd.scale != FIXED
     by_arm = ((normal.y[:, None] - eta) ** 2 + variance) / noise
     by_arm[estimated] += np.log(2 * np.pi * noise[estimated])
-    for penalty in frame.problem.penalties:
+    for penalty in compiled.problem.penalties:
         if penalty.arm is not None:
             squares, noise = penalty.squares(theta), phi[penalty.scale] ** 2
             if root is not None:
                 rows = root[:, penalty.columns]
                 squares += (rows * (penalty.matrix @ rows)).sum((1, 2))
-            by_arm[frame.tree.position[penalty.arm]] += squares / noise + penalty.count * np.log(2 * np.pi * noise)
+            by_arm[compiled.layout.position[penalty.arm]] += squares / noise + penalty.count * np.log(2 * np.pi * noise)
     return by_arm
 
 
 def deviances(surrogate: Surrogate, nodes: Nodes) -> tuple[Floats, Floats]:
     """Each arm's posterior mean deviance, and its deviance at the posterior means, in the problem's order."""
-    frame = surrogate.frame
-    mean, eta, theta = np.zeros(frame.arms), np.zeros(frame.arms), np.zeros(frame.size)
-    for part in batches(len(nodes.weights), frame.arms * frame.size):
+    compiled = surrogate.compiled
+    mean, eta, theta = np.zeros(compiled.arms), np.zeros(compiled.arms), np.zeros(compiled.size)
+    for part in batches(len(nodes.weights), compiled.arms * compiled.size):
         phi, weights = nodes.phi[:, part], nodes.weights[part]
-        local, root, mode, _ = surrogate.solve(phi)
-        variance = local.eta_variance(surrogate.design, root.matrix)
-        mean += arm_deviances(frame, mode.eta, root.mean.T, phi, variance, root.matrix) @ weights
+        conditional, root, mode, _ = surrogate.solve(phi)
+        variance = conditional.eta_variance(surrogate.design, root.matrix)
+        mean += arm_deviances(compiled, mode.eta, root.mean.T, phi, variance, root.matrix) @ weights
         eta += mode.eta @ weights
         theta += weights @ root.mean
-    plug_in = arm_deviances(frame, eta[:, None], theta[:, None], (nodes.phi @ nodes.weights)[:, None])
-    return mean[frame.tree.position], plug_in[frame.tree.position, 0]
+    plug_in = arm_deviances(compiled, eta[:, None], theta[:, None], (nodes.phi @ nodes.weights)[:, None])
+    return mean[compiled.layout.position], plug_in[compiled.layout.position, 0]

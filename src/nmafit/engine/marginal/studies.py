@@ -19,30 +19,33 @@ def study_log_densities(problem: Problem, theta: Floats, phi: Floats) -> Floats:
     and for normal data one is exact. A vague baseline is given a flat prior's density of 1.
     """
     surrogate = surrogate_of(problem)
-    frame, tree = surrogate.frame, surrogate.frame.tree
-    nodes, weights = hermegauss(1 if frame.normal else NODES)
+    compiled, layout = surrogate.compiled, surrogate.compiled.layout
+    nodes, weights = hermegauss(1 if compiled.normal else NODES)
     rule = list(zip(nodes, np.log(weights / weights.sum()) + nodes**2 / 2, strict=True))
-    found = []
-    for part in batches(theta.shape[1], 20 * frame.arms):
-        at, scales = theta[:, part], phi[:, part]
-        local, fixed, by_baseline = surrogate.local(scales), surrogate.design.forward @ at, []
+    by_batch = []
+    for part in batches(theta.shape[1], 20 * compiled.arms):
+        batch_theta, scales = theta[:, part], phi[:, part]
+        conditional, fixed, by_baseline = surrogate.conditional(scales), surrogate.design.forward @ batch_theta, []
         for z_study, outer_weight in rule:
             by_arm = []
-            for z_arm, inner_weight in [(0.0, 0.0)] if local.arm_spread is None else rule:
-                held = local.place(fixed, z_study, z_arm)
+            for z_arm, inner_weight in [(0.0, 0.0)] if conditional.arm_spread is None else rule:
+                effects = conditional.transform(fixed, z_study, z_arm)
                 with np.errstate(all="ignore"):
-                    density = _log_likelihood(surrogate, held.eta, at, scales) + inner_weight
-                by_arm.append(np.fmax(density if held.arm is None else density - held.arm**2 / 2, -1e300))
-            by_baseline.append(tree.total(logsumexp(by_arm)) - held.study**2 / 2 + outer_weight)
-        total = logsumexp(by_baseline) + np.log(local.study_spread)
-        found.append(total if local.arm_spread is None else total + tree.total(np.log(local.arm_spread)))
-    vague = frame.study_sd.scale == FIXED
-    flat = np.log(np.where(vague, np.sqrt(2 * np.pi) * frame.study_sd.factor, 1))
-    return (np.hstack(found) + flat[:, None])[tree.study_position]
+                    density = _log_likelihood(surrogate, effects.eta, batch_theta, scales) + inner_weight
+                by_arm.append(np.fmax(density if effects.arm is None else density - effects.arm**2 / 2, -1e300))
+            by_baseline.append(layout.total(logsumexp(by_arm)) - effects.study**2 / 2 + outer_weight)
+        total = logsumexp(by_baseline) + np.log(conditional.study_spread)
+        by_batch.append(
+            total if conditional.arm_spread is None else total + layout.total(np.log(conditional.arm_spread))
+        )
+    vague = compiled.study_sd.scale == FIXED
+    flat = np.log(np.where(vague, np.sqrt(2 * np.pi) * compiled.study_sd.factor, 1))
+    return (np.hstack(by_batch) + flat[:, None])[layout.study_position]
 
 
 def _log_likelihood(surrogate: Surrogate, eta: Floats, theta: Floats, phi: Floats) -> Floats:
-    frame = surrogate.frame
-    if frame.normal:
-        return -0.5 * ((frame.normal.y[:, None] - eta) / frame.normal.sd.at(phi)) ** 2
-    return frame.log_likelihood(surrogate.true_eta(eta, theta), theta)
+    """(arms, draws), under the true likelihood."""
+    compiled = surrogate.compiled
+    if compiled.normal:
+        return -0.5 * ((compiled.normal.y[:, None] - eta) / compiled.normal.sd.at(phi)) ** 2
+    return compiled.log_likelihood(surrogate.true_eta(eta, theta), theta)

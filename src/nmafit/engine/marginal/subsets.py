@@ -1,6 +1,6 @@
 """The DIC of a normal model under many subsets of its columns at once, by quadrature over shared nodes.
 
-Given the scales, taking in one more column is a rank-one update, so subsets that begin alike share their work.
+Given `phi`, taking in one more column is a rank-one update, so subsets that begin alike share their work.
 Columns that move arms and columns that move only patients within arms are then independent: each kind is swept
 on its own, and matrix products join every subset of one kind with every subset of the other.
 """
@@ -13,12 +13,12 @@ import numpy as np
 
 from nmafit.arrays import Floats, Ints, batches
 from nmafit.engine.gaussian.compiled import CompiledProblem
-from nmafit.engine.gaussian.hyperparameters import Axes, find_scores
+from nmafit.engine.gaussian.hyperparameters import Axes, find_transform
 from nmafit.engine.gaussian.surrogate import Surrogate
 from nmafit.engine.marginal.quadrature import Nodes, arm_deviances, grid, lattice
 from nmafit.engine.problem import Problem
 from nmafit.engine.samplers.exact import QUADRATURE_BUDGET
-from nmafit.engine.samplers.proposals import ScoreProposal
+from nmafit.engine.samplers.proposals import HyperparameterProposal
 
 Subset = tuple[int, ...]
 """Indices of terms. A term is a set of columns that enter together."""
@@ -29,7 +29,7 @@ ENOUGH_NODES = 100
 MAX_FITTED = 200_000
 """Arms times nodes, which every subset carries. With many arms the scales are nearly normal, and few nodes do."""
 CHUNK = 6_000_000
-"""Numbers held at once for each kind of term."""
+"""Numbers stored at once for each kind of term."""
 
 
 class State(NamedTuple):
@@ -49,11 +49,13 @@ class State(NamedTuple):
     """(columns, fitted values, nodes)"""
 
     def keeping(self, columns: Ints) -> "State":
+        """The same model, with only these columns still on offer, in this order."""
         pairs = np.ix_(columns, columns)
         by_column = self.precision[pairs], self.linear[columns], self.curvature[pairs], self.descent[columns]
         return State(self.log_marginal, self.deviance, self.fitted, *by_column, self.moves[columns])
 
     def taking_first(self) -> "State":
+        """The model with the first column on offer added: a rank-one update."""
         precision, curvature = self.precision[0, 0], self.curvature[0, 0]
         mean, shares = self.linear[0] / precision, self.precision[0, 1:] / precision
         mixed = shares[:, None] * (self.curvature[0, 1:] - 0.5 * curvature * shares)
@@ -83,13 +85,13 @@ class Sweep:
     """Scores subsets of a problem's terms on the nodes that suit one of them, the `home`."""
 
     def __init__(self, problem: Problem, terms: Sequence[Ints], home: Subset) -> None:
-        self.frame, self.terms = CompiledProblem(problem), terms
+        self.compiled, self.terms = CompiledProblem(problem), terms
         lacking = [column for index, term in enumerate(terms) if index not in home for column in term]
         self.nodes = _nodes(_without(problem, lacking))
         self.spreads = [penalty for penalty in problem.penalties if penalty.arm is not None]
         self.within = self.spreads[0].columns if self.spreads else np.empty(0, np.intp)
         self.kinds = split_terms(problem, terms)
-        surrogate, phi = Surrogate(self.frame), self.nodes.phi
+        surrogate, phi = Surrogate(self.compiled), self.nodes.phi
         parts = [self._empty_states(surrogate, phi[:, part]) for part in surrogate.batches(phi.shape[1])]
         self.deviance = np.concatenate([deviance for deviance, _ in parts])
         self.empty = [
@@ -97,28 +99,28 @@ class Sweep:
             for states in zip(*(states for _, states in parts), strict=True)
         ]
         self.home = [
-            self._swept(kind, [tuple(term for term in home if term in own)])[0][0]
-            for kind, own in enumerate(self.kinds)
+            self._swept(kind, [tuple(term for term in home if term in of_kind)])[0][0]
+            for kind, of_kind in enumerate(self.kinds)
         ]
 
     def _empty_states(self, surrogate: Surrogate, phi: Floats) -> tuple[Floats, list[State]]:
         """The mean deviance with no term, and each kind's state there, worked back from the model with all."""
-        frame, count = self.frame, phi.shape[1]
-        local, root, mode, _ = surrogate.solve(phi)
-        variance = local.eta_variance(surrogate.design, root.matrix)
-        deviance = arm_deviances(frame, mode.eta, root.mean.T, phi, variance, root.matrix).sum(0)
+        compiled, count = self.compiled, phi.shape[1]
+        conditional, root, mode, _ = surrogate.solve(phi)
+        variance = conditional.eta_variance(surrogate.design, root.matrix)
+        deviance = arm_deviances(compiled, mode.eta, root.mean.T, phi, variance, root.matrix).sum(0)
         states = []
-        for kind, own in enumerate(self.kinds):
-            columns = np.array([column for term in own for column in self.terms[term]], np.intp)
+        for kind, of_kind in enumerate(self.kinds):
+            columns = np.array([column for term in of_kind for column in self.terms[term]], np.intp)
             # Inverting the covariance itself would lose a vague prior, which is all that parts collinear columns.
             basis, upper = np.linalg.qr(root.matrix[:, columns].transpose(0, 2, 1))
             inverse, mean = np.linalg.inv(upper), root.mean[:, columns, None]
             precision = inverse @ inverse.transpose(0, 2, 1)
             steps = inverse @ (root.matrix @ basis).transpose(0, 2, 1)
             if kind == 0:
-                moves = np.empty((count, len(columns), frame.arms))
+                moves = np.empty((count, len(columns), compiled.arms))
                 for index in range(len(columns)):
-                    moved = local.place(surrogate.design.forward @ (root.mean + steps[:, index]).T, 0.0, 0.0)
+                    moved = conditional.transform(surrogate.design.forward @ (root.mean + steps[:, index]).T, 0.0, 0.0)
                     moves[:, index] = (moved.eta - mode.eta).T
                 fitted = mode.eta.T - (mean * moves).sum(1)
                 weighted = moves * surrogate.sites_at(phi)[1].T[:, None]
@@ -126,9 +128,11 @@ class Sweep:
             else:
                 moves, size = steps[:, :, self.within], len(self.within)
                 fitted = root.mean[:, self.within] - (mean * moves).sum(1)
-                strengths = phi[[one.scale for one in self.spreads]].T ** -2
-                matrices = np.array([one.matrix for one in self.spreads]).reshape(len(self.spreads), size, size)
-                linear = strengths @ np.array([one.linear for one in self.spreads]).reshape(len(self.spreads), size)
+                strengths = phi[[penalty.scale for penalty in self.spreads]].T ** -2
+                matrices = np.array([penalty.matrix for penalty in self.spreads]).reshape(len(self.spreads), size, size)
+                linear = strengths @ np.array([penalty.linear for penalty in self.spreads]).reshape(
+                    len(self.spreads), size
+                )
                 weighted = moves @ np.tensordot(strengths, matrices, 1)
                 descent = moves @ linear[:, :, None] - weighted @ fitted[:, :, None]
             curvature = weighted @ moves.transpose(0, 2, 1)
@@ -138,8 +142,8 @@ class Sweep:
             states.append(State(np.zeros(count), np.zeros(count), *(np.moveaxis(field, 0, -1) for field in fields)))
         return deviance, states
 
-    def _walk(self, state: State, held: list[int], subsets: dict[int, Subset]) -> Iterator[tuple[int, State]]:
-        """Each subset's state. `held` names the term of each column that `state` could still take."""
+    def _walk(self, state: State, terms_left: list[int], subsets: dict[int, Subset]) -> Iterator[tuple[int, State]]:
+        """Each subset's state. `terms_left` names the term of each column that `state` could still take."""
         branches: dict[int, dict[int, Subset]] = {}
         for index, subset in subsets.items():
             if subset:
@@ -148,23 +152,24 @@ class Sweep:
                 yield index, state
         for first, rests in branches.items():
             needed = {term for rest in rests.values() for term in rest}
-            taken = [place for place, term in enumerate(held) if term == first]
-            later = [place for place, term in enumerate(held) if term in needed]
+            taken = [place for place, term in enumerate(terms_left) if term == first]
+            later = [place for place, term in enumerate(terms_left) if term in needed]
             grown = state.keeping(np.array(taken + later))
             for _ in taken:
                 grown = grown.taking_first()
-            yield from self._walk(grown, [held[place] for place in later], rests)
+            yield from self._walk(grown, [terms_left[place] for place in later], rests)
 
     def _swept(self, kind: int, subsets: Sequence[Subset]) -> tuple[Floats, Floats]:
         """By subset and node: the log marginal, and the mean deviance followed by the fitted values."""
-        empty, held = self.empty[kind], [term for term in self.kinds[kind] for _ in self.terms[term]]
+        empty, terms_left = self.empty[kind], [term for term in self.kinds[kind] for _ in self.terms[term]]
         log_marginal = np.empty((len(subsets), len(self.deviance)))
         values = np.empty((len(subsets), 1 + len(empty.fitted), len(self.deviance)))
-        for index, state in self._walk(empty, held, dict(enumerate(subsets))):
+        for index, state in self._walk(empty, terms_left, dict(enumerate(subsets))):
             log_marginal[index], values[index, 0], values[index, 1:] = state[:3]
         return log_marginal, values
 
     def _weighted(self, kind: int, subsets: Sequence[Subset]) -> Iterator[tuple[slice, Floats, Floats]]:
+        """In batches of subsets: each node's weight against the home model's, and the values of `_swept`."""
         for part in batches(len(subsets), self.empty[kind].fitted.size + 2 * len(self.deviance), CHUNK):
             log_marginal, values = self._swept(kind, subsets[part])
             log_marginal -= self.home[kind]
@@ -173,7 +178,7 @@ class Sweep:
 
     def score(self, on_arms: Sequence[Subset], on_patients: Sequence[Subset]) -> Scored:
         """Every subset of the terms on arms with every subset of those on patients."""
-        frame, nodes = self.frame, self.nodes
+        compiled, nodes = self.compiled, self.nodes
         scored = Scored(*np.empty((3, len(on_arms), len(on_patients))))
         # Any model reweights a handful of heavy nodes with ease, and learns nothing by it.
         soundness = min(1 / (nodes.weights @ nodes.weights) / ENOUGH_NODES, 1) if len(nodes.phi) > 1 else 1
@@ -187,12 +192,12 @@ class Sweep:
                 by_patient *= right[:, None]
                 arms = np.tensordot(first, right, (2, 1)).transpose(1, 0, 2) / total
                 patients = np.tensordot(left, by_patient, (1, 2)).transpose(2, 0, 1) / total
-                eta, phi = np.split(arms[1:].reshape(-1, total.size), [frame.arms])
-                theta = np.zeros((frame.size, total.size))
+                eta, phi = np.split(arms[1:].reshape(-1, total.size), [compiled.arms])
+                theta = np.zeros((compiled.size, total.size))
                 theta[self.within] = patients[1:].reshape(len(self.within), total.size)
                 scored.mean_deviance[rows, columns] = arms[0] + patients[0]
                 scored.plug_in_deviance[rows, columns] = (
-                    arm_deviances(frame, eta, theta, phi).sum(0).reshape(total.shape)
+                    arm_deviances(compiled, eta, theta, phi).sum(0).reshape(total.shape)
                 )
                 scored.trust[rows, columns] = soundness * total**2 / (left**2 / nodes.weights @ right.T**2)
         return scored
@@ -200,19 +205,20 @@ class Sweep:
 
 def split_terms(problem: Problem, terms: Sequence[Ints]) -> tuple[Subset, Subset]:
     """The terms that move arms, and those that move patients within arms. None may do both."""
-    within = {column for one in problem.penalties if one.arm is not None for column in one.columns.tolist()}
+    within = {column for penalty in problem.penalties if penalty.arm is not None for column in penalty.columns.tolist()}
     on_patients = tuple(index for index, term in enumerate(terms) if term[0] in within)
     return tuple(index for index in range(len(terms)) if index not in on_patients), on_patients
 
 
 def _without(problem: Problem, columns: Sequence[int]) -> Problem:
+    """The problem without these elements of `theta`."""
     kept = ~np.isin(np.arange(len(problem.prior_mean)), columns)
     place, penalties = np.cumsum(kept) - 1, []
     for penalty in problem.penalties:
-        own = kept[penalty.columns]
-        linear = None if penalty.linear is None else penalty.linear[own]
-        matrix = penalty.matrix[np.ix_(own, own)]
-        penalties.append(replace(penalty, columns=place[penalty.columns[own]], matrix=matrix, linear=linear))
+        stays = kept[penalty.columns]
+        linear = None if penalty.linear is None else penalty.linear[stays]
+        matrix = penalty.matrix[np.ix_(stays, stays)]
+        penalties.append(replace(penalty, columns=place[penalty.columns[stays]], matrix=matrix, linear=linear))
     return replace(
         problem,
         design=problem.design[:, kept],
@@ -223,15 +229,18 @@ def _without(problem: Problem, columns: Sequence[int]) -> Problem:
 
 
 def _nodes(problem: Problem) -> Nodes:
+    """Quadrature nodes for the hyperparameters' posterior."""
     count = len(problem.hyperparameters)
     if not count:
         return Nodes(np.empty((0, 1)), np.ones(1))
     surrogate = Surrogate(CompiledProblem(problem))
-    scores = find_scores(Axes(problem.hyperparameters), surrogate.log_marginal)
+    phi_map = find_transform(Axes(problem.hyperparameters), surrogate.log_marginal)
     if count == 1:
-        nodes = grid(surrogate, scores)[1]
+        nodes = grid(surrogate, phi_map)[1]
     else:
         affordable = min(QUADRATURE_BUDGET // problem.design.size, MAX_FITTED // len(problem.design))
-        nodes = lattice(surrogate, scores, ScoreProposal(count), max(min(MAX_NODES, affordable), MIN_NODES, 16 * count))
-    held = nodes.weights > 1e-30
-    return Nodes(nodes.phi[:, held], nodes.weights[held])
+        nodes = lattice(
+            surrogate, phi_map, HyperparameterProposal(count), max(min(MAX_NODES, affordable), MIN_NODES, 16 * count)
+        )
+    has_mass = nodes.weights > 1e-30
+    return Nodes(nodes.phi[:, has_mass], nodes.weights[has_mass])

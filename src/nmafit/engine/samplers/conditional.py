@@ -15,16 +15,16 @@ from nmafit.engine.problem import Problem, ScaledByHyperparameter
 from nmafit.engine.samplers.kernel import Chains
 from nmafit.errors import ConvergenceError
 
-FEWEST_STEPS, MAX_STEPS = 10, 1000
+MIN_STEPS, MAX_STEPS = 10, 1000
 
 
-class GivenScales(HyperparameterTransform):
+class FixedHyperparameters(HyperparameterTransform):
     """No scale is free, and each chain has its own."""
 
     def __init__(self, phi: Floats) -> None:
         self.phi, self.knots = phi, np.empty((0, 0))
 
-    def place(self, scores: Floats) -> tuple[Floats, Floats]:
+    def transform(self, z_phi: Floats) -> tuple[Floats, Floats]:
         return self.phi, np.zeros(self.phi.shape[1])
 
 
@@ -33,23 +33,33 @@ def draws_given(problem: Problem, phi: Floats, offset: Floats, rng: Generator) -
 
     Normal data give a direct draw. Otherwise every value has a chain of its own, and its last state is kept.
     """
-    frame, pieces = CompiledProblem(problem), []
+    compiled, pieces = CompiledProblem(problem), []
     with np.errstate(all="ignore"):
         surrogate = (
-            Surrogate(frame) if frame.normal else fit_surrogate(CompiledProblem(_typical(problem, phi, offset)))[0]
+            Surrogate(compiled)
+            if compiled.normal
+            else fit_surrogate(CompiledProblem(_typical(problem, phi, offset)))[0]
         )
         for part in surrogate.batches(phi.shape[1]):
-            own, at = copy(surrogate), phi[:, part]
-            own.frame = copy(frame)
-            own.frame.offset, own.frame.is_shifted = frame.offset + offset[frame.tree.order, part], True
-            if frame.normal:
-                pieces.append(own.root(own.local(at), at).place(rng.standard_normal((frame.size, at.shape[1]))))
+            shifted, batch_phi = copy(surrogate), phi[:, part]
+            shifted.compiled = copy(compiled)
+            shifted.compiled.offset, shifted.compiled.is_shifted = (
+                compiled.offset + offset[compiled.layout.order, part],
+                True,
+            )
+            if compiled.normal:
+                pieces.append(
+                    shifted.root(shifted.conditional(batch_phi), batch_phi).transform(
+                        rng.standard_normal((compiled.size, batch_phi.shape[1]))
+                    )
+                )
             else:
-                pieces.append(_settled(Chains(own, GivenScales(at), at.shape[1], rng)))
+                pieces.append(_settled(Chains(shifted, FixedHyperparameters(batch_phi), batch_phi.shape[1], rng)))
     return np.concatenate(pieces, axis=1)
 
 
 def _typical(problem: Problem, phi: Floats, offset: Floats) -> Problem:
+    """The problem at the mean hyperparameters and offsets, whose sites then serve for all."""
     middle = phi.mean(1, keepdims=True)
     return replace(
         problem,
@@ -67,7 +77,7 @@ def _settled(chains: Chains) -> Floats:
         before = _standardised(chains)
         for step in range(MAX_STEPS):
             chains.step()
-            if step + 1 >= FEWEST_STEPS and (before * _standardised(chains)).mean(1).max() < forgotten:
+            if step + 1 >= MIN_STEPS and (before * _standardised(chains)).mean(1).max() < forgotten:
                 break
         else:
             raise ConvergenceError("The sampler did not converge for the studies without a control arm.")
@@ -75,5 +85,6 @@ def _settled(chains: Chains) -> Floats:
 
 
 def _standardised(chains: Chains) -> Floats:
+    """Each coordinate, centred and scaled across the chains."""
     z = np.concatenate([chains.z, chains.z_study])
     return (z - z.mean(1, keepdims=True)) / (z.std(1, keepdims=True) + 1e-300)

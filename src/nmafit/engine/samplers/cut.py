@@ -1,7 +1,7 @@
-"""A cut: some scales follow another model's posterior, and all else is drawn given them.
+"""A cut: some hyperparameters follow another model's posterior, and all else is drawn given them.
 
-Each draw moves the held scales and then lets the rest settle. Too few settling steps would bias the
-result (Plummer 2015), so their number comes from the autocorrelation measured with the scales held still.
+Each draw moves the fixed hyperparameters and then lets the rest settle. Too few settling steps would bias the
+result (Plummer 2015), so their number comes from the autocorrelation measured with those held still.
 """
 
 import math
@@ -20,61 +20,62 @@ from nmafit.engine.problem import Problem
 from nmafit.engine.run import chain_count
 from nmafit.engine.samplers.exact import MarginalChains
 from nmafit.engine.samplers.mcmc import Mcmc
-from nmafit.engine.samplers.proposals import ScoreProposal
+from nmafit.engine.samplers.proposals import HyperparameterProposal
 from nmafit.errors import ConvergenceError
 
 PILOTS = (24, 200, 1600)
 DEVIANCE_NODES = 2048
 
 
-class HeldProposal(ScoreProposal):
-    """Turns the free scores given the held ones, which on every `period`-th call take their next values."""
+class CutProposal(HyperparameterProposal):
+    """Rotates the free `z_phi` given the fixed ones, which on every `period`-th call take their next values."""
 
-    def __init__(self, joint: ScoreProposal, scores: HyperparameterTransform, held: list[int]) -> None:
-        self.scores, self.held, self.free = scores, held, np.delete(np.arange(len(joint.mean)), held)
+    def __init__(self, joint: HyperparameterProposal, phi_map: HyperparameterTransform, fixed: list[int]) -> None:
+        self.phi_map, self.fixed, self.free = phi_map, fixed, np.delete(np.arange(len(joint.mean)), fixed)
         super().__init__(len(self.free))
-        order = [*held, *self.free]
+        order = [*fixed, *self.free]
         root = np.linalg.cholesky((joint.root @ joint.root.T)[np.ix_(order, order)])
-        count = len(held)
+        count = len(fixed)
         self.slope = root[count:, :count] @ np.linalg.inv(root[:count, :count])
-        self.mean, self.root = joint.mean[self.free] - self.slope @ joint.mean[held], root[count:, count:]
-        self.inverse, self.turn.angle = np.linalg.inv(self.root), joint.turn.angle
+        self.mean, self.root = joint.mean[self.free] - self.slope @ joint.mean[fixed], root[count:, count:]
+        self.inverse, self.crank_nicolson.angle = np.linalg.inv(self.root), joint.crank_nicolson.angle
 
     def schedule(self, values: Floats, period: int) -> None:
-        """`values` are (held, chains, count)."""
+        """`values` (fixed, chains, count) are what the fixed hyperparameters will be set to, in turn."""
         self.values, self.period, self.calls = values, period, 0
 
-    def draw(self, rng: Generator, scores: Floats) -> tuple[Floats, Floats]:
+    def draw(self, rng: Generator, z_phi: Floats) -> tuple[Floats, Floats]:
         index, step = divmod(self.calls, self.period)
         self.calls += 1
-        new = scores.copy()
+        new = z_phi.copy()
         if step:
-            shift = self.slope @ scores[self.held]
-            free, correction = super().draw(rng, scores[self.free] - shift)
+            shift = self.slope @ z_phi[self.fixed]
+            free, correction = super().draw(rng, z_phi[self.free] - shift)
             new[self.free] = free + shift
             return new, correction
-        axes, x = self.scores.axes, self.scores.x(scores)
+        axes, x = self.phi_map.axes, self.phi_map.x(z_phi)
         values = self.values[:, :, index].copy()
-        x[self.held] = np.log(values, out=values, where=axes.positive[self.held, None])
-        new[self.held] = self.scores.whiten(np.clip(x, axes.lower + 1e-9, axes.upper - 1e-9))[self.held]
-        return new, np.full(scores.shape[1], np.inf)  # always accepted
+        x[self.fixed] = np.log(values, out=values, where=axes.positive[self.fixed, None])
+        new[self.fixed] = self.phi_map.whiten(np.clip(x, axes.lower + 1e-9, axes.upper - 1e-9))[self.fixed]
+        return new, np.full(z_phi.shape[1], np.inf)  # always accepted
 
 
 class Cut:
-    """`pick` takes the values of the `held` scales from draws of the `source` problem's `theta` and `phi`."""
+    """`pick` takes the values of the `fixed` scales from draws of the `source` problem's `theta` and `phi`."""
 
     def __init__(
         self,
         source: Problem,
         pick: Callable[[Floats, Floats], Floats],
-        held: Sequence[int],
-        frame: CompiledProblem,
+        fixed: Sequence[int],
+        compiled: CompiledProblem,
         ess: int,
         rng: Generator,
     ) -> None:
-        self.pick, self.held, self.chains = pick, list(held), chain_count(frame, ess)
+        self.pick, self.fixed, self.chains = pick, list(fixed), chain_count(compiled, ess)
         self.first, self.second = (
-            (MarginalChains if one.normal else Mcmc)(one, self.chains, rng) for one in (CompiledProblem(source), frame)
+            (MarginalChains if stage.normal else Mcmc)(stage, self.chains, rng)
+            for stage in (CompiledProblem(source), compiled)
         )
         self.method = f"a cut, with each stage by {self.second.method}"
         self.walker = self.second.state if isinstance(self.second, Mcmc) else self.second
@@ -84,9 +85,10 @@ class Cut:
         """Warms up under the joint model, which is close to the cut, and then holds the scales."""
         self.walker.proposal = self.joint
         self.second.warm_up(length, tick)
-        self.walker.proposal = self.proposal = HeldProposal(self.joint, self.walker.scores, self.held)
+        self.walker.proposal = self.proposal = CutProposal(self.joint, self.walker.phi_map, self.fixed)
 
     def warm_up(self, length: int, tick: Callable[[], None]) -> None:
+        """Warms up both stages, and measures how many steps the second needs to forget its last state."""
         self.first.warm_up(length, tick)
         self._settle(tick, length)
         for pilot in PILOTS:
@@ -111,6 +113,6 @@ class Cut:
     def arm_results(self, theta: Floats, phi: Floats) -> ArmResults:
         if isinstance(self.second, MarginalChains):  # its own nodes describe the joint model
             flat = phi.reshape(len(phi), -1)
-            flat = flat[:, :: -(-flat.shape[1] // DEVIANCE_NODES)]
+            flat = flat[:, :: math.ceil(flat.shape[1] / DEVIANCE_NODES)]
             self.second.nodes = Nodes(flat, np.full(flat.shape[1], 1 / flat.shape[1]))
         return self.second.arm_results(theta, phi)

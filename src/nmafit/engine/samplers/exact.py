@@ -1,5 +1,6 @@
 """Samplers for normal data: the scales come from their exact marginal, and all else is a direct draw."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -7,68 +8,76 @@ from numpy.random import Generator
 
 from nmafit.arrays import Floats
 from nmafit.engine.gaussian.compiled import CompiledProblem
-from nmafit.engine.gaussian.hyperparameters import Axes, find_scores
+from nmafit.engine.gaussian.hyperparameters import Axes, find_transform
 from nmafit.engine.gaussian.surrogate import Surrogate
 from nmafit.engine.marginal.quadrature import Nodes, deviances, grid, lattice
 from nmafit.engine.posterior import ArmResults, arm_draws_kept
-from nmafit.engine.samplers.proposals import ScoreProposal, accept
+from nmafit.engine.samplers.proposals import HyperparameterProposal, accept
 
 QUADRATURE_BUDGET = 40_000_000
 """Nodes times arms times parameters, past which the DIC is integrated over fewer nodes."""
 
 
-class Direct:
+class NormalSampler:
     """What both samplers share: the marginal, and the arms given the draws."""
 
-    def __init__(self, frame: CompiledProblem, rng: Generator) -> None:
-        self.frame, self.rng, self.surrogate = frame, rng, Surrogate(frame)
-        self.scores = find_scores(Axes(frame.problem.hyperparameters), self.surrogate.log_marginal)
-        self.affordable_nodes = QUADRATURE_BUDGET // (frame.arms * frame.size)
+    def __init__(self, compiled: CompiledProblem, rng: Generator) -> None:
+        self.compiled, self.rng, self.surrogate = compiled, rng, Surrogate(compiled)
+        self.phi_map = find_transform(Axes(compiled.problem.hyperparameters), self.surrogate.log_marginal)
+        self.affordable_nodes = QUADRATURE_BUDGET // (compiled.arms * compiled.size)
 
     def _arm_results(self, theta: Floats, phi: Floats, nodes: Nodes) -> ArmResults:
-        frame, tree, total = self.frame, self.frame.tree, theta[0].size
-        kept = np.arange(0, total, -(-total // arm_draws_kept(frame.arms)))
+        """Draws the arms for a sample of the draws, and integrates the deviance over `nodes`."""
+        compiled, layout, total = self.compiled, self.compiled.layout, theta[0].size
+        kept = np.arange(0, total, math.ceil(total / arm_draws_kept(compiled.arms)))
         theta, phi = theta.reshape(len(theta), total)[:, kept], phi.reshape(len(phi), total)[:, kept]
-        eta, intercept = np.empty((len(kept), frame.arms)), np.empty((len(kept), tree.studies))
+        eta, intercept = np.empty((len(kept), compiled.arms)), np.empty((len(kept), layout.studies))
         for part in self.surrogate.batches(len(kept)):
-            at = phi[:, part]
-            z_study, z_arm = (self.rng.standard_normal((size, at.shape[1])) for size in (tree.studies, frame.arms))
-            held = self.surrogate.local(at).place(frame.design.forward @ theta[:, part], z_study, z_arm)
-            eta[part] = held.eta[tree.position].T
-            intercept[part] = (frame.study_mean.at(at) + frame.study_sd.at(at) * held.study)[tree.study_position].T
+            node_phi = phi[:, part]
+            z_study, z_arm = (
+                self.rng.standard_normal((size, node_phi.shape[1])) for size in (layout.studies, compiled.arms)
+            )
+            effects = self.surrogate.conditional(node_phi).transform(
+                compiled.design.forward @ theta[:, part], z_study, z_arm
+            )
+            eta[part] = effects.eta[layout.position].T
+            intercept[part] = (compiled.study_mean.at(node_phi) + compiled.study_sd.at(node_phi) * effects.study)[
+                layout.study_position
+            ].T
         return ArmResults(kept, eta, intercept, *deviances(self.surrogate, nodes))
 
 
-class GridDraws(Direct):
-    """With one scale or none, every draw is independent."""
+class GridDraws(NormalSampler):
+    """With one hyperparameter or none, every draw is independent."""
 
     method = "independent draws from the closed-form posterior"
     chains = 4
 
-    def __init__(self, frame: CompiledProblem, rng: Generator) -> None:
-        super().__init__(frame, rng)
+    def __init__(self, compiled: CompiledProblem, rng: Generator) -> None:
+        super().__init__(compiled, rng)
         self.edges, self.nodes = np.zeros(2), Nodes(np.empty((0, 1)), np.ones(1))
-        if frame.problem.hyperparameters:
-            self.edges, self.nodes = grid(self.surrogate, self.scores)
+        if compiled.problem.hyperparameters:
+            self.edges, self.nodes = grid(self.surrogate, self.phi_map)
 
     def warm_up(self, length: int, tick: Callable[[], None]) -> None:
         """Independent draws need none."""
 
     def draw(self, count: int, thin: int, tick: Callable[[], None]) -> tuple[Floats, Floats]:
-        rng, size, total = self.rng, self.frame.size, count * self.chains
+        """Draws a cell of the grid, `theta` given that cell's middle, and the hyperparameter uniformly within it."""
+        rng, size, total = self.rng, self.compiled.size, count * self.chains
         counts = rng.multinomial(total, self.nodes.weights)
         cells, ends = np.flatnonzero(counts), np.cumsum(counts)
         theta = rng.standard_normal((total, size))
         for part in self.surrogate.batches(len(cells)):
             phi = self.nodes.phi[:, cells[part]]
-            root = self.surrogate.root(self.surrogate.local(phi), phi)
+            root = self.surrogate.root(self.surrogate.conditional(phi), phi)
             for cell, mean, matrix in zip(cells[part], root.mean, root.matrix, strict=True):
                 rows = slice(ends[cell] - counts[cell], ends[cell])
                 theta[rows] = mean + theta[rows] @ matrix.T
             tick()
         x = np.repeat(self.edges[:-1], counts) + np.repeat(np.diff(self.edges), counts) * rng.random(total)
         order, scales = rng.permutation(total), len(self.nodes.phi)
-        phi = self.scores.axes.phi(x[None, order][:scales])
+        phi = self.phi_map.axes.phi(x[None, order][:scales])
         return theta[order].T.reshape(size, self.chains, count), phi.reshape(scales, self.chains, count)
 
     def arm_results(self, theta: Floats, phi: Floats) -> ArmResults:
@@ -76,35 +85,36 @@ class GridDraws(Direct):
         weights = self.nodes.weights
         starts = np.arange(0, len(weights), min(1 + len(weights) // (1 + self.affordable_nodes), 6))
         mass = np.add.reduceat(weights, starts)
-        held = mass > 1e-9
-        at = np.add.reduceat(self.nodes.phi * weights, starts, axis=1)[:, held] / mass[held]
-        return self._arm_results(theta, phi, Nodes(at, mass[held] / mass[held].sum()))
+        has_mass = mass > 1e-9
+        node_phi = np.add.reduceat(self.nodes.phi * weights, starts, axis=1)[:, has_mass] / mass[has_mass]
+        return self._arm_results(theta, phi, Nodes(node_phi, mass[has_mass] / mass[has_mass].sum()))
 
 
-class MarginalChains(Direct):
-    """With several scales, Metropolis steps on their marginal alone."""
+class MarginalChains(NormalSampler):
+    """With several hyperparameters, Metropolis steps on their marginal alone."""
 
     method = "Metropolis steps on the scales' closed-form marginal, and direct draws of the rest"
 
-    def __init__(self, frame: CompiledProblem, chains: int, rng: Generator) -> None:
-        super().__init__(frame, rng)
-        scales = len(frame.problem.hyperparameters)
-        self.chains, self.proposal = chains, ScoreProposal(scales)
+    def __init__(self, compiled: CompiledProblem, chains: int, rng: Generator) -> None:
+        super().__init__(compiled, rng)
+        scales = len(compiled.problem.hyperparameters)
+        self.chains, self.proposal = chains, HyperparameterProposal(scales)
         count = max(min(2048, self.affordable_nodes), 256, 16 * scales)
-        self.nodes = lattice(self.surrogate, self.scores, self.proposal, count)
-        self.at = np.clip(rng.standard_normal((scales, chains)), -3, 3)
-        self.phi, log_prior = self.scores.place(self.at)
+        self.nodes = lattice(self.surrogate, self.phi_map, self.proposal, count)
+        self.z_phi = np.clip(rng.standard_normal((scales, chains)), -3, 3)
+        self.phi, log_prior = self.phi_map.transform(self.z_phi)
         _, self.root, _, log_marginal = self.surrogate.solve(self.phi)
         self.density = log_marginal + log_prior
 
     def _step(self) -> np.ndarray:
-        at, correction = self.proposal.draw(self.rng, self.at)
-        phi, log_prior = self.scores.place(at)
+        """One Metropolis step for each chain; returns which accepted."""
+        z_phi, correction = self.proposal.draw(self.rng, self.z_phi)
+        phi, log_prior = self.phi_map.transform(z_phi)
         _, root, _, log_marginal = self.surrogate.solve(phi)
         density = log_marginal + log_prior
         accepted = accept(self.rng, density - self.density + correction)
         for old, new in zip(
-            (self.at.T, self.phi.T, self.density, *self.root), (at.T, phi.T, density, *root), strict=True
+            (self.z_phi.T, self.phi.T, self.density, *self.root), (z_phi.T, phi.T, density, *root), strict=True
         ):
             old[accepted] = new[accepted]
         return accepted
@@ -113,19 +123,19 @@ class MarginalChains(Direct):
         for phase in range(2):
             seen = []
             for _ in range(length):
-                self.proposal.turn.tune(self._step())
-                seen.append(self.at.copy())
+                self.proposal.crank_nicolson.tune(self._step())
+                seen.append(self.z_phi.copy())
                 tick()
-            if phase == 0 and self.proposal.turn.angle < 1.5:
+            if phase == 0 and self.proposal.crank_nicolson.angle < 1.5:
                 self.proposal.learn(np.concatenate(seen[length // 2 :], axis=1))
 
     def draw(self, count: int, thin: int, tick: Callable[[], None]) -> tuple[Floats, Floats]:
-        theta, phi = np.empty((count, self.frame.size, self.chains)), np.empty((count, *self.phi.shape))
+        theta, phi = np.empty((count, self.compiled.size, self.chains)), np.empty((count, *self.phi.shape))
         for index in range(count):
             for _ in range(thin):
                 self._step()
                 tick()
-            theta[index], phi[index] = self.root.place(self.rng.standard_normal(theta.shape[1:])), self.phi
+            theta[index], phi[index] = self.root.transform(self.rng.standard_normal(theta.shape[1:])), self.phi
         return theta.transpose(1, 2, 0), phi.transpose(1, 2, 0)
 
     def arm_results(self, theta: Floats, phi: Floats) -> ArmResults:

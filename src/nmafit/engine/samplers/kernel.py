@@ -7,18 +7,26 @@ import numpy as np
 from numpy.random import Generator
 
 from nmafit.arrays import Bools, Floats
-from nmafit.engine.gaussian.cholesky import Roots
+from nmafit.engine.gaussian.cholesky import FactorCache
 from nmafit.engine.gaussian.hyperparameters import HyperparameterTransform
 from nmafit.engine.gaussian.study_effects import StudyConditional, study_density
 from nmafit.engine.gaussian.surrogate import Surrogate
 from nmafit.engine.likelihood import OUTSIDE
-from nmafit.engine.samplers.proposals import FULL_TURN, TARGET_ACCEPTANCE, CrankNicolsonProposal, ScoreProposal, accept
+from nmafit.engine.samplers.proposals import (
+    MAX_ANGLE,
+    TARGET_ACCEPTANCE,
+    CrankNicolsonProposal,
+    HyperparameterProposal,
+    accept,
+)
 
-MAX_KICKS = 16
-KICK_ACCEPTANCE = 0.7
+MAX_LEAPFROG_STEPS = 16
+HAMILTONIAN_ACCEPTANCE = 0.7
 
 
 class Point(NamedTuple):
+    """The parameters that the chains' `z` stand for, and their densities. The chain is the last axis."""
+
     theta: Floats
     fixed: Floats
     """The design times `theta`."""
@@ -31,57 +39,66 @@ class Point(NamedTuple):
 
     @property
     def density(self) -> Floats:
+        """The true log posterior given `phi`: (chains,)."""
         return self.by_study.sum(0) + self.log_prior
 
 
 class Chains:
-    def __init__(self, surrogate: Surrogate, scores: HyperparameterTransform, count: int, rng: Generator) -> None:
-        self.rng, self.frame, self.tuning = rng, surrogate.frame, True
-        frame, studies = self.frame, self.frame.tree.studies
-        dimensions = 1.0 + frame.tree.arm_counts[:, None] * (frame.arm_sd is not None)
-        self.study_turn = CrankNicolsonProposal(dimensions, 6.0, (studies, 1))
-        self.loose_turns = [CrankNicolsonProposal(1, 4.0) for _ in range(frame.loose)]
-        self.proposal = ScoreProposal(len(scores.knots))
-        self.stride = self.reach = FULL_TURN
-        self.careful = False
-        """Adds a short step, which frees a chain from a tail that is too curved for the tuned stride."""
-        # Locals and loose directions start at the mode: a draw could land behind the likelihood's wall.
-        self.z = rng.standard_normal((frame.size, count))
-        self.z[: frame.loose] = 0
+    """The state is `z` (for `theta`), `z_study`, `z_arm` and `z_phi`: all near standard normal and independent."""
+
+    def __init__(self, surrogate: Surrogate, phi_map: HyperparameterTransform, count: int, rng: Generator) -> None:
+        self.rng, self.compiled, self.tuning = rng, surrogate.compiled, True
+        compiled, studies = self.compiled, self.compiled.layout.studies
+        dimensions = np.ones((studies, 1))
+        if compiled.arm_sd is not None:
+            dimensions += compiled.layout.arm_counts[:, None]
+        self.study_proposal = CrankNicolsonProposal(dimensions, 6.0, (studies, 1))
+        self.unbounded_proposals = [CrankNicolsonProposal(1, 4.0) for _ in range(compiled.n_unbounded)]
+        self.proposal = HyperparameterProposal(len(phi_map.knots))
+        self.step_size = self.path_length = MAX_ANGLE
+        self.adds_short_step = False
+        """Adds a short step, which frees a chain from a tail that is too curved for the tuned step."""
+        # Study effects and unbounded directions start at the mode: a draw could land behind the likelihood's wall.
+        self.z = rng.standard_normal((compiled.size, count))
+        self.z[: compiled.n_unbounded] = 0
         self.z_study = np.zeros((studies, count))
-        self.z_arm = None if frame.arm_sd is None else np.zeros((frame.arms, count))
-        self.surrogate, self.scores, self.roots = surrogate, scores, Roots(surrogate, scores)
-        self.at = np.clip(rng.standard_normal((len(scores.knots), count)), -3, 3)
-        self.phi, self.scale_density = scores.place(self.at)
-        self.local = surrogate.local(self.phi)
-        self.root = self.roots.at(self.at, self.phi, self.local)
-        self.point = self._evaluate(self.local, self.root.place(self.z), self.phi)
+        self.z_arm = None if compiled.arm_sd is None else np.zeros((compiled.arms, count))
+        self.surrogate, self.phi_map, self.factors = surrogate, phi_map, FactorCache(surrogate, phi_map)
+        self.z_phi = np.clip(rng.standard_normal((len(phi_map.knots), count)), -3, 3)
+        self.phi, self.log_prior_z_phi = phi_map.transform(self.z_phi)
+        self.conditional = surrogate.conditional(self.phi)
+        self.root = self.factors.at(self.z_phi, self.phi, self.conditional)
+        self.point = self._evaluate(self.conditional, self.root.transform(self.z), self.phi)
 
     def step(self) -> None:
+        """One iteration: each block in turn, by a move that leaves the true posterior invariant."""
         self._move_studies()
-        for direction, turn in enumerate(self.loose_turns):
-            self._move_loose(direction, turn)
-        if self.frame.size > self.frame.loose:
+        for direction, crank_nicolson in enumerate(self.unbounded_proposals):
+            self._move_unbounded(direction, crank_nicolson)
+        if self.compiled.size > self.compiled.n_unbounded:
             self._move_theta()
-            if self.careful:
+            if self.adds_short_step:
                 self._move_theta(short=True)
-        if len(self.at):
-            self._move_scales()
+        if len(self.z_phi):
+            self._move_hyperparameters()
 
-    def _place(
-        self, local: StudyConditional, theta: Floats, fixed: Floats, z_study: Floats, z_arm: Floats | None
+    def _place_studies(
+        self, conditional: StudyConditional, theta: Floats, fixed: Floats, z_study: Floats, z_arm: Floats | None
     ) -> tuple[Floats, Floats, Floats, Floats]:
-        held = local.place(fixed, z_study, z_arm)
-        eta = self.surrogate.true_eta(held.eta, theta)
-        by_arm = self.frame.log_likelihood(eta, theta)
-        return held.study, eta, by_arm, np.fmax(study_density(self.frame, held, by_arm), -np.inf)
+        """The intercepts, `eta`, each arm's log likelihood and each study's log density, at these `z`."""
+        effects = conditional.transform(fixed, z_study, z_arm)
+        eta = self.surrogate.true_eta(effects.eta, theta)
+        by_arm = self.compiled.log_likelihood(eta, theta)
+        return effects.study, eta, by_arm, np.fmax(study_density(self.compiled, effects, by_arm), -np.inf)
 
-    def _evaluate(self, local: StudyConditional, theta: Floats, phi: Floats) -> Point:
+    def _evaluate(self, conditional: StudyConditional, theta: Floats, phi: Floats) -> Point:
+        """The point at this `theta`, with the studies' `z` as they are."""
         fixed = self.surrogate.design.forward @ theta
-        placed = self._place(local, theta, fixed, self.z_study, self.z_arm)
-        return Point(theta, fixed, *placed, self.frame.problem.log_prior(theta, phi))
+        placed = self._place_studies(conditional, theta, fixed, self.z_study, self.z_arm)
+        return Point(theta, fixed, *placed, self.compiled.problem.log_prior(theta, phi))
 
     def _settle(self, point: Point, z: Floats, accepted: Bools) -> None:
+        """Moves the chains that accepted to the proposed point, and leaves the others."""
         rejected = np.flatnonzero(~accepted)
         if len(rejected):
             for new, old in zip((*point, z), (*self.point, self.z), strict=True):
@@ -89,23 +106,26 @@ class Chains:
         self.point, self.z = point, z
 
     def _squares(self, z_study: Floats, z_arm: Floats | None) -> Floats:
-        return z_study * z_study if z_arm is None else z_study * z_study + self.frame.tree.total(z_arm * z_arm)
+        """The squared length of each study's `z`: (studies, chains)."""
+        return z_study * z_study if z_arm is None else z_study * z_study + self.compiled.layout.total(z_arm * z_arm)
 
     def _move_studies(self) -> None:
         """Every study proposes its own variables afresh, and is accepted on its own."""
-        rng, tree, point, turn = self.rng, self.frame.tree, self.point, self.study_turn
+        rng, layout, point, crank_nicolson = self.rng, self.compiled.layout, self.point, self.study_proposal
         squares = self._squares(self.z_study, self.z_arm)
-        keep, spread = turn.draw(rng, squares)
+        keep, spread = crank_nicolson.draw(rng, squares)
         z_study = keep * self.z_study + spread * rng.standard_normal(squares.shape)
         z_arm = None
         if self.z_arm is not None:
             z_arm = rng.standard_normal(self.z_arm.shape)
-            z_arm *= tree.spread(spread)
-            z_arm += tree.spread(keep) * self.z_arm
-        intercept, eta, by_arm, by_study = self._place(self.local, point.theta, point.fixed, z_study, z_arm)
-        gain = by_study - point.by_study + turn.correction(squares, self._squares(z_study, z_arm))
+            z_arm *= layout.spread(spread)
+            z_arm += layout.spread(keep) * self.z_arm
+        intercept, eta, by_arm, by_study = self._place_studies(
+            self.conditional, point.theta, point.fixed, z_study, z_arm
+        )
+        gain = by_study - point.by_study + crank_nicolson.correction(squares, self._squares(z_study, z_arm))
         accepted = accept(rng, gain)
-        studies, arms = np.flatnonzero(~accepted), np.flatnonzero(tree.spread(~accepted))
+        studies, arms = np.flatnonzero(~accepted), np.flatnonzero(layout.spread(~accepted))
         for new, old, rejected in (
             (z_study, self.z_study, studies),
             (intercept, point.intercept, studies),
@@ -119,67 +139,74 @@ class Chains:
         self.z_study, self.z_arm = z_study, z_arm
         self.point = point._replace(intercept=intercept, eta=eta, log_likelihood=by_arm, by_study=by_study)
         if self.tuning:
-            turn.tune(accepted)
+            crank_nicolson.tune(accepted)
 
-    def _move_loose(self, direction: int, turn: CrankNicolsonProposal) -> None:
+    def _move_unbounded(self, direction: int, crank_nicolson: CrankNicolsonProposal) -> None:
         """A direction with a wall on one side and only the prior on the other: gradients are no help."""
         z, squares = self.z.copy(), self.z[direction] ** 2
-        keep, spread = turn.draw(self.rng, squares)
+        keep, spread = crank_nicolson.draw(self.rng, squares)
         z[direction] = keep * z[direction] + spread * self.rng.standard_normal(len(squares))
-        point = self._evaluate(self.local, self.root.place(z), self.phi)
-        gain = point.density - self.point.density + turn.correction(squares, z[direction] ** 2)
+        point = self._evaluate(self.conditional, self.root.transform(z), self.phi)
+        gain = point.density - self.point.density + crank_nicolson.correction(squares, z[direction] ** 2)
         accepted = accept(self.rng, gain)
         self._settle(point, z, accepted)
         if self.tuning:
-            turn.tune(accepted)
+            crank_nicolson.tune(accepted)
 
     def _move_theta(self, short: bool = False) -> None:
-        """Split Hamiltonian Monte Carlo (Casas, Sanz-Serna and Shaw 2022): exact rotations between kicks."""
-        rng, loose, z = self.rng, self.frame.loose, self.z.copy()
-        kicks = min(math.ceil(self.reach / (1.25 * self.stride)), MAX_KICKS)
-        stride = rng.uniform(0.8, 1.25, int(z.shape[1])) * min(self.reach / kicks, 1.25 * self.stride)
+        """Split Hamiltonian Monte Carlo (Casas, Sanz-Serna and Shaw 2022).
+
+        Under the surrogate the dynamics are a rotation of position and momentum, which are held as one complex number.
+        Only what the sites miss of the gradient needs leapfrog steps.
+        """
+        rng, n_unbounded, z = self.rng, self.compiled.n_unbounded, self.z.copy()
+        n_steps = min(math.ceil(self.path_length / (1.25 * self.step_size)), MAX_LEAPFROG_STEPS)
+        step_size = rng.uniform(0.8, 1.25, int(z.shape[1])) * min(self.path_length / n_steps, 1.25 * self.step_size)
         if short:
-            kicks, stride = 1, stride * np.exp(rng.uniform(-3, -1, len(stride)))
-        half_turn = np.exp(-0.5j * stride)
-        momentum = rng.standard_normal(z[loose:].shape)
-        phase = z[loose:] + 1j * momentum
-        for _ in range(kicks):
-            phase *= half_turn
-            z[loose:] = phase.real
-            theta = self.root.place(z)
-            eta = self.local.place(self.surrogate.design.forward @ theta, self.z_study, self.z_arm).eta
-            phase.imag += stride * self.root.pull_back(self.surrogate.force(self.local, eta, theta))[loose:]
-            phase *= half_turn
-        z[loose:] = phase.real
-        point = self._evaluate(self.local, self.root.place(z), self.phi)
+            n_steps, step_size = 1, step_size * np.exp(rng.uniform(-3, -1, len(step_size)))
+        half_rotation = np.exp(-0.5j * step_size)
+        momentum = rng.standard_normal(z[n_unbounded:].shape)
+        phase = z[n_unbounded:] + 1j * momentum
+        for _ in range(n_steps):
+            phase *= half_rotation
+            z[n_unbounded:] = phase.real
+            theta = self.root.transform(z)
+            eta = self.conditional.transform(self.surrogate.design.forward @ theta, self.z_study, self.z_arm).eta
+            phase.imag += (
+                step_size
+                * self.root.grad_input(self.surrogate.residual_gradient(self.conditional, eta, theta))[n_unbounded:]
+            )
+            phase *= half_rotation
+        z[n_unbounded:] = phase.real
+        point = self._evaluate(self.conditional, self.root.transform(z), self.phi)
         density = point.density
         gain = density - self.point.density - 0.5 * (phase.imag**2 - momentum**2).sum(0)
         accepted = accept(rng, gain)
         self._settle(point, z, accepted)
         if self.tuning and not short:
-            # More kicks cure an error in energy, but only a shorter reach avoids the edge of a link's domain.
+            # More steps cure an error in energy, but only a shorter path avoids the edge of a link's domain.
             inside = ~((density < OUTSIDE / 2) & (density > OUTSIDE * 1e6))
-            rate = (accepted.sum() + KICK_ACCEPTANCE) / (inside.sum() + 1)
-            self.stride = min(max(self.stride * math.exp(rate - KICK_ACCEPTANCE), 1e-4), FULL_TURN)
-            self.reach = min(max(self.reach * math.exp(inside.mean() - TARGET_ACCEPTANCE), 1e-3), FULL_TURN)
+            rate = (accepted.sum() + HAMILTONIAN_ACCEPTANCE) / (inside.sum() + 1)
+            self.step_size = min(max(self.step_size * math.exp(rate - HAMILTONIAN_ACCEPTANCE), 1e-4), MAX_ANGLE)
+            self.path_length = min(max(self.path_length * math.exp(inside.mean() - TARGET_ACCEPTANCE), 1e-3), MAX_ANGLE)
 
-    def _move_scales(self) -> None:
-        """The scales jump while every `z` stays, which removes the funnel at zero."""
-        at, correction = self.proposal.draw(self.rng, self.at)
-        phi, scale_density = self.scores.place(at)
-        local = self.surrogate.local(phi)
-        root = self.roots.at(at, phi, local)
-        point = self._evaluate(local, root.place(self.z), phi)
-        new = point.density + scale_density + local.log_jacobian + root.log_jacobian
-        old = self.point.density + self.scale_density + self.local.log_jacobian + self.root.log_jacobian
+    def _move_hyperparameters(self) -> None:
+        """`phi` jumps while every other `z` stays, which removes the funnel at tau = 0."""
+        z_phi, correction = self.proposal.draw(self.rng, self.z_phi)
+        phi, log_prior_z_phi = self.phi_map.transform(z_phi)
+        conditional = self.surrogate.conditional(phi)
+        root = self.factors.at(z_phi, phi, conditional)
+        point = self._evaluate(conditional, root.transform(self.z), phi)
+        new = point.density + log_prior_z_phi + conditional.log_jacobian + root.log_jacobian
+        old = self.point.density + self.log_prior_z_phi + self.conditional.log_jacobian + self.root.log_jacobian
         accepted = accept(self.rng, new - old + correction)
         rejected = np.flatnonzero(~accepted)
         self._settle(point, self.z, accepted)
-        local.restore(self.local, rejected)
+        conditional.restore(self.conditional, rejected)
         for new_part, old_part in zip(root, self.root, strict=True):
             new_part[rejected] = old_part[rejected]
-        self.local, self.root = local, root
-        self.at, self.phi = np.where(accepted, at, self.at), np.where(accepted, phi, self.phi)
-        self.scale_density = np.where(accepted, scale_density, self.scale_density)
+        self.conditional, self.root = conditional, root
+        self.z_phi, self.phi = np.where(accepted, z_phi, self.z_phi), np.where(accepted, phi, self.phi)
+        self.log_prior_z_phi = np.where(accepted, log_prior_z_phi, self.log_prior_z_phi)
         if self.tuning:
-            self.proposal.turn.tune(accepted)
+            self.proposal.crank_nicolson.tune(accepted)

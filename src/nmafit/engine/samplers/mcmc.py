@@ -1,5 +1,6 @@
 """The sampler for data that are not normal: warm-up, and the record of the chains."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -20,21 +21,24 @@ FITTED_EVERY = 3
 
 
 class Mcmc:
+    """A `Sampler` that runs `kernel.Chains`, and keeps what the deviance and the arms' results need."""
+
     method = "Metropolis and split Hamiltonian moves about a Gaussian surrogate"
 
     def __init__(
         self,
-        frame: CompiledProblem,
+        compiled: CompiledProblem,
         chains: int,
         rng: Generator,
         start: tuple[Surrogate, HyperparameterTransform] | None = None,
     ) -> None:
-        self.frame, self.chains = frame, chains
-        self.state = Chains(*(start or fit_surrogate(frame)), chains, rng)
+        self.compiled, self.chains = compiled, chains
+        self.state = Chains(*(start or fit_surrogate(compiled)), chains, rng)
 
     def warm_up(self, length: int, tick: Callable[[], None]) -> None:
+        """Tunes throughout, and learns the hyperparameters' mean and covariance half way."""
         state = self.state
-        state.careful = not state.tuning  # a second warm-up means that the chains mixed badly
+        state.adds_short_step = not state.tuning  # a second warm-up means that the chains mixed badly
         state.tuning = True
         self._enter_domain()
         seen = []
@@ -42,16 +46,17 @@ class Mcmc:
             state.step()
             tick()
             if length // 3 <= step < length:
-                seen.append(state.at)
+                seen.append(state.z_phi)
             elif step == length:
                 state.proposal.learn(np.concatenate(seen, axis=1))
         state.tuning = False
         self.count, self.keep_every = 0, 1
         self.kept: list[tuple[Floats, Floats]] = []
         self.log_likelihood = np.zeros_like(state.point.eta)
-        self.fitted: list[Floats | float] = [0.0 for _ in self.frame.likelihoods]
+        self.fitted: list[Floats | float] = [0.0 for _ in self.compiled.likelihoods]
 
     def _enter_domain(self) -> None:
+        """Steps until every arm's risk lies between 0 and 1, which a bounded link does not ensure at the start."""
         for _ in range(2000):
             if self.state.point.log_likelihood.min() > OUTSIDE / 2:
                 return
@@ -70,26 +75,28 @@ class Mcmc:
         return theta.transpose(1, 2, 0), phi.transpose(1, 2, 0)
 
     def _record(self) -> None:
+        """Adds to the running deviance, and keeps an evenly thinned sample of the arms."""
         point = self.state.point
         self.log_likelihood += point.log_likelihood
         if self.count % FITTED_EVERY == 0:
-            for index, (one, arms) in enumerate(self.frame.likelihoods):
-                self.fitted[index] += one.fitted(point.eta[arms], point.theta[one.columns]).mean(1)
+            for index, (likelihood, arms) in enumerate(self.compiled.likelihoods):
+                self.fitted[index] += likelihood.fitted(point.eta[arms], point.theta[likelihood.columns]).mean(1)
         if self.count % self.keep_every == 0:
             self.kept.append((point.eta, point.intercept))
-            if len(self.kept) * self.chains > 1.5 * arm_draws_kept(self.frame.arms):
+            if len(self.kept) * self.chains > 1.5 * arm_draws_kept(self.compiled.arms):
                 self.kept, self.keep_every = self.kept[::2], 2 * self.keep_every
         self.count += 1
 
     def arm_results(self, theta: Floats, phi: Floats) -> ArmResults:
-        frame, tree = self.frame, self.frame.tree
+        compiled, layout = self.compiled, self.compiled.layout
         steps = self.keep_every * np.arange(len(self.kept))
         kept = np.add.outer(self.count * np.arange(self.chains), steps).ravel()
         eta, intercept = (np.stack(part, -1).reshape(len(part[0]), -1) for part in zip(*self.kept, strict=True))
-        at = phi.reshape(len(phi), self.count * self.chains)[:, kept]
-        intercept = frame.study_mean.at(at) + frame.study_sd.at(at) * intercept
-        plug_in = np.empty(frame.arms)
-        for total, (one, _) in zip(self.fitted, frame.likelihoods, strict=True):
-            plug_in[one.arms] = one.plug_in(np.asarray(total) / -(-self.count // FITTED_EVERY))
-        mean = self.log_likelihood.mean(1)[tree.position] / self.count
-        return ArmResults(kept, eta[tree.position].T, intercept[tree.study_position].T, -2 * mean, -2 * plug_in)
+        kept_phi = phi.reshape(len(phi), self.count * self.chains)[:, kept]
+        intercept = compiled.study_mean.at(kept_phi) + compiled.study_sd.at(kept_phi) * intercept
+        n_recorded = math.ceil(self.count / FITTED_EVERY)
+        plug_in = np.empty(compiled.arms)
+        for total, (likelihood, _) in zip(self.fitted, compiled.likelihoods, strict=True):
+            plug_in[likelihood.arms] = likelihood.plug_in(np.asarray(total) / n_recorded)
+        mean = self.log_likelihood.mean(1)[layout.position] / self.count
+        return ArmResults(kept, eta[layout.position].T, intercept[layout.study_position].T, -2 * mean, -2 * plug_in)

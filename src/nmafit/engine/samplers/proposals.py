@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from nmafit.arrays import Bools, Floats
 
-FULL_TURN = 1.75
+MAX_ANGLE = 1.75
 """A quarter turn forgets where it began; a little more makes up for the proposals that are rejected."""
 
 TARGET_ACCEPTANCE = 0.35
@@ -17,15 +17,15 @@ def accept(rng: Generator, log_ratio: Floats) -> Bools:
 
 
 class CrankNicolsonProposal:
-    """A turn towards fresh noise that is reversible for Student's t in `dimensions` dimensions.
+    """A rotation towards fresh noise that is reversible for Student's t (Cotter et al. 2013, for the normal).
 
-    The target's tails may be heavier than the surrogate's, and a normal proposal would stick there.
-    The angle shrinks from a quarter turn only where too few proposals are accepted.
+    The target's tails may be heavier than the surrogate's, and a normal proposal would stick there. The angle shrinks
+    from a quarter turn only where too few proposals are accepted.
     """
 
     def __init__(self, dimensions: Floats | float, freedom: Floats | float, shape: tuple[int, ...] = ()) -> None:
         self.freedom, self.power = freedom, (freedom + dimensions) / 2
-        self.angle = np.full(shape, FULL_TURN)
+        self.angle = np.full(shape, MAX_ANGLE)
 
     def draw(self, rng: Generator, squares: Floats) -> tuple[Floats, Floats]:
         """What multiplies the present point, whose squared length is given, and what the noise."""
@@ -33,28 +33,30 @@ class CrankNicolsonProposal:
         return np.cos(self.angle), np.sin(self.angle) * spread
 
     def correction(self, squares: Floats, new_squares: Floats) -> Floats:
+        """What the proposal adds to the log acceptance ratio: the log t density at the old point less that at the new."""
         return self.power * np.log((self.freedom + new_squares) / (self.freedom + squares))
 
     def tune(self, accepted: Bools) -> None:
+        """Moves the angle towards the target rate of acceptance."""
         rate = accepted.mean(-1, keepdims=self.angle.ndim > 0)
-        self.angle = np.clip(self.angle * np.exp(rate - TARGET_ACCEPTANCE), 1e-3, FULL_TURN)
+        self.angle = np.clip(self.angle * np.exp(rate - TARGET_ACCEPTANCE), 1e-3, MAX_ANGLE)
 
 
-class ScoreProposal:
-    """Turns all the scores together, about the mean and covariance that warm-up found for them."""
+class HyperparameterProposal:
+    """Rotates all of `z_phi` together, about the mean and covariance that warm-up found for it."""
 
     def __init__(self, count: int) -> None:
-        self.turn = CrankNicolsonProposal(count, 8.0 + count)
+        self.crank_nicolson = CrankNicolsonProposal(count, 8.0 + count)
         self.mean: Floats = np.zeros((count, 1))
         self.root: Floats = np.eye(count)
         self.inverse: Floats = np.eye(count)
 
-    def learn(self, scores: Floats, weights: Floats | None = None) -> None:
+    def learn(self, z_phi: Floats, weights: Floats | None = None) -> None:
         """From a sample, pulled towards the standard normal as far as the sample is small."""
-        count, size = scores.shape
+        count, size = z_phi.shape
         weights = np.full(size, 1 / size) if weights is None else weights
-        mean = (scores @ weights)[:, None]
-        covariance = ((scores - mean) * weights) @ (scores - mean).T
+        mean = (z_phi @ weights)[:, None]
+        covariance = ((z_phi - mean) * weights) @ (z_phi - mean).T
         # Only a departure beyond what correlated draws would show by chance is worth learning.
         departure = (mean**2).sum() + ((covariance - np.eye(count)) ** 2).sum() / 2
         chance = 2 * count * (count + 3) * (weights @ weights)
@@ -63,10 +65,10 @@ class ScoreProposal:
         self.root = np.linalg.cholesky(trust * covariance + (1 - trust) * np.eye(count))
         self.inverse = np.linalg.inv(self.root)
 
-    def draw(self, rng: Generator, scores: Floats) -> tuple[Floats, Floats]:
-        """New scores, and what the proposal adds to the log acceptance ratio."""
-        z = self.inverse @ (scores - self.mean)
+    def draw(self, rng: Generator, z_phi: Floats) -> tuple[Floats, Floats]:
+        """A new `z_phi` (hyperparameters, chains), and what the proposal adds to the log acceptance ratio."""
+        z = self.inverse @ (z_phi - self.mean)
         squares = (z * z).sum(0)
-        keep, spread = self.turn.draw(rng, squares)
+        keep, spread = self.crank_nicolson.draw(rng, squares)
         z = keep * z + spread * rng.standard_normal(z.shape)
-        return self.mean + self.root @ z, self.turn.correction(squares, (z * z).sum(0))
+        return self.mean + self.root @ z, self.crank_nicolson.correction(squares, (z * z).sum(0))

@@ -22,6 +22,7 @@ class ThreadedSampler:
         self.chains, self.method = first.chains + second.chains, first.method
 
     def _both(self, work: Callable[[Sampler, Callable[[], None]], Result], tick: Callable[[], None]) -> list[Result]:
+        """`work` on each sampler at once. Only the first reports progress."""
         stopped = Event()
 
         def go_on() -> None:
@@ -29,9 +30,9 @@ class ThreadedSampler:
                 raise InterruptedError
 
         with ThreadPoolExecutor(1) as pool:
-            other = pool.submit(copy_context().run, work, self.second, go_on)
+            second = pool.submit(copy_context().run, work, self.second, go_on)
             try:
-                return [work(self.first, tick), other.result()]
+                return [work(self.first, tick), second.result()]
             finally:
                 stopped.set()  # so that Ctrl-C does not wait for the other thread
 
@@ -44,12 +45,12 @@ class ThreadedSampler:
 
     def arm_results(self, theta: Floats, phi: Floats) -> ArmResults:
         split = self.first.chains
-        one = self.first.arm_results(theta[:, :split], phi[:, :split])
-        other = self.second.arm_results(theta[:, split:], phi[:, split:])
+        first = self.first.arm_results(theta[:, :split], phi[:, :split])
+        second = self.second.arm_results(theta[:, split:], phi[:, split:])
         return ArmResults(
-            np.concatenate([one.kept, other.kept + split * theta.shape[2]]),
-            np.concatenate([one.eta, other.eta]),
-            np.concatenate([one.intercept, other.intercept]),
-            (one.mean_deviance + other.mean_deviance) / 2,
-            (one.plug_in_deviance + other.plug_in_deviance) / 2,
+            np.concatenate([first.kept, second.kept + split * theta.shape[2]]),
+            np.concatenate([first.eta, second.eta]),
+            np.concatenate([first.intercept, second.intercept]),
+            (first.mean_deviance + second.mean_deviance) / 2,
+            (first.plug_in_deviance + second.plug_in_deviance) / 2,
         )
