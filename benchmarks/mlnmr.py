@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from benchmarks.problem import BASELINE_SD
-from benchmarks.published import networks_option, python_option, show_peer, time_nmafit
+from benchmarks.published import patient_networks_option, python_option, show_peer, time_nmafit
 from benchmarks.timing import call_fresh
 from nmafit.data.read import read
 from nmafit.model.assemble import assemble
@@ -46,7 +46,7 @@ def peer_model(data: Path, options: dict[str, Any]) -> tuple[dict[str, np.ndarra
 
 
 @click.command()
-@networks_option
+@patient_networks_option
 @python_option
 @click.option("--draws", default=500, type=click.IntRange(500), help="In each of the peer's chains.")
 def main(folder: Path, python: str | None, draws: int) -> None:

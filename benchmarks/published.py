@@ -19,8 +19,15 @@ networks_option = click.option(
     "--networks",
     "folder",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-    default=ROOT.parent / "shared/data/networks",
+    default=ROOT / "tests/published/data",
     help="The folder of published networks.",
+)
+patient_networks_option = click.option(
+    "--networks",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    required=True,
+    help="A folder with the R package multinma's patient rows, which the project does not hold.",
 )
 python_option = click.option("--python", help="An interpreter with NumPyro; without it, nmafit is timed alone.")
 

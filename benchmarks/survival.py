@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from benchmarks.problem import EFFECT_SD
-from benchmarks.published import networks_option, python_option, show_peer, time_nmafit
+from benchmarks.published import patient_networks_option, python_option, show_peer, time_nmafit
 from benchmarks.timing import call_fresh
 
 TREATMENTS = ("Placebo", "Lenalidomide", "Thalidomide")
@@ -45,7 +45,7 @@ def spline_studies(folder: Path) -> dict[str, dict[str, np.ndarray]]:
 
 
 @click.command()
-@networks_option
+@patient_networks_option
 @python_option
 @click.option("--draws", default=1000, type=click.IntRange(500), help="In each of the peer's chains.")
 def main(folder: Path, python: str | None, draws: int) -> None:

@@ -38,7 +38,8 @@ def test_this_installation_passes(folder):
     assert printed == kept | {"record": "record.json"}
     assert kept["passed"] and kept["nmafit"] == __version__ and kept["date"] and kept["platform"]
     assert kept["sha256"]["smoking.csv"] == sha256((EXAMPLES / "smoking.csv").read_bytes()).hexdigest()
-    assert len(kept["cases"]) == 4 and len(kept["comparisons"]) > 150
+    assert len(kept["cases"]) == 7 and len(kept["comparisons"]) > 200
+    assert {"DIC", "pD", "slopes: age", "shape: Trial 1, shape"} <= {row["parameter"] for row in kept["comparisons"]}
     assert all(abs(row["value"] - row["reference"]) <= row["tolerance"] for row in kept["comparisons"])
 
 

@@ -1,6 +1,7 @@
 """Helpers that tests share."""
 
 import json
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,14 @@ from nmafit.cli.group import nmafit
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 
 
+def published(name):
+    """A published table of arms or its published figures, such as "smoking.csv", or a bundled example."""
+    path = Path(__file__).parents[1] / "published" / "data" / name
+    return path if path.exists() else Path(str(files("nmafit") / "examples" / name))
+
+
 def shared(relative):
-    """A file of the reference material beside the checkout; the test is skipped without it."""
+    """Others' patient rows or a real review's own file, from beside the checkout; the test is skipped without it."""
     path = SHARED / relative
     if not path.exists():
         pytest.skip(f"needs ../shared/{relative}")

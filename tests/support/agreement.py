@@ -4,7 +4,7 @@ import json
 import math
 
 from nmafit.installation.tolerance import ERRORS, Z, tolerance
-from support import shared
+from support import published, shared
 
 NUTS_ESS = 1000
 """Assumed for a published run that states none."""
@@ -37,7 +37,10 @@ def assert_fit_agrees(ours, theirs, ess=NUTS_ESS, rounding=0.05):
 
 def published_case(network, case):
     """One case of a published network's expected figures."""
-    cases = json.loads(shared(f"data/networks/{network}.json").read_text(encoding="utf-8"))["cases"]
+    path = published(f"{network}.json")
+    if not path.exists():  # the figures of networks with others' patient rows stay with those rows
+        path = shared(f"data/networks/{network}.json")
+    cases = json.loads(path.read_text(encoding="utf-8"))["cases"]
     return next(one for one in cases if one["id"] == case)
 
 

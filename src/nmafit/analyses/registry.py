@@ -188,7 +188,7 @@ ANALYSES = (
         details=(
             "For a fit with --adjust: conditional and marginal effects, and average outcomes (Phillippo et al. 2020)."
         ),
-        example='target_study="Trial 1"',
+        example='target={"age_mean": 60, "age_sd": 8}',
         usual_options=("adjust", "target", "target_study"),
         idle_options=("consistency", *BRIDGES),
         writes_files=False,
@@ -203,7 +203,7 @@ ANALYSES = (
             "Weights make the patients' covariates match the other study's (Signorovitch et al. 2010). It fits no "
             "network model."
         ),
-        example='adjust=["age", "male"]',
+        example='adjust="age"',
         usual_options=("adjust", "prognostic", "target_study"),
         idle_options=(*NOT_IN_PAIRED_COMPARISONS, "margins", "correlations", "integration_points"),
         writes_files=False,
@@ -217,7 +217,7 @@ ANALYSES = (
         details=(
             "The regression's predictions are averaged over the other study's covariates. It fits no network model."
         ),
-        example='adjust=["age", "male"]',
+        example='adjust="age"',
         usual_options=("adjust", "prognostic", "target_study"),
         idle_options=NOT_IN_PAIRED_COMPARISONS,
         writes_files=False,
@@ -384,7 +384,7 @@ ANALYSES = (
             "Forward selection or a search of every model, over slopes across studies, within arms and on the "
             "effects (Thom et al. 2015)."
         ),
-        example='candidates=["age", "male"]',
+        example='candidates="age"',
         usual_options=("ipd",),
         idle_options=("better", "population"),
         refits=True,

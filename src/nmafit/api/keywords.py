@@ -444,7 +444,7 @@ class AnalysisMethods(ABC):
 
         Examples
         --------
-        >>> answer = fit.populations(target_study="Trial 1")
+        >>> answer = fit.populations(target={"age_mean": 60, "age_sd": 8})
         """
         keywords = given(adjust=adjust, target=target, target_study=target_study, on_progress=on_progress, **options)
         return self.ask("populations", **keywords)
@@ -495,7 +495,7 @@ class AnalysisMethods(ABC):
 
         Examples
         --------
-        >>> answer = fit.maic(adjust=["age", "male"])
+        >>> answer = fit.maic(adjust="age")
         """
         keywords = given(
             index_study=index_study,
@@ -552,7 +552,7 @@ class AnalysisMethods(ABC):
 
         Examples
         --------
-        >>> answer = fit.stc(adjust=["age", "male"])
+        >>> answer = fit.stc(adjust="age")
         """
         keywords = given(
             index_study=index_study,
@@ -1041,7 +1041,7 @@ class AnalysisMethods(ABC):
 
         Examples
         --------
-        >>> answer = fit.select(candidates=["age", "male"])
+        >>> answer = fit.select(candidates="age")
         """
         keywords = given(
             candidates=candidates,

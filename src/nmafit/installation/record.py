@@ -8,55 +8,63 @@ from importlib.metadata import version
 from typing import Any
 
 from nmafit import __version__
-from nmafit.installation.references import ESS, REFERENCES, comparisons, reference_cases
+from nmafit.installation.references import REFERENCES, Comparison, comparisons, reference_cases
 from nmafit.installation.tolerance import Z
 from nmafit.table import Table
 
 LIBRARIES = ("numpy", "scipy", "msgspec", "threadpoolctl")
-METHOD = (
-    f"Each model ran to a bulk ESS of {ESS:,}. A comparison passes if it is within {Z} Monte Carlo standard errors "
-    "of its reference, on either side."
+METHOD = f"A comparison passes if it is within {Z} Monte Carlo standard errors of its reference, on either side."
+SIMULATED = (
+    "The IMPRES data in the PAH example, and the survival and population-adjustment examples, are simulated; "
+    "draw no clinical conclusion."
 )
-SIMULATED = "The IMPRES data in the PAH example are simulated; draw no clinical conclusion."
 
 
 @dataclass(frozen=True)
 class Record:
+    """What was compared, on which machine and files, and how it came out."""
+
     setting: dict[str, Any]
     hashes: dict[str, str]
     cases: list[dict[str, Any]]
-    comparisons: Table
+    comparisons: list[Comparison]
 
     @property
     def passed(self) -> bool:
-        return all(self.comparisons["passed"])
+        return all(comparison.passed for comparison in self.comparisons)
 
     @property
     def verdict(self) -> str:
-        agree, count = sum(self.comparisons["passed"]), len(self.comparisons)
+        agree, count = sum(comparison.passed for comparison in self.comparisons), len(self.comparisons)
         return f"{'PASS' if self.passed else 'FAIL'}: {agree} of {count} comparisons agree with their reference."
 
+    def table(self) -> Table:
+        return Table.of("Comparisons", (comparison.row() for comparison in self.comparisons))
+
     def to_dict(self) -> dict[str, Any]:
-        results = {"sha256": self.hashes, "cases": self.cases, "comparisons": self.comparisons.rows()}
+        results = {"sha256": self.hashes, "cases": self.cases, "comparisons": self.table().rows()}
         return {"passed": self.passed, **self.setting, **results, "notes": [METHOD, SIMULATED]}
 
     def summary(self) -> str:
         """Each case, and only the comparisons that failed."""
         cases = Table.of("Cases", self.cases, notes=[SIMULATED]).select("case", "comparisons", "passed")
-        failed = Table.of("Failed comparisons", (row for row in self.comparisons.rows() if not row["passed"]))
-        return "\n\n".join([str(cases), *[str(failed)] * bool(failed), self.verdict])
+        blocks = [str(cases)]
+        if failed := [comparison.row() for comparison in self.comparisons if not comparison.passed]:
+            blocks.append(str(Table.of("Failed comparisons", failed)))
+        return "\n\n".join([*blocks, self.verdict])
 
     def __str__(self) -> str:
         setting = [f"{name}: {value}" for name, value in self.setting.items()]
         hashes = [f"  {digest}  {name}" for name, digest in self.hashes.items()]
-        cases = [f"{one['case']}\n  Options: {one['options']}\n  Reference: {one['source']}" for one in self.cases]
+        cases = [f"{case['case']}\n  Options: {case['options']}\n  Reference: {case['source']}" for case in self.cases]
         parts = [["Validation of nmafit", self.verdict], setting, ["SHA-256", *hashes], cases, [METHOD, SIMULATED]]
-        return "\n\n".join([*map("\n".join, parts), str(self.comparisons)])
+        return "\n\n".join([*map("\n".join, parts), str(self.table())])
 
 
 def validate(now: datetime, seed: int) -> Record:
+    """Refits every reference case."""
     cases = reference_cases()
-    found = [comparisons(case, seed) for case in cases]
+    by_case = [comparisons(case, seed) for case in cases]
     setting = {
         "date": now.isoformat(timespec="seconds"),
         "nmafit": __version__,
@@ -71,8 +79,8 @@ def validate(now: datetime, seed: int) -> Record:
         {file.name: sha256(file.read_bytes()).hexdigest() for file in files},
         [
             {"case": case.name, "data": case.data, "options": case.options, "source": case.source}
-            | {"comparisons": len(rows), "passed": all(row["passed"] for row in rows)}
-            for case, rows in zip(cases, found, strict=True)
+            | {"ess": case.ess, "comparisons": len(rows), "passed": all(row.passed for row in rows)}
+            for case, rows in zip(cases, by_case, strict=True)
         ],
-        Table.of("Comparisons", (row for rows in found for row in rows)),
+        [row for rows in by_case for row in rows],
     )

@@ -99,8 +99,8 @@ class Sweep:
             for states in zip(*(states for _, states in parts), strict=True)
         ]
         self.home = [
-            self._swept(kind, [tuple(term for term in home if term in of_kind)])[0][0]
-            for kind, of_kind in enumerate(self.kinds)
+            self._swept(kind, [tuple(term for term in home if term in members)])[0][0]
+            for kind, members in enumerate(self.kinds)
         ]
 
     def _empty_states(self, surrogate: Surrogate, phi: Floats) -> tuple[Floats, list[State]]:
@@ -110,8 +110,8 @@ class Sweep:
         variance = conditional.eta_variance(surrogate.design, root.matrix)
         deviance = arm_deviances(compiled, mode.eta, root.mean.T, phi, variance, root.matrix).sum(0)
         states = []
-        for kind, of_kind in enumerate(self.kinds):
-            columns = np.array([column for term in of_kind for column in self.terms[term]], np.intp)
+        for kind, members in enumerate(self.kinds):
+            columns = np.array([column for term in members for column in self.terms[term]], np.intp)
             # Inverting the covariance itself would lose a vague prior, which is all that parts collinear columns.
             basis, upper = np.linalg.qr(root.matrix[:, columns].transpose(0, 2, 1))
             inverse, mean = np.linalg.inv(upper), root.mean[:, columns, None]

@@ -33,7 +33,7 @@ class CrankNicolsonProposal:
         return np.cos(self.angle), np.sin(self.angle) * spread
 
     def correction(self, squares: Floats, new_squares: Floats) -> Floats:
-        """What the proposal adds to the log acceptance ratio: the log t density at the old point less that at the new."""
+        """What the proposal adds to the log acceptance ratio: the old log t density less the new."""
         return self.power * np.log((self.freedom + new_squares) / (self.freedom + squares))
 
     def tune(self, accepted: Bools) -> None:
