@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 
 
@@ -14,9 +15,18 @@ def main() -> None:
     # A name that the terminal's encoding lacks is shown by its code, and does not end the run.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _stop)
     from nmafit.cli.group import nmafit
 
     try:
         nmafit()
     finally:
         gc.freeze()
+
+
+def _stop(number: int, _frame: object) -> None:
+    """Unwinds as Ctrl-C does, so that workers end and partial files go. The status is the one that shells give."""
+    signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the clearing up short
+    sys.exit(128 + number)

@@ -1,16 +1,16 @@
 """The one runner for batches of fits."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from nmafit.errors import InputError
 from nmafit.fitting.progress import progress_bar
+from nmafit.fitting.workers import Job, in_processes, on_cluster
 from nmafit.spec.running import Running
 
 Task = TypeVar("Task")
@@ -38,7 +38,11 @@ def task_seed(seed: int, label: str) -> int:
 
 
 def run_batch(work: Callable[[Task], Result], tasks: Sequence[Task], label: str) -> list[Result]:
-    """`work` on each task, in order. A task carries its own seed, and should return little."""
+    """The result of `work` on each task, in order. `label` names the batch in its progress.
+
+    A task carries its own seed. A result should be small, and be data alone so that `--resume` can keep it:
+    numbers, text, arrays, fits, and collections, structs, named tuples and dataclasses of those.
+    """
     options = _running.get() or Running()
     results: dict[int, Result] = {}
     store = None
@@ -48,14 +52,14 @@ def run_batch(work: Callable[[Task], Result], tasks: Sequence[Task], label: str)
         store = Store(options.resume, work, tasks)
         results = store.finished()
     jobs = [partial(_job, work, index, task) for index, task in enumerate(tasks) if index not in results]
-    with progress_bar(label) as update:
-        for index, result in (
-            _on_cluster(jobs, options.scheduler) if options.scheduler else _here(jobs, options.workers)
-        ):
-            results[index] = result
-            if store:
-                store.keep(index, result)
-            update(len(results), len(tasks))
+    if jobs:
+        finished = on_cluster(jobs, options.scheduler) if options.scheduler else _on_this_machine(jobs, options.workers)
+        with progress_bar(label) as update, closing(finished):
+            for index, result in finished:
+                results[index] = result
+                if store:
+                    store.keep(index, result)
+                update(len(results), len(tasks))
     return [results[index] for index in range(len(tasks))]
 
 
@@ -65,36 +69,14 @@ def _job(work: Callable[[Task], Result], index: int, task: Task) -> tuple[int, R
         return index, work(task)
 
 
-def _here(jobs: Sequence[Callable[[], Result]], workers: int | None) -> Iterator[Result]:
+def _on_this_machine(jobs: Sequence[Job[Result]], workers: int | None) -> Generator[Result, None, None]:
+    """Without a number of workers, it starts in this process and moves to every core once that would pay."""
     started = time.monotonic()
     for done, job in enumerate(jobs):
         left = len(jobs) - done
-        pays = done and (time.monotonic() - started) / done * left > POOL_SECONDS
-        if left > 1 and (pays if workers is None else workers > 1):
-            yield from _in_parallel(jobs[done:], workers or -1)
+        seconds_left = (time.monotonic() - started) / done * left if done else 0.0
+        wants_processes = seconds_left > POOL_SECONDS if workers is None else workers > 1
+        if wants_processes and left > 1:
+            yield from in_processes(jobs[done:], workers)
             return
         yield job()
-
-
-def _on_cluster(jobs: Sequence[Callable[[], Result]], scheduler: str) -> Iterator[Result]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            "--scheduler needs Dask: install nmafit with its `cluster` extra.", option="scheduler"
-        ) from None
-    from joblib import parallel_config
-
-    try:
-        client = Client(scheduler)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
-    with client, parallel_config("dask"):
-        yield from _in_parallel(jobs, -1)
-
-
-def _in_parallel(jobs: Sequence[Callable[[], Result]], workers: int) -> Iterator[Result]:
-    from joblib import Parallel, delayed
-
-    # Jobs take no arguments: joblib would park those on one Dask worker, and lose them if it died.
-    return Parallel(workers, return_as="generator_unordered")(delayed(job)() for job in jobs)
