@@ -58,6 +58,8 @@ class SavedNetwork(msgspec.Struct, forbid_unknown_fields=True):
     """Relative to the saved fit's folder."""
     reading: dict[str, Any]
     """The options for reading that were given."""
+    roles: dict[str, str] = {}
+    not_reported: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, network: Network, inputs: tuple[str, ...]) -> Self:
@@ -80,6 +82,8 @@ class SavedNetwork(msgspec.Struct, forbid_unknown_fields=True):
             codes=dict(network.codes),
             inputs=inputs,
             reading=network.reading.given(),
+            roles=dict(network.roles),
+            not_reported=network.not_reported,
         )
 
     def to_network(self, inputs: tuple[str, ...]) -> Network:
@@ -109,6 +113,8 @@ class SavedNetwork(msgspec.Struct, forbid_unknown_fields=True):
             codes=self.codes,
             inputs=inputs,
             reading=Reading.of(**self.reading),
+            roles=self.roles,
+            not_reported=self.not_reported,
         )
 
 
