@@ -17,6 +17,7 @@ Hazard = Literal[
     "gamma",
     "generalised-gamma",
 ]
+ShapeBy = Literal["study", "treatment", "arm"]
 SPELLINGS = {
     "m-spline": "mspline",
     "pexp": "piecewise-exponential",
@@ -30,9 +31,12 @@ SPELLINGS = {
 class Survival(Options, frozen=True):
     hazard: Annotated[Hazard, about("The family of survival times (default mspline).", aliases=SPELLINGS)] = "mspline"
     shape_by: Annotated[
-        Literal["study", "treatment", "arm"],
-        about("The hazard's shape differs by study (default), also by treatment, or by arm: not proportional."),
-    ] = "study"
+        ShapeBy | None,
+        about(
+            "The hazard's shape differs by study, which insists on one ratio for each effect; also by treatment; or by "
+            "arm. The default is study, or treatment where a test clearly rejects that."
+        ),
+    ] = None
     knots: Annotated[
         Annotated[int, Meta(ge=1, le=30)] | None,
         about("Internal knots of a spline or piecewise hazard, at quantiles of the event times (default 7)."),
@@ -40,6 +44,9 @@ class Survival(Options, frozen=True):
     knot_times: Annotated[
         tuple[Annotated[float, Meta(gt=0)], ...], about("The internal knots themselves.", commas=True)
     ] = ()
+    shared_knots: Annotated[
+        bool, about("With --shape-by treatment: baselines and ratios all use one spline, to the end of follow-up.")
+    ] = False
     smoothing: Annotated[
         Literal["separate", "shared"] | None,
         about("Each spline hazard has its own smoothing SD (default for up to 10 of them), or all share one."),
@@ -48,6 +55,18 @@ class Survival(Options, frozen=True):
         str | None, about("For the SD of a spline hazard's random walk (default halfnormal(1)).")
     ] = None
     prior_shape: Annotated[str | None, about("For a parametric hazard's log shape, such as normal(0,2).")] = None
+    min_events: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        about("The events that each study needs under an accelerated family (default 5 for each shape parameter)."),
+    ] = None
+    extrapolate: Annotated[
+        Literal["average", "last"],
+        about(
+            "Past the follow-up a spline hazard keeps its average over the last fifth of the events (default), or its "
+            "last level, which rests on few patients.",
+            after_fit=True,
+        ),
+    ] = "average"
     horizon: Annotated[
         Annotated[float, Meta(gt=0, le=1e15)] | None,
         about(
@@ -67,3 +86,20 @@ class Survival(Options, frozen=True):
         str | None,
         about("The study whose baseline hazard absolute survival is given for (default: each study).", after_fit=True),
     ] = None
+    baseline_arm: Annotated[
+        str | None,
+        about(
+            "Under random effects, curves start from a study's arm on this treatment (default: the mean of its arms).",
+            after_fit=True,
+        ),
+    ] = None
+
+    @property
+    def is_spline(self) -> bool:
+        """A piecewise constant hazard is a spline of degree 0."""
+        return self.hazard in ("mspline", "piecewise-exponential")
+
+    @property
+    def is_accelerated(self) -> bool:
+        """Whether treatments change the speed of time, and not the hazard."""
+        return self.hazard in ("log-normal", "log-logistic", "gamma", "generalised-gamma")

@@ -32,39 +32,43 @@ class Accelerated(SurvivalDistribution):
         return log_times(times)
 
     def _precision(self, shape: Floats) -> Floats:
+        """One over the spread, as (chains, 1)."""
         return np.exp(-self.power * shape[0, :, None])
 
     def _standard_terms(self, w: Floats, events: int, shape: Floats) -> Floats:
+        """W's log density for the first `events` rows, and its log survival for the rest."""
         parts = self.log_density(w[..., :events], shape), self.log_survival(w[..., events:], shape)
         return np.concatenate(parts, axis=-1)
 
     def terms(self, prepared: Floats, events: int, predictor: Floats, shape: Floats) -> Floats:
         return self._standard_terms((prepared + predictor) * self._precision(shape), events, shape)
 
-    def pull_terms(
+    def grad_terms(
         self, prepared: Floats, events: int, predictor: Floats, shape: Floats, terms: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:
         w = (prepared + predictor) * self._precision(shape)
         hazard = np.exp(self.log_density(w[..., events:], shape) - terms[..., events:])
         in_w = np.concatenate([self.score(w[..., :events], shape), -hazard], axis=-1) * weights
-        in_shape = self._pull_standard(w, events, shape, terms, weights)
+        in_shape = self._grad_standard(w, events, shape, terms, weights)
         in_shape[0] -= self.power * (in_w * w).sum((0, 2))
         return in_w * self._precision(shape), in_shape
 
-    def _pull_standard(self, w: Floats, events: int, shape: Floats, terms: Floats, weights: Floats) -> Floats:
+    def _grad_standard(self, w: Floats, events: int, shape: Floats, terms: Floats, weights: Floats) -> Floats:
         """The gradient in the shape with W held, for a family where the shape changes W's distribution."""
         return np.zeros_like(shape)
 
     def shared(self, prepared: Floats, shape: Floats) -> Floats:
         return -self.power * shape[0, :, None] - prepared
 
-    def pull_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         in_shape = np.zeros_like(shape)
         in_shape[0] = -self.power * weights.sum()
         return in_shape
 
 
 class LogNormal(Accelerated):
+    """W is standard normal, so the predictor is minus the log median."""
+
     parameters = (Parameter("sdlog"),)
 
     def log_density(self, w: Floats, shape: Floats) -> Floats:
@@ -78,6 +82,8 @@ class LogNormal(Accelerated):
 
 
 class LogLogistic(Accelerated):
+    """W is standard logistic, so the predictor is minus the log median. The shape is one over the spread."""
+
     parameters = (Parameter("shape"),)
     power = -1.0
 
@@ -99,6 +105,7 @@ class GeneralisedGamma(Accelerated):
     SMALL_Q = 0.01
     """Below this SciPy's incomplete gamma fails in the tails, and the saddlepoint formula errs only by Q cubed."""
     STEP = 1e-4
+    """For differences in Q."""
 
     def skew(self, shape: Floats) -> Floats:
         """Q, as (chains, 1). At zero itself the formulas are 0 / 0."""
@@ -117,11 +124,11 @@ class GeneralisedGamma(Accelerated):
     def log_survival(self, w: Floats, shape: Floats) -> Floats:
         q = self.skew(shape)
         scaled, survival = np.minimum(q * w, 300), np.ones_like(w)
-        rises, falls = q[:, 0] > self.SMALL_Q, q[:, 0] < -self.SMALL_Q
-        for chains, tail in ((rises, special.gammaincc), (falls, special.gammainc)):
+        positive, negative = q[:, 0] > self.SMALL_Q, q[:, 0] < -self.SMALL_Q
+        for chains, tail in ((positive, special.gammaincc), (negative, special.gammainc)):
             survival[:, chains] = tail(q[chains] ** -2, np.exp(scaled[:, chains]) / q[chains] ** 2)
         log_survival = np.log(np.maximum(survival, 1e-300))
-        if (small := ~(rises | falls)).any():
+        if (small := ~(positive | negative)).any():
             scaled, q = scaled[:, small], q[small]
             root = np.copysign(np.sqrt(2 * np.maximum(np.expm1(scaled) - scaled, 0)) / q, w[:, small])
             log_survival[:, small] = special.log_ndtr(-root - q * (1 / 3 - scaled / 36))
@@ -130,7 +137,7 @@ class GeneralisedGamma(Accelerated):
             log_survival[far] = self.log_density(w, shape)[far] - np.log(decay)
         return log_survival
 
-    def _pull_standard(self, w: Floats, events: int, shape: Floats, terms: Floats, weights: Floats) -> Floats:
+    def _grad_standard(self, w: Floats, events: int, shape: Floats, terms: Floats, weights: Floats) -> Floats:
         """By differences: the incomplete gamma function has no closed derivative in its shape."""
         step = np.zeros_like(shape)
         step[-1] = self.STEP
@@ -146,6 +153,14 @@ class Gamma(GeneralisedGamma):
 
     def skew(self, shape: Floats) -> Floats:
         return 1 / self._precision(shape)
+
+
+ACCELERATED_FAMILIES = {
+    "log-normal": LogNormal(),
+    "log-logistic": LogLogistic(),
+    "gamma": Gamma(),
+    "generalised-gamma": GeneralisedGamma(),
+}
 
 
 def _stirling_error(a: Floats) -> Floats:

@@ -37,7 +37,7 @@ class SurvivalDistribution(ABC):
         """For the first `events` rows, the log density less `shared`; for the rest, log survival."""
 
     @abstractmethod
-    def pull_terms(
+    def grad_terms(
         self, prepared: Floats, events: int, predictor: Floats, shape: Floats, terms: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:
         """The gradient of the sum of `weights * terms`, in the predictor and in the shape."""
@@ -47,7 +47,7 @@ class SurvivalDistribution(ABC):
         """(chains, rows)"""
 
     @abstractmethod
-    def pull_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         """The gradient of `shared @ weights` in the shape."""
 
     def smooth_between(self, times: Floats) -> Floats:

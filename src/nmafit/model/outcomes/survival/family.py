@@ -4,11 +4,8 @@ from typing import ClassVar
 
 from nmafit.arrays import Floats
 from nmafit.data.network import Network
-from nmafit.model.outcomes.base import (
-    LOG_HAZARD_RATIO,
-    Measure,
-    OutcomeFamily,
-)
+from nmafit.errors import InputError
+from nmafit.model.outcomes.base import LOG_HAZARD_RATIO, Measure, OutcomeFamily
 from nmafit.model.outcomes.rate import log_rates
 
 
@@ -29,4 +26,15 @@ class SurvivalOutcome(OutcomeFamily):
 
     def direction(self, better: str, measure: Measure) -> int:
         """A higher predictor means earlier events under every distribution."""
+        require_unambiguous(better)
         return super().direction(better, LOG_HAZARD_RATIO)
+
+
+def require_unambiguous(better: str | None) -> None:
+    """`lower` can only mean a lower hazard, but `higher` is as often meant of survival as of the hazard."""
+    if better == "higher":
+        raise InputError(
+            "--better higher could mean higher survival or a higher hazard. Give --better longer if the event is bad, "
+            "such as death, or --better shorter if it is good, such as recovery.",
+            option="better",
+        )

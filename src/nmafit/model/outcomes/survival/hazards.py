@@ -1,50 +1,88 @@
-"""Survival times: patients' own, or those reconstructed from Kaplan-Meier curves."""
+"""The part of a model for survival times: patients' own, or those reconstructed from Kaplan-Meier curves."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from nmafit.arrays import Ints
+from nmafit.arrays import Floats, Ints
+from nmafit.data.network import Network
 from nmafit.model.builder import PATIENT_LEVEL_ESS, ModelBuilder
 from nmafit.model.covariates.adjustment.part import Adjustment
+from nmafit.model.outcomes.survival.assumption import Assumption, check_assumption, choose_shape_by
 from nmafit.model.outcomes.survival.covariates import NO_COVARIATES, Covariates
+from nmafit.model.outcomes.survival.description import describe
 from nmafit.model.outcomes.survival.likelihood import SurvivalTimes
 from nmafit.model.outcomes.survival.records import Records
-from nmafit.model.outcomes.survival.scope import check_data, check_options, describe
+from nmafit.model.outcomes.survival.scope import baseline_study, check_data, check_options, check_shapes_are_informed
 from nmafit.model.outcomes.survival.shapes import Shapes, add_shapes
 from nmafit.model.part import Part
+from nmafit.spec import Spec
+from nmafit.spec.survival import ShapeBy
 
 
 @dataclass(frozen=True, eq=False)
 class Hazards(Part):
     """What results need of a survival model."""
 
+    network: Network
     records: Records
     shapes: Shapes
+    shape_by: ShapeBy
+    """As given, or as the test of the assumption chose."""
+    assumption: Assumption
     adjustment: Adjustment | None
+    last_times: Floats
+    """(arms,): the end of each arm's follow-up, or zero for an arm without times."""
 
     results = "nmafit.results.families.survival.summaries:survival_results"
+    reported_effects = "nmafit.results.families.survival.effects:restricted_mean_effects"
+
+    def pinned_options(self, spec: Spec) -> dict[str, Any]:
+        """A refit must estimate the same thing: one ratio, or mean survival to the same time."""
+        if self.shape_by == "study":
+            return {"shape_by": "study"}
+        return {"shape_by": self.shape_by, "horizon": self.horizon(spec)}
+
+    @property
+    def studies(self) -> list[int]:
+        """Those that have times."""
+        return np.unique(self.network.study[self.records.arm]).tolist()
+
+    def follow_up(self, study: int) -> float:
+        return float(self.last_times[self.network.study == study].max())
+
+    def horizon(self, spec: Spec) -> float:
+        """The user's, or else the shortest follow-up of the studies whose baselines are used."""
+        chosen = baseline_study(self.network, spec)
+        return spec.survival.horizon or min(map(self.follow_up, self.studies if chosen is None else [chosen]))
 
 
 def add_survival(builder: ModelBuilder) -> None:
+    """Adds the hazards' shapes, and a likelihood for each set of arms that share one."""
     network, adjustment = builder.network, builder.part(Adjustment)
-    builder.default_ess = PATIENT_LEVEL_ESS
     check_options(network, builder.spec)
-    assert network.patients is not None and isinstance(builder.data, tuple)
+    assert network.patients is not None
     records = Records.of(network.patients)
     check_data(network, records)
-    describe(builder)
-    shapes = add_shapes(builder, records)
+    assumption = check_assumption(builder, records)
+    shape_by = choose_shape_by(builder, assumption)
+    check_shapes_are_informed(network, builder.spec.survival, shape_by)
+    describe(builder, shape_by, assumption)
+    shapes = add_shapes(builder, records, shape_by)
     weighted = records._replace(weight=builder.weight[records.arm])
     for stratum in shapes.strata:
-        is_mixed = adjustment is not None and len(set(adjustment.integrated[stratum.arms])) > 1
-        for arms in stratum.arms[:, None] if shapes.by_treatment or is_mixed else [stratum.arms]:
-            shape = shapes.of(stratum, network.treatment[arms[0]])
-            covariates = _covariates(adjustment, arms)
+        is_partly_integrated = adjustment is not None and len(set(adjustment.integrated[stratum.arms])) > 1
+        arm_sets = list(stratum.arms[:, None]) if stratum.by_treatment or is_partly_integrated else [stratum.arms]
+        for arms in arm_sets:
+            shape, covariates = stratum.shape_under(network.treatment[arms[0]]), _covariates(adjustment, arms)
             builder.add_likelihood(SurvivalTimes(arms, weighted.of_arms(arms), stratum.family, shape, covariates))
+    builder.default_ess = PATIENT_LEVEL_ESS
     builder.points = np.where(network.has_patients, network.column("n"), builder.points)
     builder.has_residual_deviance = False
-    builder.keep(Hazards(records, shapes, adjustment))
+    last_times = np.zeros(len(network))
+    np.maximum.at(last_times, records.arm, np.where(records.has_event, records.end, records.time))
+    builder.keep(Hazards(network, records, shapes, shape_by, assumption, adjustment, last_times))
 
 
 def _covariates(adjustment: Adjustment | None, arms: Ints) -> Covariates:
@@ -52,4 +90,4 @@ def _covariates(adjustment: Adjustment | None, arms: Ints) -> Covariates:
         return NO_COVARIATES
     if adjustment.integrated[arms].all():
         return Covariates(adjustment.columns, points=adjustment.point_rows(arms))
-    return Covariates(adjustment.columns, own=adjustment.patient_rows()[np.isin(adjustment.covariates.arm, arms)])
+    return Covariates(adjustment.columns, patients=adjustment.patient_rows()[np.isin(adjustment.covariates.arm, arms)])

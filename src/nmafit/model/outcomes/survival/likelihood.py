@@ -9,17 +9,23 @@ import numpy as np
 from nmafit.arrays import Floats, Ints, batches
 from nmafit.engine import Likelihood, Site
 from nmafit.model.builder import Linear
-from nmafit.model.outcomes.survival.covariates import NO_COVARIATES, Averaged, Covariates, Known, Placed
+from nmafit.model.outcomes.survival.covariates import (
+    NO_COVARIATES,
+    Covariates,
+    IntegratedCovariates,
+    KnownCovariates,
+    RowPredictors,
+)
 from nmafit.model.outcomes.survival.distribution import SurvivalDistribution
 from nmafit.model.outcomes.survival.records import Records, condense
 
 TINY = 1e-300
 
 
-class _Rows(NamedTuple):
-    """Everything that is (nodes, chains, rows) at one value of the parameters."""
+class _Terms(NamedTuple):
+    """The family's `terms` at each row's three times, and the log likelihood that they make: (nodes, chains, rows)."""
 
-    placed: Placed
+    predictors: RowPredictors
     at_time: Floats
     at_entry: Floats | None
     at_end: Floats | None
@@ -29,8 +35,9 @@ class _Rows(NamedTuple):
 class SurvivalTimes(Likelihood):
     """Rows are held in the order: events, right-censored times, intervals.
 
-    Where covariates are known only by their distribution, a patient's likelihood is averaged over its points.
-    That distribution is of those who entered, so late entry is conditioned on inside the average.
+    Where covariates are known only by their distribution, a patient's likelihood is averaged over its points
+    (Phillippo et al. 2024). That distribution is of those who entered, so late entry is conditioned on inside the
+    average. `shape` gives the family's shape from `theta`; `beta` is the slopes, and then the columns of `shape`.
     """
 
     def __init__(
@@ -51,7 +58,7 @@ class SurvivalTimes(Likelihood):
         exact = records.take(records.is_exact).merged()
         self.at_events, self.events_by_arm = family.prepare(exact.time), self._by_arm(exact)
         self.event_weights = exact.weight
-        if condensed and covariates.own is None:
+        if condensed and covariates.patients is None:
             records = condense(records, family)
         self.order = order = np.lexsort((records.is_interval, ~records.is_exact))
         records = records.take(order)
@@ -61,20 +68,26 @@ class SurvivalTimes(Likelihood):
         self.at_entry = family.prepare(records.entry) if records.entry.any() else None
         self.at_end = family.prepare(records.end[self.first_interval :]) if records.is_interval.any() else None
         in_arm = np.eye(len(arms))[:, records.arm]
-        own = None if covariates.own is None else covariates.own[order]
-        self.design = Known(in_arm, own) if covariates.points is None else Averaged(in_arm, covariates.points)
+        self.design: KnownCovariates | IntegratedCovariates
+        if covariates.points is not None:
+            self.design = IntegratedCovariates(in_arm, covariates.points)
+        else:
+            self.design = KnownCovariates(in_arm, None if covariates.patients is None else covariates.patients[order])
 
     def _by_arm(self, records: Records) -> Floats:
+        """(arms, rows): each row's weight, in its own arm."""
         return (records.arm == np.arange(len(self.arms))[:, None]) * records.weight
 
     def _count_events(self, records: Records) -> None:
-        by_arm, ended = self._by_arm(records), np.isfinite(records.end)
-        at_risk = np.where(ended, (records.time + records.end) / 2, records.time) - records.entry
-        self.smoothed_events, self.exposure = by_arm @ ended + 0.5 * records.weight.min(), by_arm @ at_risk
+        """For starting values only, so each arm gets half an event more."""
+        by_arm = self._by_arm(records)
+        self.smoothed_events = by_arm @ records.has_event + 0.5 * records.weight.min()
+        self.exposure = by_arm @ (records.exit - records.entry)
 
-    def _rows(self, eta: Floats, beta: Floats, shape: Floats) -> _Rows:
-        placed = self.design.place(eta, beta[: self.slopes])
-        predictor = placed.predictor
+    def _terms(self, eta: Floats, beta: Floats, shape: Floats) -> _Terms:
+        """`shape` is (parameters, chains)."""
+        predictors = self.design.transform(eta, beta[: self.slopes])
+        predictor = predictors.predictor
         total = at_time = self.family.terms(self.at_time, self.events, predictor, shape)
         at_entry = at_end = None
         if self.at_entry is not None:
@@ -85,13 +98,17 @@ class SurvivalTimes(Likelihood):
             at_end = self.family.terms(self.at_end, 0, predictor[last], shape)
             total = total.copy()
             total[last] += np.log(_share_ending(at_time[last], at_end))
-        return _Rows(
-            placed, at_time, at_entry, at_end, total if placed.log_shares is None else total + placed.log_shares
+        return _Terms(
+            predictors,
+            at_time,
+            at_entry,
+            at_end,
+            total if predictors.log_shares is None else total + predictors.log_shares,
         )
 
     def _by_row(self, eta: Floats, beta: Floats, shape: Floats) -> Floats:
         """(chains, rows), without the family's `shared` part."""
-        total = self._rows(eta, beta, shape).total
+        total = self._terms(eta, beta, shape).total
         if len(total) == 1:
             return total[0]
         top = total.max(0)
@@ -108,13 +125,17 @@ class SurvivalTimes(Likelihood):
         records, shape, covariates = self.given
         shapes = self.shape_weights @ beta[self.slopes :]
         for block in batches(len(records.time), eta.shape[1]):
-            some = records.take(np.arange(len(records.time))[block])
-            theirs = covariates if covariates.own is None else replace(covariates, own=covariates.own[block])
-            part = SurvivalTimes(self.arms, some, self.family, shape, theirs, condensed=False)
-            density = np.empty((len(some.time), eta.shape[1]))
-            for chains in batches(eta.shape[1], 10 * len(some.time)):
+            patients = records.take(np.arange(len(records.time))[block])
+            block_covariates = (
+                covariates if covariates.patients is None else replace(covariates, patients=covariates.patients[block])
+            )
+            part = SurvivalTimes(self.arms, patients, self.family, shape, block_covariates, condensed=False)
+            density = np.empty((len(patients.time), eta.shape[1]))
+            for chains in batches(eta.shape[1], 10 * len(patients.time)):
                 density[part.order, chains] = part._by_row(eta[:, chains], beta[:, chains], shapes[:, chains]).T
-            density[some.is_exact] += self.family.shared(self.family.prepare(some.time[some.is_exact]), shapes).T
+            density[patients.is_exact] += self.family.shared(
+                self.family.prepare(patients.time[patients.is_exact]), shapes
+            ).T
             yield density
 
     def gradient(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats]:
@@ -122,14 +143,16 @@ class SurvivalTimes(Likelihood):
         return in_eta, np.concatenate([in_slopes, self.shape_weights.T @ in_shape])
 
     def _gradients(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats, Floats]:
+        """In `eta`, in the slopes and in the shape."""
         family, shape = self.family, self.shape_weights @ beta[self.slopes :]
-        placed, at_time, at_entry, at_end, total = self._rows(eta, beta, shape)
-        predictor, weights = placed.predictor, self.weights
-        if len(total) > 1:
+        predictors, at_time, at_entry, at_end, total = self._terms(eta, beta, shape)
+        predictor, weights = predictors.predictor, self.weights
+        if len(total) > 1:  # each node counts by its share of the row's likelihood
             weights = total - total.max(0)
             np.exp(weights, out=weights)
             weights *= self.weights / weights.sum(0)
-        in_predictor, in_shape = family.pull_terms(self.at_time, self.events, predictor, shape, at_time, weights)
+        in_predictor, in_shape = family.grad_terms(self.at_time, self.events, predictor, shape, at_time, weights)
+        # Late entry and intervals add further log survival terms: their rows, times, values and weights.
         further: list[tuple[Any, Floats, Floats, Floats]] = []
         if self.at_entry is not None and at_entry is not None:
             further.append((..., self.at_entry, at_entry, -weights))
@@ -137,12 +160,14 @@ class SurvivalTimes(Likelihood):
             last = np.s_[..., self.first_interval :]
             odds = weights[last] * np.exp(at_end - at_time[last]) / _share_ending(at_time[last], at_end)
             further += [(last, self.at_time[last], at_time[last], odds), (last, self.at_end, at_end, -odds)]
-        for rows, prepared, terms, own_weights in further:
-            pulled = family.pull_terms(prepared, 0, predictor[rows], shape, terms, own_weights)
-            in_predictor[rows] += pulled[0]
-            in_shape += pulled[1]
-        in_shape += family.pull_shared(self.at_events, shape, self.event_weights)
-        return *self.design.pull(placed, in_predictor), in_shape
+        for rows, prepared, terms, row_weights in further:
+            more_in_predictor, more_in_shape = family.grad_terms(
+                prepared, 0, predictor[rows], shape, terms, row_weights
+            )
+            in_predictor[rows] += more_in_predictor
+            in_shape += more_in_shape
+        in_shape += family.grad_shared(self.at_events, shape, self.event_weights)
+        return *self.design.grad_transform(predictors, in_predictor), in_shape
 
     def site_at(self, eta: Floats, beta: Floats) -> Site:
         site = super().site_at(eta, beta)
@@ -160,4 +185,5 @@ class SurvivalTimes(Likelihood):
 
 
 def _share_ending(log_survival_at_start: Floats, log_survival_at_end: Floats) -> Floats:
+    """Of those who reach an interval, the share who have the event within it."""
     return np.maximum(-np.expm1(log_survival_at_end - log_survival_at_start), TINY)

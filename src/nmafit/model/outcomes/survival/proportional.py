@@ -16,7 +16,7 @@ class Proportional(SurvivalDistribution):
         """The cumulative baseline hazard, (chains, rows)."""
 
     @abstractmethod
-    def pull_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         """The gradient of the sum of `weights * cumulative` in the shape."""
 
     def terms(self, prepared: Floats, events: int, predictor: Floats, shape: Floats) -> Floats:
@@ -24,31 +24,33 @@ class Proportional(SurvivalDistribution):
         terms[..., :events] += predictor[..., :events]
         return terms
 
-    def pull_terms(
+    def grad_terms(
         self, prepared: Floats, events: int, predictor: Floats, shape: Floats, terms: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:
-        pulled = np.exp(predictor)
-        pulled *= weights
-        in_shape = self.pull_cumulative(prepared, shape, -pulled.sum(0))
-        pulled *= -self.cumulative(prepared, shape)
-        pulled[..., :events] += weights[..., :events]
-        return pulled, in_shape
+        in_predictor = np.exp(predictor)
+        in_predictor *= weights
+        in_shape = self.grad_cumulative(prepared, shape, -in_predictor.sum(0))
+        in_predictor *= -self.cumulative(prepared, shape)
+        in_predictor[..., :events] += weights[..., :events]
+        return in_predictor, in_shape
 
 
 class Exponential(Proportional):
+    """A baseline hazard of 1, and no shape: the predictor is the log hazard."""
+
     def prepare(self, times: Floats) -> Floats:
         return times
 
     def cumulative(self, prepared: Floats, shape: Floats) -> Floats:
         return prepared[None]
 
-    def pull_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         return np.zeros_like(shape)
 
     def shared(self, prepared: Floats, shape: Floats) -> Floats:
         return np.zeros((shape.shape[1], len(prepared)))
 
-    def pull_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         return np.zeros_like(shape)
 
 
@@ -66,13 +68,13 @@ class Weibull(Proportional):
     def cumulative(self, prepared: Floats, shape: Floats) -> Floats:
         return self.unit * np.exp(np.exp(shape.T) * prepared)
 
-    def pull_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         return np.exp(shape) * ((weights * self.cumulative(prepared, shape)) @ prepared)
 
     def shared(self, prepared: Floats, shape: Floats) -> Floats:
         return shape.T + np.expm1(shape.T) * prepared
 
-    def pull_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         return weights.sum() + np.exp(shape) * (prepared @ weights)
 
 
@@ -91,7 +93,7 @@ class Gompertz(Proportional):
         slope = np.where(shape == 0, 1e-100, shape).T
         return self.unit * np.exp(-slope) / slope * np.expm1(slope * prepared)
 
-    def pull_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         growth = shape.T * prepared
         # Where in (0, t) the hazard's mass is centred, as a share of t. The closed form cancels near no growth.
         small = np.abs(growth) < 1e-3
@@ -102,7 +104,7 @@ class Gompertz(Proportional):
     def shared(self, prepared: Floats, shape: Floats) -> Floats:
         return shape.T * (prepared - 1)
 
-    def pull_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         return np.full_like(shape, (prepared - 1) @ weights)
 
     def natural(self, index: int, values: Floats) -> Floats:

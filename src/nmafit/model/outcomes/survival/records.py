@@ -41,27 +41,40 @@ class Records(NamedTuple):
         return self.take(np.isin(self.arm, arms))
 
     @property
+    def has_event(self) -> Bools:
+        return np.isfinite(self.end)
+
+    @property
+    def exit(self) -> Floats:
+        """When each stops being at risk. An event within an interval is put at its middle, as no likelihood does."""
+        return np.where(self.has_event, (self.time + self.end) / 2, self.time)
+
+    @property
     def is_exact(self) -> Bools:
         return self.end == self.time
 
     @property
     def is_interval(self) -> Bools:
-        return np.isfinite(self.end) & ~self.is_exact
+        return self.has_event & ~self.is_exact
 
     @property
     def event_times(self) -> Floats:
-        """With the middle of an interval for an event within it: for knots and units, never for a likelihood."""
-        return ((self.time + self.end) / 2)[np.isfinite(self.end)]
+        return self.exit[self.has_event]
 
     @property
     def last_time(self) -> float:
-        return float(np.where(np.isfinite(self.end), self.end, self.time).max())
+        return float(np.where(self.has_event, self.end, self.time).max())
+
+    def at_risk(self, times: Floats) -> Ints:
+        """How many have entered before each time, and have not left before it."""
+        return np.searchsorted(np.sort(self.entry), times) - np.searchsorted(np.sort(self.exit), times)
 
     def merged(self) -> "Records":
         """Equal rows as one."""
         distinct, index = np.unique(np.array(self[:4]), axis=1, return_inverse=True)
         arm, entry, time, end = distinct
-        return Records(arm.astype(np.intp), entry, time, end, np.bincount(index, self.weight))
+        weight = np.bincount(index.ravel(), self.weight)  # NumPy 2.0.0 gives the index two axes
+        return Records(arm.astype(np.intp), entry, time, end, weight)
 
 
 def condense(records: Records, family: SurvivalDistribution) -> Records:
@@ -75,11 +88,12 @@ def condense(records: Records, family: SurvivalDistribution) -> Records:
     if len(records.time):
         cuts = family.smooth_between(records.time)
         group = (records.arm * (len(cuts) + 1) + np.searchsorted(cuts, records.time)) * 2 + records.is_exact
-        parts += [_at_nodes(records.take(group == one)) for one in np.unique(group)]
+        parts += [_at_nodes(records.take(group == number)) for number in np.unique(group)]
     return Records._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _at_nodes(records: Records) -> Records:
+    """Rows of one arm, all events or all censored, as at most `NODES` weighted rows."""
     if len(records.time) <= NODES:
         return records
     rule, first = GaussRule(records.time, records.weight, NODES), records.take(np.arange(NODES))

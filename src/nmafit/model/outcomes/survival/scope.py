@@ -1,4 +1,4 @@
-"""What a survival model refuses, and what its effects mean."""
+"""What a survival model refuses, and the options that need the data to be understood."""
 
 import math
 
@@ -6,47 +6,49 @@ import numpy as np
 
 from nmafit.data.network import Network
 from nmafit.errors import InputError, listing
-from nmafit.model.builder import ModelBuilder
 from nmafit.model.covariates.adjustment.target import stated_baseline, study_index
-from nmafit.model.outcomes.base import Measure
+from nmafit.model.outcomes.survival.family import require_unambiguous
 from nmafit.model.outcomes.survival.records import Records
-from nmafit.model.outcomes.survival.shapes import ACCELERATED, SPLINE_DEGREES
 from nmafit.model.priors import Prior
-from nmafit.notices import Caveat
 from nmafit.spec import Spec
-from nmafit.spec.survival import Survival
+from nmafit.spec.survival import ShapeBy, Survival
 
-NAMES = {"mspline": "M-spline", "weibull": "Weibull", "gompertz": "Gompertz"}
 IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
-ACCELERATION = Measure("log acceleration factor", "acceleration factor")
-LEVEL = Measure("difference in log scale")
-LEVEL_ONLY = Caveat(
-    "level_only",
-    "hazards not proportional",
-    "the hazard ratio changes over time, so this one number does not describe the effect.",
-)
+MIN_EVENTS_FOR_PARAMETER = 5
+"""In an accelerated family. With fewer, a vast spread and a remote median fit as well as any, and no sampler mixes."""
 
 
 def check_options(network: Network, spec: Spec) -> None:
+    """Refuses options that would be ignored or misread, before any sampling."""
     options = spec.survival
 
     def refuse(names: tuple[str, ...], cause: str) -> None:
-        if given := [f"--{name.replace('_', '-')}" for name in options.given() if name in names]:
-            raise InputError(f"{listing(given)} cannot be used: {cause}.")
+        if given := [name for name in options.given() if name in names]:
+            flags = listing(f"--{name.replace('_', '-')}" for name in given)
+            raise InputError(f"{flags} cannot be used: {cause}.", option=given[0])
 
-    if options.hazard in SPLINE_DEGREES:
+    require_unambiguous(spec.better)
+    if options.is_spline:
         refuse(("prior_shape",), "the shape of a spline or piecewise hazard takes --prior-smoothing")
     else:
-        refuse(("knots", "knot_times", "smoothing", "prior_smoothing"), f"--hazard {options.hazard} has no knots")
+        of_splines = ("knots", "knot_times", "shared_knots", "smoothing", "prior_smoothing", "extrapolate")
+        refuse(of_splines, f"--hazard {options.hazard} has no knots")
+    if not options.is_accelerated:
+        refuse(("min_events",), "only an accelerated family needs it")
+    if options.shape_by != "treatment":
+        refuse(("shared_knots",), "it is for --shape-by treatment")
+    varying_shape = ("shape_by",) if options.shape_by in ("treatment", "arm") else ()
     if options.hazard == "exponential":
-        refuse(("shape_by", "prior_shape"), "an exponential hazard is constant, and has no shape")
+        refuse((*varying_shape, "prior_shape"), "an exponential hazard is constant, and has no shape")
     if options.knot_times:
         refuse(("knots",), "--knot-times already gives the knots")
-    discount_rate(options)
-    baseline_study(network, spec)
     if "contrast" in network.kinds:
         cause = f"the contrasts in {network.where(network.of_kind('contrast'))} need proportional hazards"
-        refuse(("shape_by", "hazard") if options.hazard in ACCELERATED else ("shape_by",), cause)
+        refuse((*varying_shape, "hazard") if options.is_accelerated else varying_shape, cause)
+    discount_rate(options)
+    baseline_study(network, spec)
+    if options.baseline_arm is not None:
+        network.treatment_index(options.baseline_arm)
 
 
 def discount_rate(options: Survival) -> float:
@@ -62,28 +64,34 @@ def discount_rate(options: Survival) -> float:
 
 def baseline_study(network: Network, spec: Spec) -> int | None:
     """The study whose baseline hazard the user chose, for its own population or for a target."""
-    lent, name = stated_baseline(network, spec.population), spec.survival.survival_in
-    if isinstance(lent, Prior):
+    borrowed, name = stated_baseline(network, spec.population), spec.survival.survival_in
+    if isinstance(borrowed, Prior):
         raise InputError(
             "With survival times --target-baseline names a study, whose baseline hazard is borrowed.",
             option="target_baseline",
         )
     if name is not None:
-        study, flag = study_index(network, name, "--survival-in"), "--survival-in"
-    elif lent is None and spec.population.target_study:
-        study, flag = study_index(network, spec.population.target_study, "--target-study"), ""
+        study = study_index(network, name, "--survival-in")
+    elif borrowed is None and spec.population.target_study:
+        study = study_index(network, spec.population.target_study, "--target-study")
     else:
-        return lent
-    if lent not in (None, study):
+        return borrowed
+    if borrowed not in (None, study):
         raise InputError(
             "--survival-in and --target-baseline name different studies: give one of them.", option="survival_in"
         )
-    if flag and network.kinds[study] == "contrast":
-        raise InputError(f"{flag}: {network.studies[study]} gives contrasts only, so has no baseline hazard.")
-    return None if network.kinds[study] == "contrast" else study
+    if network.kinds[study] != "contrast":
+        return study
+    if name is not None:
+        raise InputError(
+            f"--survival-in: {network.studies[study]} gives contrasts only, so has no baseline hazard.",
+            option="survival_in",
+        )
+    return None
 
 
 def check_data(network: Network, records: Records) -> None:
+    """Refuses data that leave a hazard without bounds."""
     if not len(records.event_times):
         raise InputError(
             f"{network.source}: no patient has an event, so there is no hazard to estimate.", source=network.source
@@ -98,22 +106,20 @@ def check_data(network: Network, records: Records) -> None:
         )
 
 
-def describe(builder: ModelBuilder) -> None:
-    options = builder.spec.survival
-    by = {"study": "study", "treatment": "study and treatment", "arm": "arm"}[options.shape_by]
-    shape = "" if options.hazard == "exponential" else f" with a shape by {by}"
-    builder.describe(f"{NAMES.get(options.hazard, options.hazard)} hazard{shape}")
-    if options.shape_by != "study":
-        builder.outcome = builder.outcome._replace(measure=LEVEL)
-        builder.caveats[LEVEL_ONLY] = builder.effects
-        builder.note(
-            "Hazards are not proportional, so no one number is a treatment's effect. The effects shown, and any "
-            "ranks or checks built on them, compare only the level of the curves (lower is longer survival) and "
-            "depend on how the shape is written. Compare treatments by their curves and restricted mean survival."
-        )
-    elif options.hazard in ACCELERATED:
-        builder.outcome = builder.outcome._replace(measure=ACCELERATION)
-        builder.note(
-            "An acceleration factor is how much faster time runs to the event: below 1 means longer survival. "
-            "Its reciprocal is the ratio of survival times."
+def check_shapes_are_informed(network: Network, options: Survival, shape_by: ShapeBy) -> None:
+    """Refuses an accelerated family where a study, or an arm with its own shape, has too few events."""
+    if not options.is_accelerated:
+        return
+    parameters = 2 if options.hazard == "generalised-gamma" else 1
+    needed = MIN_EVENTS_FOR_PARAMETER * parameters if options.min_events is None else options.min_events
+    events = np.where(network.has_patients, network.column("events"), 0)
+    if shape_by != "arm":
+        events = network.by_study(events)
+    if (sparse := network.has_patients & (events < needed)).any():
+        raise network.error(
+            sparse,
+            f"fewer than {needed} events are too few to estimate the shape of --hazard {options.hazard}. Use the "
+            "default hazard, or weibull or exponential; or leave these out with --exclude. --min-events 0 tries all "
+            "the same, which may take many minutes and not converge.",
+            option="hazard",
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.arrays import Floats, Ints
+from nmafit.data.network import Network
 from nmafit.errors import InputError
 from nmafit.model.builder import Linear, ModelBuilder, Quantity
 from nmafit.model.outcomes.survival.distribution import SurvivalDistribution
@@ -13,13 +14,17 @@ from nmafit.model.outcomes.survival.proportional import Exponential, Gompertz, W
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.model.outcomes.survival.splines import Spline, quantile_knots
 from nmafit.model.priors import halfnormal, normal
+from nmafit.spec.survival import ShapeBy, Survival
 
-SPLINE_DEGREES = {"mspline": 3, "piecewise-exponential": 0}
-ACCELERATED = ("log-normal", "log-logistic", "gamma", "generalised-gamma")
-KNOTS = 7
+DEFAULT_KNOTS = 7
 MAX_KNOTS = 30
 MAX_SEPARATE = 10
 """Smoothing SDs, by default. More hazards than this can estimate one between them, and in a fraction of the time."""
+RATIO_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+"""Of the network's event times: where a log hazard ratio may bend. It is level before the first and after the last,
+so the few patients at the end of follow-up have no ratio of their own."""
+HALF_VARIANCE = np.sqrt(0.5)
+"""Every treatment, the reference too, has half the variance of a contrast, so that all contrasts are alike."""
 
 
 class Stratum(NamedTuple):
@@ -29,20 +34,24 @@ class Stratum(NamedTuple):
     arms: Ints
     family: SurvivalDistribution
     shape: Linear
+    by_treatment: dict[int, Linear]
+    """What each treatment adds to `shape`; empty unless treatments change it."""
+
+    def shape_under(self, treatment: int) -> Linear:
+        return self.shape.plus(self.by_treatment[treatment]) if self.by_treatment else self.shape
 
 
 class Shapes(NamedTuple):
     strata: list[Stratum]
-    by_treatment: dict[int, Linear]
-    """What each treatment adds to a stratum's shape, if treatments do."""
 
-    def of(self, stratum: Stratum, treatment: int) -> Linear:
-        return stratum.shape.plus(self.by_treatment[treatment]) if self.by_treatment else stratum.shape
+    def stratum_of(self, arm: int) -> Stratum:
+        return next(stratum for stratum in self.strata if arm in stratum.arms)
 
 
-def add_shapes(builder: ModelBuilder, records: Records) -> Shapes:
-    is_spline = builder.spec.survival.hazard in SPLINE_DEGREES
-    return _add_splines(builder, records) if is_spline else _add_parametric(builder, records)
+def add_shapes(builder: ModelBuilder, records: Records, shape_by: ShapeBy) -> Shapes:
+    """Adds the parameters of every stratum's shape, and of what treatments add to it."""
+    add_strata = _add_splines if builder.spec.survival.is_spline else _add_parametric
+    return Shapes(add_strata(builder, records, shape_by))
 
 
 def typical_time(records: Records) -> float:
@@ -50,10 +59,10 @@ def typical_time(records: Records) -> float:
     return float(np.exp(np.log(records.event_times).mean()))
 
 
-def _strata(builder: ModelBuilder) -> list[tuple[str, Ints]]:
-    network = builder.network
+def _named_arms(network: Network, shape_by: ShapeBy) -> list[tuple[str, Ints]]:
+    """Each stratum's name and arms."""
     studies = [study for study, kind in enumerate(network.kinds) if kind == "survival"]
-    if builder.spec.survival.shape_by != "arm":
+    if shape_by != "arm":
         return [(network.studies[study], network.arms_of(study)) for study in studies]
     return [
         (f"{network.studies[study]}: {network.treatments[network.treatment[arm]]}", np.array([arm]))
@@ -62,12 +71,7 @@ def _strata(builder: ModelBuilder) -> list[tuple[str, Ints]]:
     ]
 
 
-def _treatments(builder: ModelBuilder) -> list[int]:
-    """Those with a shape of their own."""
-    return np.unique(builder.network.treatment).tolist() if builder.spec.survival.shape_by == "treatment" else []
-
-
-def _add_splines(builder: ModelBuilder, records: Records) -> Shapes:
+def _add_splines(builder: ModelBuilder, records: Records, shape_by: ShapeBy) -> list[Stratum]:
     options, network = builder.spec.survival, builder.network
     if options.knot_times and (max(options.knot_times) >= records.last_time or len(options.knot_times) > MAX_KNOTS):
         raise InputError(
@@ -76,77 +80,116 @@ def _add_splines(builder: ModelBuilder, records: Records) -> Shapes:
             option="knot_times",
             source=network.source,
         )
-
-    def spline_for(own: Records) -> Spline:
-        knots, end = np.unique(options.knot_times), own.last_time
-        knots = knots[knots < end] if len(knots) else quantile_knots(own.event_times, end, options.knots or KNOTS)
-        if not len(knots):
-            knots = np.array([end / 2])
-        return Spline(knots, end, SPLINE_DEGREES[options.hazard], normalised=options.shape_by == "arm")
-
-    def add_walk(name: str, spline: Spline, own: Records, scale: int) -> Linear:
-        # Centring on the events keeps the predictor at the level that the data know best, and apart from the shape.
-        walk, times = spline.walk(), own.event_times if len(own.event_times) else own.time
-        columns = builder.add_exchangeable([f"step[{name}, {step + 1}]" for step in range(walk.shape[1])], None, scale)
-        return Linear(columns, walk - spline.prepare(times)[0].mean(1) @ walk)
-
     label = "SD of the log hazard's random walk"
     prior = builder.prior("prior_smoothing", label, halfnormal(1), for_sd=True).prior.for_sd()
-    common, strata, by_treatment = spline_for(records), [], {}
-    named_arms, shared = _strata(builder), None
+    named_arms, shared_sd = _named_arms(network, shape_by), None
     if options.smoothing == "shared" or (not options.smoothing and len(named_arms) > MAX_SEPARATE):
-        shared = builder.add_hyperparameter("smoothing", "shared", prior)
-        builder.describe("one smoothing SD")
+        shared_sd = builder.add_hyperparameter("smoothing", "shared", prior)
+        builder.describe("one smoothing SD", "The baseline hazards' random walks shared one SD.")
+    strata, splines = [], []
     for name, arms in named_arms:
         study = records.of_arms(network.arms_of(network.study[arms[0]]))
-        spline = common if options.shape_by == "treatment" else spline_for(study)
-        scale = builder.add_hyperparameter("smoothing", name, prior) if shared is None else shared
-        strata.append(Stratum(name, arms, spline, add_walk(name, spline, study, scale)))
-    if treatments := _treatments(builder):
-        scale = builder.add_hyperparameter("nonproportionality", "sd", prior)
-        for treatment in treatments:
-            # Half the variance on every treatment makes each contrast alike, whatever the reference.
-            columns, weights = add_walk(network.treatments[treatment], common, records, scale)
-            by_treatment[treatment] = Linear(columns, np.sqrt(0.5) * weights)
-    return Shapes(strata, by_treatment)
+        spline = _spline_for(records if options.shared_knots else study, options)
+        sd = builder.add_hyperparameter("smoothing", name, prior) if shared_sd is None else shared_sd
+        walk = _centred_walk(spline, study)
+        strata.append(Stratum(name, arms, spline, Linear(_add_steps(builder, name, walk, sd), walk), {}))
+        splines.append(spline)
+    if shape_by == "treatment":
+        sd = builder.add_hyperparameter("nonproportionality", "sd", prior)
+        walk_for = _centred_walk if options.shared_knots else _ratio_walk
+        walks = [HALF_VARIANCE * walk_for(spline, records) for spline in splines]
+        for treatment in np.unique(network.treatment).tolist():
+            columns = _add_steps(builder, network.treatments[treatment], walks[0], sd)
+            for stratum, walk in zip(strata, walks, strict=True):
+                stratum.by_treatment[treatment] = Linear(columns, walk)
+    return strata
 
 
-def _parametric_family(name: str, unit: float) -> SurvivalDistribution:
-    if name in ACCELERATED:
-        from nmafit.model.outcomes.survival.accelerated import Gamma, GeneralisedGamma, LogLogistic, LogNormal
+def _spline_for(records: Records, options: Survival) -> Spline:
+    """Over these patients' follow-up, with the user's knots or else at quantiles of their events."""
+    end = records.last_time
+    if options.knot_times:
+        knots = np.unique([time for time in options.knot_times if time < end])
+    else:
+        knots = quantile_knots(records.event_times, end, options.knots or DEFAULT_KNOTS)
+    if not len(knots):
+        knots = np.array([end / 2])
+    return Spline(knots, end, degree=3 if options.hazard == "mspline" else 0, normalised=options.shape_by == "arm")
 
-        return dict(zip(ACCELERATED, (LogNormal(), LogLogistic(), Gamma(), GeneralisedGamma()), strict=True))[name]
-    return {"exponential": Exponential(), "weibull": Weibull(unit), "gompertz": Gompertz(unit)}[name]
+
+def _add_steps(builder: ModelBuilder, name: str, walk: Floats, sd: int) -> Ints:
+    """An element of `theta` for each column of `walk`, with this hyperparameter as their SD."""
+    return builder.add_exchangeable([f"step[{name}, {step + 1}]" for step in range(walk.shape[1])], None, sd)
 
 
-def _add_parametric(builder: ModelBuilder, records: Records) -> Shapes:
+def _centred_walk(spline: Spline, records: Records) -> Floats:
+    """(coefficients, steps). Centred on the events, it leaves the predictor the level that the data know best."""
+    walk = spline.walk()
+    times = records.event_times if len(records.event_times) else records.time
+    return walk - spline.prepare(times)[0].mean(1) @ walk
+
+
+def _ratio_walk(spline: Spline, records: Records) -> Floats:
+    """(coefficients, steps): the network's one curve for a log hazard ratio, read at each coefficient's own time.
+
+    The curve is linear between `RATIO_QUANTILES`, and averages zero over the events. The steps' variances sum to 1.
+    """
+    knots = np.unique(np.quantile(records.event_times, RATIO_QUANTILES))
+    if len(knots) == 1:  # nearly all events are tied
+        knots = np.array([knots[0] / 2, knots[0]])
+
+    def steps_taken(times: Floats) -> Floats:
+        return np.clip((times[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
+
+    return (steps_taken(spline.centres) - steps_taken(records.event_times).mean(0)) / np.sqrt(len(knots) - 1)
+
+
+def _parametric_family(options: Survival, unit: float) -> SurvivalDistribution:
+    if not options.is_accelerated:
+        return {"exponential": Exponential(), "weibull": Weibull(unit), "gompertz": Gompertz(unit)}[options.hazard]
+    from nmafit.model.outcomes.survival.accelerated import ACCELERATED_FAMILIES  # it needs SciPy
+
+    return ACCELERATED_FAMILIES[options.hazard]
+
+
+def _add_parametric(builder: ModelBuilder, records: Records, shape_by: ShapeBy) -> list[Stratum]:
     network, unit = builder.network, typical_time(records)
-    family = _parametric_family(builder.spec.survival.hazard, unit)
-    labels = [f"log {one.name}" if one.is_log else one.name for one in family.parameters]
-    suffix = f" times {unit:.4g}" if builder.spec.survival.hazard == "gompertz" else ""
+    family = _parametric_family(builder.spec.survival, unit)
+    labels = [f"log {parameter.name}" if parameter.is_log else parameter.name for parameter in family.parameters]
+    suffix = f" times {unit:.4g}" if isinstance(family, Gompertz) else ""
     priors = [
-        builder.prior("prior_shape", label + suffix, normal(0, one.prior_sd)).prior.values
-        for label, one in zip(labels, family.parameters, strict=True)
+        builder.prior("prior_shape", label + suffix, normal(0, parameter.prior_sd)).prior.values
+        for label, parameter in zip(labels, family.parameters, strict=True)
     ]
     mean, sd = np.reshape(priors, (-1, 2)).T
 
     def add_shape(name: str, mean: Floats | float, sd: Floats) -> Linear:
         columns = builder.add_columns([f"{label}[{name}]" for label in labels], None, mean, sd**-2)
-        builder.informed.append(shape := Linear(columns, np.eye(len(columns))))
+        shape = Linear(columns, np.eye(len(columns)))
+        builder.informed.append(shape)
         return shape
 
-    strata = [Stratum(name, arms, family, add_shape(name, mean, sd)) for name, arms in _strata(builder)]
-    by_treatment = {one: add_shape(network.treatments[one], 0.0, np.sqrt(0.5) * sd) for one in _treatments(builder)}
-    shapes = Shapes(strata, by_treatment)
+    baselines = [(name, arms, add_shape(name, mean, sd)) for name, arms in _named_arms(network, shape_by)]
+    by_treatment = {}
+    if shape_by == "treatment":
+        for treatment in np.unique(network.treatment).tolist():
+            by_treatment[treatment] = add_shape(network.treatments[treatment], 0.0, HALF_VARIANCE * sd)
+    strata = [Stratum(name, arms, family, shape, by_treatment) for name, arms, shape in baselines]
     for stratum in strata:
-        for arm in stratum.arms if by_treatment else stratum.arms[:1]:
-            treatment = network.treatment[arm]
-            name = f"{stratum.name}: {network.treatments[treatment]}" if by_treatment else stratum.name
-            for index, parameter in enumerate(family.parameters):
-                source = partial(_natural, family, shapes.of(stratum, treatment), index)
-                builder.quantities.append(Quantity("shape", f"{name}, {parameter.name}", source))
-    return shapes
+        _report_shapes(builder, stratum)
+    return strata
 
 
-def _natural(family: SurvivalDistribution, shape: Linear, index: int, theta: Floats, phi: Floats) -> Floats:
+def _report_shapes(builder: ModelBuilder, stratum: Stratum) -> None:
+    """Once for the stratum or, where treatments change the shape, for each of its arms."""
+    network = builder.network
+    for arm in stratum.arms if stratum.by_treatment else stratum.arms[:1]:
+        treatment = network.treatment[arm]
+        name = f"{stratum.name}: {network.treatments[treatment]}" if stratum.by_treatment else stratum.name
+        for index, parameter in enumerate(stratum.family.parameters):
+            source = partial(_natural_draws, stratum.family, stratum.shape_under(treatment), index)
+            builder.quantities.append(Quantity("shape", f"{name}, {parameter.name}", source))
+
+
+def _natural_draws(family: SurvivalDistribution, shape: Linear, index: int, theta: Floats, phi: Floats) -> Floats:
     return family.natural(index, theta[..., shape.columns] @ shape.weights[index])

@@ -4,9 +4,13 @@ import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.model.outcomes.survival.proportional import Proportional
+from nmafit.model.outcomes.survival.records import Records
 
 UNEVEN = 20
 """The ratio of the longest step to the shortest up to which time alone sets their variances."""
+TAIL_SHARE = 0.2
+MIN_TAIL_EVENTS = 30
+"""The hazard that is carried forward then has a standard error of at most 18%."""
 
 
 class Spline(Proportional):
@@ -23,9 +27,10 @@ class Spline(Proportional):
         supports = np.lib.stride_tricks.sliding_window_view(knots, degree + 2)
         self.areas = (supports[:, -1] - supports[:, 0]) / ((degree + 1) * end)
         self.centres = (supports[:, 1:-1] if degree else supports).mean(1)
+        """(size,): the time for which each coefficient stands (Greville's abscissae)."""
 
     def walk(self) -> Floats:
-        """The matrix that turns steps of equal SD into a shape that starts from zero.
+        """The matrix (size, size - 1) that turns steps of equal SD into a shape that starts from zero.
 
         A step's variance is the share of time that it crosses, so the whole walk has that same SD, whatever the
         knots and the unit of time. But knots crowd where the hazard changes by orders of magnitude, and steps of next
@@ -41,12 +46,13 @@ class Spline(Proportional):
         raw = np.exp(shape)
         return raw / (self.areas @ raw) if self.normalised else raw
 
-    def _pull_coefficients(self, coefficients: Floats, gradient: Floats) -> Floats:
-        pulled = coefficients * gradient
-        return pulled - self.areas[:, None] * coefficients * pulled.sum(0) if self.normalised else pulled
+    def _grad_coefficients(self, coefficients: Floats, gradient: Floats) -> Floats:
+        """From a gradient in the coefficients to one in the shape; all are (size, chains)."""
+        in_shape = coefficients * gradient
+        return in_shape - self.areas[:, None] * coefficients * in_shape.sum(0) if self.normalised else in_shape
 
     def prepare(self, times: Floats) -> Floats:
-        """The basis, and its integral."""
+        """(2, size, times): the basis, and its integral."""
         inside = np.minimum(times, self.end)
         *_, basis, higher = self._bases(inside)
         # A B-spline's integral is its area times the sum of the later B-splines of one degree more.
@@ -69,15 +75,15 @@ class Spline(Proportional):
     def cumulative(self, prepared: Floats, shape: Floats) -> Floats:
         return self.coefficients(shape).T @ prepared[1]
 
-    def pull_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
-        return self._pull_coefficients(self.coefficients(shape), prepared[1] @ weights.T)
+    def grad_cumulative(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+        return self._grad_coefficients(self.coefficients(shape), prepared[1] @ weights.T)
 
     def shared(self, prepared: Floats, shape: Floats) -> Floats:
         return np.log(self.coefficients(shape).T @ prepared[0])
 
-    def pull_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
+    def grad_shared(self, prepared: Floats, shape: Floats, weights: Floats) -> Floats:
         coefficients = self.coefficients(shape)
-        return self._pull_coefficients(coefficients, prepared[0] @ (weights / (coefficients.T @ prepared[0])).T)
+        return self._grad_coefficients(coefficients, prepared[0] @ (weights / (coefficients.T @ prepared[0])).T)
 
     def more_curvature(self, gradient: Floats) -> Floats:
         """The likelihood is concave in the coefficients; taking logs subtracts the gradient from its curvature."""
@@ -85,6 +91,37 @@ class Spline(Proportional):
 
     def smooth_between(self, times: Floats) -> Floats:
         return self.internal if len(self.internal) > 3 else np.union1d(self.internal, super().smooth_between(times))
+
+
+class ExtendedSpline(Spline):
+    """For prediction: past the end of `patients`' follow-up, the hazard is its own recent average.
+
+    A spline's last level rests on the few who are left, and can be anything. The average is over the time at risk in
+    which the patients' last events fell, so it is as well known as those events make it.
+    """
+
+    def __init__(self, spline: Spline, patients: Records) -> None:
+        super().__init__(spline.internal, spline.end, spline.degree, spline.normalised)
+        self.held_from = patients.last_time
+        entry = np.maximum(patients.entry, start_of_tail(patients.event_times))
+        exit = np.maximum(patients.exit, entry)
+        exposure = (spline.prepare(exit)[1] - spline.prepare(entry)[1]).sum(1)
+        self.tail_basis = exposure / exposure.sum()
+        """(size,): the basis, averaged over that time at risk."""
+
+    def prepare(self, times: Floats) -> Floats:
+        basis, integral = super().prepare(np.minimum(times, self.held_from))
+        beyond, tail = np.maximum(times - self.held_from, 0), self.tail_basis[:, None]
+        return np.array([np.where(beyond > 0, tail, basis), integral + beyond * tail])
+
+
+def start_of_tail(event_times: Floats) -> float:
+    """The time after which there are `TAIL_SHARE` of the events, and at least `MIN_TAIL_EVENTS`; or else zero."""
+    count = max(round(TAIL_SHARE * len(event_times)), MIN_TAIL_EVENTS)
+    if count >= len(event_times):
+        return 0.0
+    earlier = event_times[event_times < np.sort(event_times)[-count]]
+    return float(earlier.max(initial=0))
 
 
 def quantile_knots(event_times: Floats, end: float, count: int) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from nmafit.arrays import Floats, batches
 from nmafit.model.outcomes.survival.distribution import SurvivalDistribution
 
-LEGENDRE = np.polynomial.legendre.leggauss(4)
+LEGENDRE_NODES, LEGENDRE_WEIGHTS = np.polynomial.legendre.leggauss(4)
 DOUBLINGS = np.arange(-12.0, 13.0)
 """About the typical time: where a median is sought. One that lies beyond is not reached."""
 
@@ -27,12 +27,14 @@ class Curve:
     """Rising times above zero, among which the events fall."""
 
     def _log_mean(self, times: Floats, of_density: bool) -> Floats:
+        """(draws, times): the log of the population's mean density, or of its mean survival."""
+        events = len(times) if of_density else 0
         prepared, parts = self.family.prepare(times), []
         for part in batches(self.shape.shape[1], len(times) * len(self.shares), 50_000):
             shape, predictor = self.shape[:, part], self.predictor[:, part, None]
             predictor = np.broadcast_to(predictor, (*predictor.shape[:2], len(times)))
             with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-                terms = self.family.terms(prepared, len(times) * of_density, predictor, shape)
+                terms = self.family.terms(prepared, events, predictor, shape)
                 mean = np.maximum(terms.max(0), -1e300)
                 if len(terms) > 1:
                     mean += np.log((np.exp(terms - mean) * self.shares[:, part, None]).sum(0))
@@ -51,7 +53,10 @@ class Curve:
             return np.where(known, np.exp(self._log_mean(times, True) - log_survival), np.nan)
 
     def median(self) -> Floats:
-        """NaN where survival never falls to a half. Between close times, a curve is as good as a Weibull's."""
+        """(draws,); NaN where survival never falls to a half.
+
+        A coarse and then a fine grid bracket it. Between close times, a curve is as good as a Weibull's.
+        """
         times = np.median(self.landmarks) * 2**DOUBLINGS
         survival = self.survival(times)
         crossing = np.clip((survival > 0.5).sum(1), 1, len(times) - 1)
@@ -67,9 +72,12 @@ class Curve:
         return np.where(reached, times[crossing - 1] * (times[1] / times[0]) ** share, np.nan)
 
     def restricted_mean(self, horizon: float, rate: float = 0.0) -> Floats:
-        """The integral of survival up to the horizon, discounted continuously at this rate."""
+        """(draws,): the integral of survival up to the horizon, discounted continuously at this rate.
+
+        By Gauss-Legendre rules, on pieces that shorten towards zero, where a hazard may be infinite.
+        """
         halvings = np.arange(0, 3 + np.log2(max(horizon / self.landmarks[0], 1)), 0.5)
         cuts = np.unique(np.concatenate([[0], horizon / 2**halvings, self.landmarks[self.landmarks < horizon]]))
         halves = np.diff(cuts)[:, None] / 2
-        times = (cuts[:-1, None] + halves * (1 + LEGENDRE[0])).ravel()
-        return self.survival(times) @ ((halves * LEGENDRE[1]).ravel() * np.exp(-rate * times))
+        times = (cuts[:-1, None] + halves * (1 + LEGENDRE_NODES)).ravel()
+        return self.survival(times) @ ((halves * LEGENDRE_WEIGHTS).ravel() * np.exp(-rate * times))

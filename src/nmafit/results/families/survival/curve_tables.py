@@ -1,80 +1,122 @@
-"""Survival and hazard over time, with the Kaplan-Meier estimates that they are judged against."""
+"""Survival and hazard over time, with the Kaplan-Meier estimates that they are judged against.
+
+Every table is on a grid of round times, so that none gives away when a patient's event happened.
+"""
 
 import numpy as np
-from msgspec.structs import replace
 
 from nmafit.arrays import Floats
-from nmafit.fitting.fitted import Fitted
-from nmafit.results.columns import make_table
-from nmafit.results.families.survival.kaplan_meier import kaplan_meier
-from nmafit.results.families.survival.notes import extrapolation_note, population_notes
-from nmafit.results.families.survival.predictions import Prediction, Predictor
-from nmafit.results.families.survival.summaries import comparator, labelled, summary_tables
-from nmafit.results.untyped import Summary, posterior_cells, summary_cells
+from nmafit.results.columns import make_table, posterior_columns
+from nmafit.results.estimate import Estimate, summarise
+from nmafit.results.families.survival.kaplan_meier import kaplan_meier_at
+from nmafit.results.families.survival.notes import extrapolation_note, population_notes, unit_name
+from nmafit.results.families.survival.predictions import Population, Predictor
+from nmafit.results.families.survival.summaries import Row, comparator, labelled
 from nmafit.table import Table
 
-STEPS = 60
+MAX_STEPS = 100
+"""Within the follow-up."""
+STEPS_BEYOND = 50
+SCALE = "survival is the posterior mean, so that its area is the mean survival; hazards are posterior medians"
 
 
-def curve_tables(fit: Fitted, times: tuple[float, ...] = ()) -> dict[str, Table]:
-    """By default, curves run in even steps to the horizon, if one is given, or to the end of each study."""
-    predictor = Predictor(fit)
-    by_population = [predictor.predictions(one) for one in predictor.populations]
+def curve_tables(predictor: Predictor, times: Floats) -> dict[str, Table]:
+    """Without `times`, curves run to the horizon if one is given, and otherwise to the end of each study."""
     curves, ratios = [], []
-    for population, predictions in zip(predictor.populations, by_population, strict=True):
-        end = fit.spec.survival.horizon or predictor.follow_up(population.study)
-        grid = np.unique(times) if times else np.linspace(0, end, STEPS + 1)
-        hazards = {one.treatment: one.curve.hazard(grid) for one in predictions if one.curve}
-        against = comparator(fit, predictions)
-        for one in predictions:
-            if not (one.curve and against):
-                continue
-            cells = _over_time(grid, survival=one.curve.survival(grid), hazard=hazards[one.treatment])
-            curves += _marked(one, cells, one.followed_to)
-            if one is not against:
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    cells = _over_time(grid, ratio=hazards[one.treatment] / hazards[against.treatment])
-                cells = [{"against": against.treatment} | cell for cell in cells if cell["time"]]
-                ratios += _marked(one, cells, min(one.followed_to, against.followed_to))
-    notes = population_notes(predictor) + [extrapolation_note(fit)] * any(row["extrapolated"] for row in curves)
-    over_time = {
-        "curves": make_table("Survival and hazard", curves, "posterior medians", notes),
-        "hazard_ratios": make_table("Ratio of hazards over time, among those who survive", ratios, "posterior medians"),
-        **_arm_tables(predictor),
-    }
-    if unit := fit.spec.survival.time_unit:
-        for key, table in over_time.items():
-            over_time[key] = replace(table, labels={**table.labels, "time": f"Time ({unit})"})
-    return summary_tables(predictor, by_population) | over_time
-
-
-def _arm_tables(predictor: Predictor) -> dict[str, Table]:
-    network, fitted, observed = predictor.network, [], []
-    for arm in predictor.strata:
-        if predictor.chosen not in (None, network.study[arm]):
-            continue
-        label = {"study": network.studies[network.study[arm]], "treatment": network.treatments[network.treatment[arm]]}
-        grid = np.linspace(0, predictor.last_times[arm], STEPS + 1)
-        fitted += [label | cell for cell in _over_time(grid, survival=predictor.fitted(arm).survival(grid))]
-        steps = kaplan_meier(predictor.records.of_arms(np.array([arm])))
-        observed += [label | dict(zip(steps._fields, row, strict=True)) for row in np.transpose(steps).tolist()]
-    turnbull = ["With left or interval censoring this is Turnbull's estimate, which has no confidence interval."]
-    notes = turnbull * bool(predictor.records.is_interval.any())
+    for population in predictor.populations:
+        grid = np.unique(times) if len(times) else _default_grid(predictor, population)
+        population_curves, population_ratios = _population_rows(predictor, population, grid)
+        curves += population_curves
+        ratios += population_ratios
+    notes = population_notes(predictor)
+    if any(row["extrapolated"] for row in curves):
+        notes.append(extrapolation_note(predictor.options))
+    if predictor.options.discount:
+        notes.append("The curves are not discounted.")
+    fitted, observed = _arm_rows(predictor)
+    turnbull = []
+    if predictor.records.is_interval.any():
+        turnbull.append(
+            "With left or interval censoring this is Turnbull's estimate, which has no confidence interval."
+        )
+    unit = predictor.options.time_unit
+    labels = {"time": f"Time ({unit})" if unit else "Time"}
+    hazard_labels = labels | {"hazard": f"Hazard (per {unit_name(predictor.options).removesuffix('s')})"}
+    ratio_title = "Ratio of hazards over time, among those who survive"
     return {
-        "fitted": make_table("Fitted survival of each arm", fitted, "posterior medians"),
-        "kaplan_meier": make_table("Kaplan-Meier estimates", observed, "95% confidence intervals", notes),
+        "curves": make_table("Survival and hazard", curves, SCALE, notes, hazard_labels),
+        "hazard_ratios": make_table(ratio_title, ratios, "posterior medians", labels=labels),
+        "fitted": make_table("Fitted survival of each arm", fitted, "posterior means", labels=labels),
+        "kaplan_meier": make_table("Kaplan-Meier estimates", observed, "95% confidence intervals", turnbull, labels),
     }
 
 
-def _over_time(times: Floats, **draws: Floats) -> list[Summary]:
-    cells: list[Summary] = [{"time": time} for time in times.tolist()]
-    for name, values in draws.items():
-        with np.errstate(invalid="ignore", over="ignore"):
-            summaries = summary_cells(np.where(np.isfinite(values), values, np.nan).T)
-        for cell, summary in zip(cells, summaries, strict=True):
-            cell |= posterior_cells(name, summary) | {name: summary["median"]}
-    return cells
+def round_grid(end: float) -> Floats:
+    """From zero to no later than `end`, in at most `MAX_STEPS` steps of 1, 2 or 5 times a power of ten."""
+    exponent = int(np.floor(np.log10(end / MAX_STEPS)))
+    multiple = next(multiple for multiple in (1, 2, 5, 10) if multiple * 10.0**exponent * MAX_STEPS >= end)
+    count = int(end / (multiple * 10.0**exponent) + 1e-9)
+    return np.array([float(f"{step * multiple}e{exponent}") for step in range(count + 1)])
 
 
-def _marked(prediction: Prediction, cells: list[Summary], followed_to: float) -> list[Summary]:
-    return [labelled(prediction, cell | {"extrapolated": cell["time"] > followed_to}) for cell in cells]
+def _default_grid(predictor: Predictor, population: Population) -> Floats:
+    """Close within the follow-up, where curves bend most, so that straight lines between the times keep the area."""
+    follow_up, horizon = predictor.hazards.follow_up(population.study), predictor.horizon
+    grid = round_grid(min(follow_up, predictor.options.horizon or follow_up))
+    if horizon > follow_up:
+        beyond = np.array([float(f"{time:.3g}") for time in np.geomspace(grid[-1], horizon, STEPS_BEYOND)])
+        grid = np.union1d(grid, beyond[beyond < horizon])
+    return np.union1d(grid, [horizon])
+
+
+def _population_rows(predictor: Predictor, population: Population, grid: Floats) -> tuple[list[Row], list[Row]]:
+    """The rows of `curves` and of `hazard_ratios`."""
+    predictions = predictor.predictions(population)
+    against = comparator(predictor.fit, predictions)
+    if not (against and against.curve):
+        return [], []
+    against_hazard, curves, ratios = against.curve.hazard(grid), [], []
+    for prediction in predictions:
+        if not prediction.curve:
+            continue
+        survival, hazard = prediction.curve.survival(grid), prediction.curve.hazard(grid)
+        for time, surviving, rate in zip(grid.tolist(), _by_time(survival), _by_time(hazard), strict=True):
+            cells = {"time": time, **_survival_cells(surviving), **posterior_columns("hazard", rate, "median")}
+            curves.append(labelled(prediction, cells | {"extrapolated": time > prediction.followed_to}))
+        if prediction is against:
+            continue
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            estimates = _by_time(hazard / against_hazard)
+        followed_to = min(prediction.followed_to, against.followed_to)
+        for time, ratio in zip(grid.tolist(), estimates, strict=True):
+            if time > 0:
+                cells = {"against": against.treatment, "time": time, **posterior_columns("ratio", ratio, "median")}
+                ratios.append(labelled(prediction, cells | {"extrapolated": time > followed_to}))
+    return curves, ratios
+
+
+def _arm_rows(predictor: Predictor) -> tuple[list[Row], list[Row]]:
+    """The rows of `fitted` and of `kaplan_meier`, to the end of each arm's follow-up."""
+    network, hazards, fitted, observed = predictor.network, predictor.hazards, [], []
+    for arm in np.unique(predictor.records.arm):
+        study = network.study[arm]
+        if predictor.chosen_study not in (None, study):
+            continue
+        names = {"study": network.studies[study], "treatment": network.treatments[network.treatment[arm]]}
+        grid = round_grid(hazards.follow_up(study))
+        grid = grid[grid <= hazards.last_times[arm]]
+        for time, surviving in zip(grid.tolist(), _by_time(predictor.fitted(arm).survival(grid)), strict=True):
+            fitted.append({**names, "time": time, **_survival_cells(surviving)})
+        steps = kaplan_meier_at(predictor.records.of_arms(np.array([arm])), grid)
+        observed += [names | dict(zip(steps._fields, row, strict=True)) for row in np.transpose(steps).tolist()]
+    return fitted, observed
+
+
+def _by_time(draws: Floats) -> list[Estimate]:
+    """From (draws, times)."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return summarise(np.where(np.isfinite(draws), draws, np.nan).T)
+
+
+def _survival_cells(estimate: Estimate) -> Row:
+    return posterior_columns("survival", estimate) | {"survival_median": estimate.median}

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Floats
+from nmafit.arrays import Floats, Ints
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.results.columns import Z95
 
 MAX_ROUNDS = 5000
+"""Of Turnbull's iteration. Without intervals the second changes nothing, and ends it."""
 
 
 class Steps(NamedTuple):
-    """Survival from each time on. The first time is zero, and the last is the end of follow-up."""
+    """Survival at each time, those at risk just before it, and the events since the time before."""
 
     time: Floats
     survival: Floats
@@ -26,12 +27,13 @@ def kaplan_meier(records: Records) -> Steps:
     """The product-limit estimate, with a 95% interval on the log-log scale by Greenwood's formula.
 
     Events within intervals are shared among the times that they could have had, until the estimate reproduces itself
-    (Turnbull 1976). Greenwood's formula then fails, so there is no interval.
+    (Turnbull 1976). Greenwood's formula then fails, so there is no interval. The times are zero, those of events, and the
+    end of follow-up.
     """
-    ended = np.isfinite(records.end)
+    ended = records.has_event
     time = np.unique(np.concatenate([[0.0, records.last_time], records.end[ended]]))
 
-    def tally(places: np.ndarray, weights: Floats | None = None) -> Floats:
+    def tally(places: Ints, weights: Floats | None = None) -> Floats:
         """For each time, the total whose place is no later."""
         return np.bincount(places, weights, len(time) + 1).cumsum()[:-1]
 
@@ -52,7 +54,18 @@ def kaplan_meier(records: Records) -> Steps:
     survival = np.cumprod(1 - hazard)
     with np.errstate(all="ignore"):
         spread = Z95 * np.sqrt(np.cumsum(np.nan_to_num(hazard / (at_risk - events)))) / -np.log(survival)
-        spread = np.where(len(first) or survival == 0, np.nan, spread)
+        spread[survival == 0] = np.nan
+        if records.is_interval.any():
+            spread[:] = np.nan
         lower, upper = (np.where(np.isnan(spread), np.nan, survival ** np.exp(side * spread)) for side in (1, -1))
     at_risk[0] = np.count_nonzero(records.entry == 0)
     return Steps(time, survival, lower, upper, at_risk, events)
+
+
+def kaplan_meier_at(records: Records, grid: Floats) -> Steps:
+    """The same at these times, which rise from zero. For `at_risk`, an event within an interval is at its middle."""
+    steps = kaplan_meier(records)
+    latest = np.searchsorted(steps.time, grid, "right") - 1
+    at_risk = np.where(grid > 0, records.at_risk(grid), steps.at_risk[0])
+    events = np.diff(steps.events.cumsum()[latest], prepend=0)
+    return Steps(grid, steps.survival[latest], steps.lower[latest], steps.upper[latest], at_risk, events)

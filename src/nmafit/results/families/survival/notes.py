@@ -4,16 +4,32 @@ import numpy as np
 
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.outcomes.survival.shapes import SPLINE_DEGREES
 from nmafit.results.families.survival.predictions import Predictor
+from nmafit.spec.survival import Survival
 
 STRAINED = 8
 """How far a smoothing SD's log prior may fall before the prior is said to fight the data: 4 SDs of a half-normal."""
 
 
-def extrapolation_note(fit: Fitted) -> str:
-    is_spline = fit.spec.survival.hazard in SPLINE_DEGREES
-    how = "the baseline hazard stays at its last level" if is_spline else "the family's own form continues"
+def unit_name(options: Survival) -> str:
+    """In words that can follow a number."""
+    return options.time_unit or "time units"
+
+
+def restricted_mean_name(predictor: Predictor) -> str:
+    """With its horizon, unit and any discount."""
+    options = predictor.options
+    name = f"restricted mean survival to {predictor.horizon:g} {unit_name(options)}"
+    return f"{name}, discounted at {100 * options.discount:g}% a year" if options.discount else name
+
+
+def extrapolation_note(options: Survival) -> str:
+    if not options.is_spline:
+        how = "the family's own form continues"
+    elif options.extrapolate == "last":
+        how = "each hazard stays at its last level, which rests on few patients"
+    else:
+        how = "each hazard stays at its average over the last fifth of the study's events (30 at least)"
     return (
         f"Extrapolated figures reach past the follow-up of the study or of the treatment: {how}, and effects are "
         "assumed to last. The intervals do not cover doubt about either."
@@ -21,7 +37,8 @@ def extrapolation_note(fit: Fitted) -> str:
 
 
 def population_notes(predictor: Predictor) -> list[str]:
-    fit = predictor.fit
+    """Whose survival the curves describe, and what they rest on."""
+    fit, studies = predictor.fit, predictor.network.studies
     notes = _smoothing_notes(fit)
     if not predictor.transports:
         notes.append("Under this model a study's baseline gives curves for its own arms only.")
@@ -32,15 +49,15 @@ def population_notes(predictor: Predictor) -> list[str]:
     if predictor.adjustment:
         notes.append("Survival is averaged over each population's covariates.")
     last = predictor.populations[-1]
-    if last.name != (lender := predictor.network.studies[last.study]):
-        notes.append(f"The {last.name} population has the baseline hazard of {lender}.")
-    elif (fit.spec.population.target or fit.spec.population.target_study) and predictor.chosen is None:
+    if last.name != studies[last.study]:
+        notes.append(f"The {last.name} population has the baseline hazard of {studies[last.study]}.")
+    elif (fit.spec.population.target or fit.spec.population.target_study) and predictor.chosen_study is None:
         notes.append("For survival in the target, name a study in --target-baseline.")
-    for study in dict.fromkeys(one.study for one in predictor.populations):
-        if first := predictor.unseen_start(study):
+    for study in dict.fromkeys(population.study for population in predictor.populations):
+        if first_entry := predictor.unseen_start(study):
             notes.append(
-                f"Nobody in {predictor.network.studies[study]} is followed before {first:.4g}, so survival up to "
-                "then is extrapolated, and every later figure rests on it."
+                f"Nobody in {studies[study]} is followed before {first_entry:.4g}, so survival up to then is "
+                "extrapolated, and every later figure rests on it."
             )
     return notes
 
@@ -49,19 +66,15 @@ def _smoothing_notes(fit: Fitted) -> list[str]:
     """The default knots and prior follow a hazard however steep; the user's own may not."""
     if not (fit.spec.survival.prior_smoothing or fit.spec.survival.knot_times):
         return []
-    strained = [
-        name.removeprefix("smoothing ")
-        for name, scale, mean in zip(
-            fit.model.hyperparameter_names,
-            fit.model.problem.hyperparameters,
-            fit.posterior.phi.mean((0, 1)),
-            strict=True,
-        )
-        if name.startswith("smoothing ")
-        and np.ptp(scale.log_prior(np.array([scale.typical, max(mean, scale.typical)]))) > STRAINED
-    ]
-    note = (
+    strained = []
+    for quantity in fit.model.quantities:
+        if quantity.group == "smoothing" and isinstance(quantity.source, int):
+            prior, mean = fit.model.problem.hyperparameters[quantity.source], fit.draws_of(quantity).mean()
+            if np.ptp(prior.log_prior(np.array([prior.typical, max(mean, prior.typical)]))) > STRAINED:
+                strained.append(quantity.name)
+    if not strained:
+        return []
+    return [
         f"The hazard changes far more sharply than the smoothing prior expects ({listing(strained)}), which may bias "
         "the curves and the effects. Compare with the default knots and prior."
-    )
-    return [note] if strained else []
+    ]

@@ -1,19 +1,20 @@
 """The curves that a fit gives: each arm's own, and each treatment's in each population."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Floats, batches
+from nmafit.arrays import Floats, Ints, batches
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.outcomes.survival.hazards import Hazards
 from nmafit.model.outcomes.survival.quadrature import GaussRule
-from nmafit.model.outcomes.survival.scope import LEVEL_ONLY, baseline_study
-from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE
+from nmafit.model.outcomes.survival.scope import baseline_study, discount_rate
+from nmafit.model.outcomes.survival.splines import ExtendedSpline, Spline
+from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE, Caveats, join_caveats
 from nmafit.results.families.population.populations import kept_theta, populations, target_population
 from nmafit.results.families.survival.curve import Curve
-from nmafit.results.untyped import join_labels
 
 MAX_CURVES = 40
 """Past this many pairs of a study and a treatment, each study shows its own arms unless one is chosen."""
@@ -29,37 +30,43 @@ class Population(NamedTuple):
     """(points, covariates), in an adjusted model."""
 
 
-class Prediction(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """One treatment in one population."""
+
     population: str
     treatment: str
-    curve: Curve | None
+    caveats: Caveats
+    curve: Curve | None = None
     """None if it is not estimable."""
-    caveat: str
-    followed_to: float
+    restricted_mean: Floats | None = None
+    """(draws,), to the fit's horizon and with its discount."""
+    followed_to: float = 0.0
     """Past this time the curve is extrapolated: the end of the study's follow-up, or of any on the treatment."""
+
+
+def predictor_of(fit: Fitted) -> "Predictor":
+    """The fit's one predictor, so that its effects and its tables share their curves."""
+    return fit.remember(Predictor)
 
 
 class Predictor:
     """Draws are those in `fit.posterior.arms.kept`."""
 
     def __init__(self, fit: Fitted) -> None:
-        self.fit, self.network = fit, fit.model.network
-        hazards = fit.model.require(Hazards)
-        self.records, self.shapes, self.adjustment = hazards.records, hazards.shapes, hazards.adjustment
+        self.fit, self.network, self.options = fit, fit.model.network, fit.spec.survival
+        self.hazards = fit.model.require(Hazards)
+        self.records, self.adjustment = self.hazards.records, self.hazards.adjustment
         self.theta, self.eta = kept_theta(fit), fit.posterior.arms.eta.T
-        self.strata = {int(arm): stratum for stratum in self.shapes.strata for arm in stratum.arms}
-        self.last_times = np.zeros(len(self.network))
-        self.last_times[list(self.strata)] = [self.records.of_arms(np.array([arm])).last_time for arm in self.strata]
-        self.studies = sorted({int(self.network.study[arm]) for arm in self.strata})
-        self.chosen = baseline_study(self.network, fit.spec)
-
-    def follow_up(self, study: int) -> float:
-        return float(self.last_times[self.network.study == study].max())
+        self.chosen_study = baseline_study(self.network, fit.spec)
+        self.horizon = self.hazards.horizon(fit.spec)
+        self._predictions: dict[tuple[str, int], Prediction] = {}
 
     def unseen_start(self, study: int) -> float:
         """The time before which nobody in the study is followed, unless that is too short to matter."""
-        own = self.records.of_arms(self.network.arms_of(study))
-        return float(own.entry.min()) if own.entry.min() > np.median(own.time) / 50 else 0.0
+        patients = self.records.of_arms(self.network.arms_of(study))
+        first_entry = float(patients.entry.min())
+        return first_entry if first_entry > np.median(patients.time) / 50 else 0.0
 
     def _row(self, treatment: int, covariates: Floats | None) -> Floats:
         """Over `theta`: this treatment at these covariates, against the reference at the centre."""
@@ -76,7 +83,7 @@ class Predictor:
     def transports(self) -> bool:
         """Whether effects, and any adjustment, are all that sets arms apart, so that they carry to other studies."""
         model, network = self.fit.model, self.network
-        if self.fit.spec.survival.shape_by == "arm" or model.problem.loading is not None:
+        if self.hazards.shape_by == "arm" or model.problem.loading is not None:
             return False
         if model.effect_names[: len(network.treatments)] != network.treatments:
             return False
@@ -85,56 +92,90 @@ class Predictor:
 
     @property
     def is_crowded(self) -> bool:
-        return self.chosen is None and len(self.studies) * len(self.network.treatments) > MAX_CURVES
+        return self.chosen_study is None and len(self.hazards.studies) * len(self.network.treatments) > MAX_CURVES
+
+    @cached_property
+    def study_populations(self) -> list[Population]:
+        """Of every study that has times."""
+        if not self.adjustment:
+            return [Population(self.network.studies[study], study, None) for study in self.hazards.studies]
+        by_study = {population.study: population for population in populations(self.fit)}
+        return [Population(by_study[study].name, study, by_study[study].points) for study in self.hazards.studies]
 
     @cached_property
     def populations(self) -> list[Population]:
-        """The target comes last, if there is one and it has a baseline."""
-        studies = self.studies if self.chosen is None else [self.chosen]
-        if not self.adjustment:
-            return [Population(self.network.studies[study], study, None) for study in studies]
-        by_study, target = {one.study: one for one in populations(self.fit)}, target_population(self.fit)
-        found = [Population(by_study[study].name, study, by_study[study].points) for study in studies]
-        if target and len(studies) == 1 and target.study != studies[0]:
-            found.append(Population(target.name, studies[0], target.points))
-        return found
+        """Those to show. The target comes last, if there is one and it has a baseline."""
+        shown = [population for population in self.study_populations if self.chosen_study in (None, population.study)]
+        target = target_population(self.fit) if self.adjustment else None
+        if target and len(shown) == 1 and target.study != shown[0].study:
+            shown.append(Population(target.name, shown[0].study, target.points))
+        return shown
+
+    def treatments_in(self, study: int) -> Ints:
+        return np.unique(self.network.treatment[self.network.arms_of(study)])
 
     def predictions(self, population: Population) -> list[Prediction]:
+        """Those to show: every treatment where the model and the space allow, and else the study's own."""
         treatments = np.arange(len(self.network.treatments))
         if self.is_crowded or not self.transports:
-            treatments = np.sort(self.network.treatment[self.network.arms_of(population.study)])
-        return [self._predict(population, treatment) for treatment in treatments.tolist()]
+            treatments = self.treatments_in(population.study)
+        return [self.predict(population, treatment) for treatment in treatments.tolist()]
+
+    def predict(self, population: Population, treatment: int) -> Prediction:
+        """Unless the model `transports`, the treatment must be one of the study's own."""
+        key = (population.name, treatment)
+        if key not in self._predictions:
+            self._predictions[key] = self._predict(population, treatment)
+        return self._predictions[key]
 
     def _predict(self, population: Population, treatment: int) -> Prediction:
-        """The baseline is the study's reference arm or else the mean of its arms; effects are the network's means."""
-        network, adjustment, points = self.network, self.adjustment, population.points
-        arms, mean = network.arms_of(population.study), None if points is None else points.mean(0)
+        network, name = self.network, self.network.treatments[treatment]
+        anchors, shift = self._anchors_and_shift(population, treatment)
+        [caveats] = self.fit.model.caveats_of(shift[None])
+        if NOT_ESTIMABLE in caveats or treatment not in network.treatment:
+            return Prediction(population.name, name, (NOT_ESTIMABLE,))
+        if not network.column("events")[anchors].any():
+            caveats = join_caveats(caveats, [FROM_PRIOR])
+        spread = None
+        if self.adjustment and population.points is not None:
+            spread = self.adjustment.spread_rows(population.points, treatment, population.points.mean(0))
+        curve = self._curve(anchors[0], treatment, self.eta[anchors].mean(0) + shift @ self.theta, spread)
+        mean = curve.restricted_mean(self.horizon, discount_rate(self.options))
+        return Prediction(population.name, name, caveats, curve, mean, self._followed_to(anchors[0], treatment))
+
+    def _anchors_and_shift(self, population: Population, treatment: int) -> tuple[Ints, Floats]:
+        """The arms whose mean predictor a curve starts from, and the row over `theta` that is added to it."""
+        network, adjustment = self.network, self.adjustment
+        mean = None if population.points is None else population.points.mean(0)
         if self.transports:
-            on_reference = [
-                arm for arm in arms if network.treatments[network.treatment[arm]] == self.fit.model.reference
-            ]
-            anchors = on_reference or list(arms)
+            anchors = self._baseline_arms(population.study)
             shift = self._row(treatment, mean) - np.mean([self._arm_row(arm) for arm in anchors], axis=0)
         else:
-            anchors, shift = list(arms[network.treatment[arms] == treatment]), np.zeros(len(self.theta))
+            arms = network.arms_of(population.study)
+            anchors, shift = arms[network.treatment[arms] == treatment], np.zeros(len(self.theta))
             if adjustment and mean is not None:
                 shift[adjustment.columns] = adjustment.rows(mean, treatment, adjustment.covariates.means[anchors[0]])
-        shift[np.abs(shift) < 1e-12] = 0
-        [caveat], name = self.fit.model.caveat_labels(shift[None]), network.treatments[treatment]
-        caveat = join_labels(caveat.replace(LEVEL_ONLY.label, ""))  # a curve has the shape too
-        given = network.treatment == treatment
-        if caveat == NOT_ESTIMABLE.label or not given.any():
-            return Prediction(population.name, name, None, NOT_ESTIMABLE.label, 0.0)
-        spread = None
-        if adjustment and points is not None:
-            spread = adjustment.spread_rows(points, treatment, points.mean(0))
-        curve = self._curve(anchors[0], treatment, self.eta[anchors].mean(0) + shift @ self.theta, spread)
-        if not network.column("events")[arms].any():
-            caveat = join_labels(caveat, FROM_PRIOR.label)
-        if self.unseen_start(population.study):
-            return Prediction(population.name, name, curve, caveat, 0.0)
-        own = self.last_times[anchors[0]] if self.fit.spec.survival.shape_by == "arm" else self.last_times[given].max()
-        return Prediction(population.name, name, curve, caveat, min(self.follow_up(population.study), own or np.inf))
+        shift[np.abs(shift) < 1e-12] = 0  # rounding must not pass for a comparison
+        return anchors, shift
+
+    def _baseline_arms(self, study: int) -> Ints:
+        """The arm that the user names, or else all that have events, so that the reference changes no curve."""
+        network, arms = self.network, self.network.arms_of(study)
+        if self.options.baseline_arm is not None:
+            named = arms[network.treatment[arms] == network.treatment_index(self.options.baseline_arm)]
+            return named if len(named) else arms
+        with_events = arms[network.column("events")[arms] > 0]
+        return with_events if len(with_events) else arms
+
+    def _followed_to(self, arm: int, treatment: int) -> float:
+        study, last_times = self.network.study[arm], self.hazards.last_times
+        if self.unseen_start(study):
+            return 0.0
+        if self.hazards.shape_by == "arm":
+            return float(last_times[arm])
+        # A treatment that is known only from contrasts has no times of its own.
+        on_treatment = last_times[self.network.treatment == treatment].max() or np.inf
+        return float(min(self.hazards.follow_up(study), on_treatment))
 
     def fitted(self, arm: int) -> Curve:
         """For the arm's own patients, with its own random effect: what its Kaplan-Meier estimate should follow."""
@@ -146,6 +187,7 @@ class Predictor:
         return self._curve(arm, self.network.treatment[arm], self.eta[arm], spread)
 
     def _curve(self, arm: int, treatment: int, level: Floats, spread: Floats | None) -> Curve:
+        """With this arm's baseline shape. `level` is (draws,); `spread` (points, slopes) is about it."""
         predictor, shares = level[None], np.ones((1, len(level)))
         if self.adjustment and spread is not None:
             distinct, counts = np.unique(spread, axis=0, return_counts=True)
@@ -154,9 +196,11 @@ class Predictor:
             rules = (GaussRule(slopes[part] @ distinct.T, counts / counts.sum(), NODES) for part in parts)
             nodes, shares = np.concatenate([(rule.nodes, rule.weights) for rule in rules], axis=1).transpose(0, 2, 1)
             predictor = level + nodes
-        stratum, study = self.strata[int(arm)], self.network.study[arm]
-        shape = self.shapes.of(stratum, treatment)
-        own = self.records.of_arms(self.network.arms_of(study))
-        times = own.event_times if len(own.event_times) else own.time[own.time > 0]
+        stratum = self.hazards.shapes.stratum_of(arm)
+        family, shape = stratum.family, stratum.shape_under(treatment)
+        if isinstance(family, Spline) and self.options.extrapolate == "average":
+            family = ExtendedSpline(family, self.records.of_arms(stratum.arms))
+        patients = self.records.of_arms(self.network.arms_of(self.network.study[arm]))
+        times = patients.event_times if len(patients.event_times) else patients.time[patients.time > 0]
         landmarks = np.quantile(times, np.linspace(0, 1, 9)[1:])
-        return Curve(stratum.family, shape.weights @ self.theta[shape.columns], predictor, shares, landmarks)
+        return Curve(family, shape.weights @ self.theta[shape.columns], predictor, shares, landmarks)

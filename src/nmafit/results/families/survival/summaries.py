@@ -1,81 +1,97 @@
 """Median and restricted mean survival: as tables, and as draws for the economics."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from nmafit.arrays import Floats
 from nmafit.errors import InputError, listing
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.outcomes.survival.scope import ACCELERATION, discount_rate
-from nmafit.notices import NOT_ESTIMABLE
+from nmafit.model.outcomes.survival.description import ACCELERATION
+from nmafit.notices import NOT_ESTIMABLE, Finding
 from nmafit.results.columns import make_table
-from nmafit.results.effects import relative_effects
-from nmafit.results.estimate import STATISTICS
+from nmafit.results.effects import contrasts_against
+from nmafit.results.estimands import effects_of
+from nmafit.results.estimate import MAX_EXPONENT, Estimate, summarise
 from nmafit.results.families import PartResults
-from nmafit.results.families.survival.notes import extrapolation_note, population_notes
-from nmafit.results.families.survival.predictions import Prediction, Predictor
-from nmafit.results.untyped import Summary, posterior_cells, summary_cells
+from nmafit.results.families.survival.assumption import assumption_findings, assumption_table
+from nmafit.results.families.survival.effects import RestrictedMeanEffects
+from nmafit.results.families.survival.notes import extrapolation_note, population_notes, restricted_mean_name
+from nmafit.results.families.survival.predictions import Prediction, Predictor, predictor_of
+from nmafit.results.outcomes import Outcomes
 from nmafit.table import Table
 
-if TYPE_CHECKING:
-    from nmafit.results.outcomes import Outcomes
+Row = dict[str, Any]
 
 
-def survival_tables(fit: Fitted) -> dict[str, Table]:
-    predictor = Predictor(fit)
-    tables = summary_tables(predictor, [predictor.predictions(one) for one in predictor.populations])
-    return {"time_ratios": _time_ratios(fit)} | tables if fit.model.outcome.measure == ACCELERATION else tables
+def survival_results(fit: Fitted) -> PartResults:
+    """What every survival fit shows beside its effects."""
+    tables = {"time_ratios": _time_ratios(fit)} if fit.model.outcome.measure == ACCELERATION else {}
+    tables["proportional_hazards"] = assumption_table(fit)
+    findings, effects = list(assumption_findings(fit)), effects_of(fit)
+    if isinstance(effects, RestrictedMeanEffects):
+        text = f"Each effect is a {effects.measure.name}, in {effects.population}; above 0 is longer."
+        findings.append(Finding(text))
+    return PartResults(tables | summary_tables(predictor_of(fit)), tuple(findings))
 
 
-def summary_tables(predictor: Predictor, by_population: list[list[Prediction]]) -> dict[str, Table]:
-    fit = predictor.fit
-    options, horizon = fit.spec.survival, horizon_of(predictor)
-    medians, means = [], []
-    for predictions in by_population:
-        draws = {
-            one.treatment: one.curve.restricted_mean(horizon, discount_rate(options))
-            for one in predictions
-            if one.curve
-        }
-        against, longest = comparator(fit, predictions), np.max(list(draws.values()), axis=0, initial=0)
-        for one in predictions:
-            median = _summary(one.curve.median() if one.curve else None)
-            beyond = one.curve and not median["median"] <= one.followed_to
-            medians.append(labelled(one, median | {"extrapolated": beyond}))
-            difference = (
-                draws[one.treatment] - draws[against.treatment]
-                if one.curve and against and one is not against
-                else None
-            )
-            mean = _summary(draws.get(one.treatment)) | {"extrapolated": one.curve and horizon > one.followed_to}
-            mean["against"] = against.treatment if against and difference is not None else None
-            mean |= posterior_cells("difference", _summary(difference))
-            mean["p_longest"] = np.mean(draws[one.treatment] == longest) if one.curve and len(draws) > 1 else None
-            means.append(labelled(one, mean))
-    notes = population_notes(predictor)
-    if any(row["extrapolated"] for row in medians + means):
-        notes.append(extrapolation_note(fit))
-    unreached = any(row["extrapolated"] and np.isnan(row["mean"]) for row in medians)
-    empty = ["An empty figure means that survival may never fall to a half."] * unreached
-    default = [] if options.horizon else ["The horizon is the shortest follow-up of these studies; --horizon sets it."]
-    unit = options.time_unit or "in the data's unit of time"
-    title = _measure(fit, horizon)
+def summary_tables(predictor: Predictor) -> dict[str, Table]:
+    """Medians and restricted means, by population and treatment."""
+    options, medians, means = predictor.options, [], []
+    is_extrapolated = is_unreached = False
+    for population in predictor.populations:
+        predictions = predictor.predictions(population)
+        for prediction in predictions:
+            median, median_is_beyond, mean_is_beyond = Estimate(), None, None
+            if prediction.curve:
+                [median] = summarise(prediction.curve.median()[None])
+                median_is_beyond = not median.median <= prediction.followed_to  # true of NaN too
+                mean_is_beyond = predictor.horizon > prediction.followed_to
+                is_extrapolated |= median_is_beyond or mean_is_beyond
+                is_unreached |= not median.is_estimable
+            medians.append(labelled(prediction, median.cells() | {"extrapolated": median_is_beyond}))
+            means.append(labelled(prediction, _mean_cells(predictor.fit, prediction, predictions, mean_is_beyond)))
+    median_notes = ["An empty figure means that survival may never fall to a half."] if is_unreached else []
+    notes = [] if options.horizon else ["The horizon is the shortest follow-up of these studies; --horizon sets it."]
+    notes += population_notes(predictor)
+    if is_extrapolated:
+        notes.append(extrapolation_note(options))
+    unit, name = options.time_unit or "in the data's unit of time", restricted_mean_name(predictor)
+    labels = {"difference": "Mean difference", "difference_median": "Median", "p_longest": "P(longest)"}
     return {
-        "median_survival": make_table("Median survival", medians, unit, empty),
-        "restricted_mean": make_table(
-            title[0].upper() + title[1:], means, unit, default + notes, {"p_longest": "P(longest)"}
-        ),
+        "median_survival": make_table("Median survival", medians, unit, median_notes),
+        "restricted_mean": make_table(name[0].upper() + name[1:], means, unit, notes, labels),
     }
 
 
-def survival_outcomes(fit: Fitted) -> "Outcomes":
-    """Joint draws of each treatment's restricted mean survival, in the one population that the options choose."""
-    from nmafit.results.outcomes import Outcomes
+def _mean_cells(fit: Fitted, prediction: Prediction, rivals: list[Prediction], is_extrapolated: bool | None) -> Row:
+    """The restricted mean, its difference from the comparator's, and its chance of being the longest of `rivals`."""
+    mean, difference, against_name, p_longest = Estimate(), Estimate(), None, None
+    draws, against = prediction.restricted_mean, comparator(fit, rivals)
+    if draws is not None:
+        [mean] = summarise(draws[None])
+        known = [rival.restricted_mean for rival in rivals if rival.restricted_mean is not None]
+        if len(known) > 1:
+            p_longest = np.mean(draws == np.max(known, axis=0))
+        if against and against is not prediction:
+            [difference] = summarise((draws - against.restricted_mean)[None])
+            against_name = against.treatment
+    return {
+        **mean.cells(),
+        "extrapolated": is_extrapolated,
+        "against": against_name,
+        "difference": difference.mean,
+        "difference_q025": difference.q025,
+        "difference_median": difference.median,
+        "difference_q975": difference.q975,
+        "p_longest": p_longest,
+    }
 
-    predictor, options = Predictor(fit), fit.spec.survival
-    if predictor.chosen is None and len(predictor.studies) > 1:
-        names = listing(predictor.network.studies[study] for study in predictor.studies)
+
+def survival_outcomes(fit: Fitted) -> Outcomes:
+    """Joint draws of each treatment's restricted mean survival, in the one population that the options choose."""
+    predictor, options = predictor_of(fit), fit.spec.survival
+    if predictor.chosen_study is None and len(predictor.study_populations) > 1:
+        names = listing(population.name for population in predictor.study_populations)
         raise InputError(
             f"Absolute survival needs a baseline hazard: give --survival-in with one of {names}.", option="survival_in"
         )
@@ -84,62 +100,41 @@ def survival_outcomes(fit: Fitted) -> "Outcomes":
             "Absolute survival is the mean up to a stated time: give --horizon, in the data's unit.", option="horizon"
         )
     population, treatments = predictor.populations[-1], predictor.network.treatments
-    found = {one.treatment: one for one in predictor.predictions(population)}
-    draws = np.full((len(treatments), predictor.theta.shape[1]), np.nan)
-    for name, one in found.items():
-        if one.curve:
-            draws[treatments.index(name)] = one.curve.restricted_mean(options.horizon, discount_rate(options))
+    by_name = {prediction.treatment: prediction for prediction in predictor.predictions(population)}
+    draws, extrapolated = np.full((len(treatments), predictor.theta.shape[1]), np.nan), []
+    for name, prediction in by_name.items():
+        if prediction.restricted_mean is not None:
+            draws[treatments.index(name)] = prediction.restricted_mean
+            if options.horizon > prediction.followed_to:
+                extrapolated.append(f"{name} past {prediction.followed_to:.4g}")
     notes = [f"Survival is for the population of {population.name}.", *population_notes(predictor)]
-    if beyond := [
-        f"{name} past {one.followed_to:.4g}"
-        for name, one in found.items()
-        if one.curve and options.horizon > one.followed_to
-    ]:
-        notes.append(f"Survival is extrapolated: {listing(beyond)}. {extrapolation_note(fit)}")
-    caveats = tuple(found[name].caveat if name in found else NOT_ESTIMABLE.label for name in treatments)
-    return Outcomes(treatments, draws, _measure(fit, options.horizon), caveats, fit.posterior.arms.kept, tuple(notes))
-
-
-def horizon_of(predictor: Predictor) -> float:
-    return predictor.fit.spec.survival.horizon or min(predictor.follow_up(one.study) for one in predictor.populations)
+    if extrapolated:
+        notes.append(f"Survival is extrapolated: {listing(extrapolated)}. {extrapolation_note(options)}")
+    caveats = tuple(by_name[name].caveats if name in by_name else (NOT_ESTIMABLE,) for name in treatments)
+    return Outcomes(treatments, draws, restricted_mean_name(predictor), caveats, fit.posterior.arms.kept, tuple(notes))
 
 
 def comparator(fit: Fitted, predictions: list[Prediction]) -> Prediction | None:
     """The reference or, where that has no curve, the first treatment that has."""
-    known = [one for one in predictions if one.curve]
-    return next((one for one in known if one.treatment == fit.model.reference), known[0] if known else None)
+    known = [prediction for prediction in predictions if prediction.curve]
+    for prediction in known:
+        if prediction.treatment == fit.model.reference:
+            return prediction
+    return known[0] if known else None
 
 
-def labelled(prediction: Prediction, cells: Summary) -> Summary:
-    return {
-        "population": prediction.population,
-        "treatment": prediction.treatment,
-        **cells,
-        "caveat": prediction.caveat,
-    }
-
-
-def _measure(fit: Fitted, horizon: float) -> str:
-    discount = fit.spec.survival.discount
-    return f"restricted mean survival to {horizon:g}" + (
-        f", discounted at {100 * discount:g}% a year" if discount else ""
-    )
-
-
-def _summary(draws: Floats | None) -> Summary:
-    return dict.fromkeys(STATISTICS, np.nan) if draws is None else summary_cells(draws[None])[0]
+def labelled(prediction: Prediction, cells: Row) -> Row:
+    """The cells, between the prediction's names and its caveats."""
+    names = {"population": prediction.population, "treatment": prediction.treatment}
+    return {**names, **cells, "caveat": prediction.caveats}
 
 
 def _time_ratios(fit: Fitted) -> Table:
-    effects, flipped = relative_effects(fit), {"median": "ratio", "q025": "ratio_q975", "q975": "ratio_q025"}
-    rows = [
-        {"treatment": row["treatment"]}
-        | {name: 1 / row[source] if row[source] else None for name, source in flipped.items()}
-        | {"caveat": row.get("caveat", "")}
-        for row in effects.rows()
-    ]
+    """The reciprocals of the acceleration factors."""
+    rows = []
+    for treatment, _, estimate in contrasts_against(fit):
+        median, lower, upper = np.exp(np.minimum([-estimate.median, -estimate.q975, -estimate.q025], MAX_EXPONENT))
+        rows.append(
+            {"treatment": treatment, "median": median, "q025": lower, "q975": upper, "caveat": estimate.caveats}
+        )
     return make_table(f"Ratio of survival times against {fit.model.reference}", rows, "above 1 is longer")
-
-
-def survival_results(fit: Fitted) -> PartResults:
-    return PartResults(survival_tables(fit))

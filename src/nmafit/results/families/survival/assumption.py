@@ -1,0 +1,66 @@
+"""The test of proportional hazards, as a table and a verdict."""
+
+from typing import Any
+
+from nmafit.fitting.fitted import Fitted
+from nmafit.model.outcomes.survival.assumption import DOUBT, Assumption, p_text
+from nmafit.model.outcomes.survival.hazards import Hazards
+from nmafit.model.outcomes.survival.schoenfeld import MIN_EVENTS, ChiSquared
+from nmafit.notices import Finding
+from nmafit.results.columns import make_table
+from nmafit.table import Table
+
+OVERALL = "Overall"
+LABELS = {"chi_squared": "Chi-squared", "df": "df", "acceleration_p": "p for constant acceleration"}
+
+
+def assumption_table(fit: Fitted) -> Table:
+    """A row for each study that has times, and one for them all."""
+    assumption = fit.model.require(Hazards).assumption
+    proportional, accelerated = assumption.proportional_hazards, assumption.constant_acceleration
+    rows = [_row(name, test) for name, test in (*proportional.by_study.items(), (OVERALL, proportional.overall))]
+    notes = ["A small p means that the hazard ratio changes over time."]
+    if accelerated:
+        for row, test in zip(rows, (*accelerated.by_study.values(), accelerated.overall), strict=True):
+            row["acceleration_p"] = test.p if test else None
+        notes.append("This family assumes a constant acceleration factor instead, so the last column is what counts.")
+    if None in proportional.by_study.values():
+        notes.append(f"A test needs {MIN_EVENTS} events, in two arms or more that are at risk together.")
+    if not assumption.deciding.clearly_fails:
+        notes.append(_lesser_verdict(assumption))
+    return make_table("Test of proportional hazards", rows, "Schoenfeld residuals", notes, LABELS)
+
+
+def _row(study: str, test: ChiSquared | None) -> dict[str, Any]:
+    if test is None:
+        return {"study": study, "chi_squared": None, "df": None, "p": None}
+    return {"study": study, "chi_squared": test.statistic, "df": test.df, "p": test.p}
+
+
+def _lesser_verdict(assumption: Assumption) -> str:
+    overall = assumption.deciding.overall
+    if overall is None:
+        return f"There are too few events to test whether the {assumption.ratio} is constant."
+    if overall.p < DOUBT:
+        return f"The {assumption.ratio} may change over time: compare --shape-by study with --shape-by treatment."
+    return f"There is no clear sign that the {assumption.ratio} changes ({p_text(overall.p)}); small trials seldom show it."
+
+
+def assumption_findings(fit: Fitted) -> tuple[Finding, ...]:
+    """One if the assumption clearly fails, which says what the model does about it."""
+    hazards = fit.model.require(Hazards)
+    assumption = hazards.assumption
+    if not assumption.deciding.clearly_fails:
+        return ()
+    if hazards.shape_by == "study":
+        sequel = (
+            f"Each {assumption.ratio} is an average over the follow-up, and the curves and medians may mislead: "
+            "--shape-by treatment lets the effects change over time."
+        )
+    else:
+        sequel = (
+            "So the effects change over time in this model, and treatments are compared by restricted mean survival."
+        )
+        if not fit.spec.survival.shape_by:
+            sequel += f" --shape-by study insists on one {assumption.ratio}."
+    return (Finding(f"{assumption.failure()}. {sequel}", alarm="effect_changes_over_time"),)
