@@ -9,6 +9,7 @@ import nmafit
 from nmafit.analyses.checks.cross_validation.by_patient import loo_by_row
 from nmafit.model.outcomes.survival.hazards import Hazards
 from nmafit.model.outcomes.survival.splines import Spline
+from nmafit.results.estimands import LinearEffects
 
 ADJUSTED = {"adjust": "age,iss_stage3,response_cr_vgpr,male", "margins": "age=gamma", "interactions": "shared"}
 ROUNDING = 0.005
@@ -31,14 +32,18 @@ def published(case, quantity):
     return expected(published_case("ndmm", case), quantity)[0]["values"]
 
 
-def assert_effects_agree(result, case):
-    for name, summary in result["effects"].items():
-        assert_agrees(summary, published(case, "parameters")[f"d[{name}]"], name, rounding=ROUNDING)
+def assert_effects_agree(fit, case):
+    """On the link scale, where the vignette gives them even for hazards that are not proportional."""
+    names = fit.model.effect_names
+    others = np.flatnonzero([name != fit.model.reference for name in names])
+    for index, estimate in zip(others, LinearEffects(fit).estimates(others, None, diagnose=True), strict=True):
+        theirs = published(case, "parameters")[f"d[{names[index]}]"]
+        assert_agrees(estimate.cells(diagnostics=True), theirs, names[index], rounding=ROUNDING)
 
 
 @pytest.mark.parametrize("case", ["unadjusted", "unadjusted_nonproportional"])
 def test_unadjusted_effects(case):
-    assert_effects_agree(fit_case(case).to_dict(), case)
+    assert_effects_agree(fit_case(case), case)
 
 
 def assert_loo_agrees(fit, case):
@@ -59,7 +64,7 @@ def assert_loo_agrees(fit, case):
 @pytest.mark.parametrize(("case", "options"), [("unadjusted", {}), ("adjusted_nonproportional", ADJUSTED)])
 def test_smoothing_agrees_once_two_pairs_of_studies_exchange_priors(case, options, monkeypatch):
     """The published figures are those of priors built in the order of the data's rows, and used in the listed order."""
-    splines = {one.name: one.family for one in fit_case("unadjusted").model.require(Hazards).shapes.strata}
+    splines = {stratum.name: stratum.family for stratum in fit_case("unadjusted").model.require(Hazards).shapes.strata}
     in_rows = ["McCarthy2012", "Attal2012", "Palumbo2014", "Morgan2012", "Jackson2019"]
     listed = ["Attal2012", "McCarthy2012", "Palumbo2014", "Jackson2019", "Morgan2012"]
     other = {splines[name].end: splines[partner] for name, partner in zip(listed, in_rows, strict=True)}
@@ -73,14 +78,15 @@ def test_smoothing_agrees_once_two_pairs_of_studies_exchange_priors(case, option
     fit = fit_case(case, seed=2, **options)
     result = fit.to_dict()
     assert_loo_agrees(fit, case)
-    assert_effects_agree(result, case)
+    assert_effects_agree(fit, case)
     for name, summary in result["smoothing"].items():
         assert_agrees(summary, published(case, "parameters")[f"sigma[{name}]"], name, rounding=ROUNDING)
 
 
 def test_adjusted_effects_slopes_medians_and_populations():
-    result = fit_case("adjusted", **ADJUSTED).to_dict()
-    assert_effects_agree(result, "adjusted")
+    fit = fit_case("adjusted", **ADJUSTED)
+    result = fit.to_dict()
+    assert_effects_agree(fit, "adjusted")
     for name, summary in result["slopes"].items():
         covariate, interacts, _ = name.partition(":")
         theirs = published("adjusted", "parameters")[f"beta[{covariate}{':class Active' * bool(interacts)}]"]

@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from nmafit.fitting.migrations.stored import StoredFit
+from nmafit.model.outcomes.survival.records import Records
+from nmafit.model.outcomes.survival.scope import baseline_study
 
 
 def from_version_1(stored: StoredFit) -> StoredFit:
@@ -22,9 +24,24 @@ def from_version_1(stored: StoredFit) -> StoredFit:
         changes["shared_knots"] = options.shape_by == "treatment"
     if options.is_accelerated:
         changes["min_events"] = 0
+    if changes["shape_by"] != "study" and not options.horizon:
+        changes["horizon"] = _shortest_study(stored)
     if spec.effects == "random":
         changes["baseline_arm"] = _reference(stored)
     return replace(stored, spec=spec.replace(**changes))
+
+
+def _shortest_study(stored: StoredFit) -> float:
+    """Version 1's default horizon under every model: a study's follow-up, and never an arm's."""
+    network = stored.network
+    assert network.patients is not None
+    records, chosen = Records.of(network.patients), baseline_study(network, stored.spec)
+    compared = [
+        study for study, kind in enumerate(network.kinds) if kind == "survival" and network.arm_counts[study] > 1
+    ]
+    return min(
+        records.of_arms(network.arms_of(study)).last_time for study in (compared if chosen is None else [chosen])
+    )
 
 
 def _reference(stored: StoredFit) -> str | None:

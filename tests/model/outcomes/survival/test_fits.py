@@ -8,6 +8,7 @@ from support.agreement import assert_agrees
 from support.survival_times import EFFECTS, SHAPES, STANDARD, in_unit, simulate, true_survival, write, write_adjusted
 
 import nmafit
+from nmafit.results.estimate import summarise
 from nmafit.results.families.survival.summaries import survival_outcomes
 
 QUICK = {"effects": "common", "ess": 300}
@@ -84,7 +85,8 @@ def test_the_unit_of_time_changes_nothing(hazard, shape_by, tmp_path):
         data = write(tmp_path / "times.csv", in_unit(rows, factor))
         fit = nmafit.fit(data, hazard=hazard, shape_by=shape_by, horizon=4 * factor, survival_in="S1", **QUICK)
         mean = survival_outcomes(fit).draws[1] / factor
-        results.append((fit.to_dict()["effects"]["B"], {"mean": mean.mean(), "sd": mean.std(), "ess": 300}))
+        [level] = summarise(fit.effect_draws[1:], diagnose=True)
+        results.append((level.cells(diagnostics=True), {"mean": mean.mean(), "sd": mean.std(), "ess": 300}))
     for both in zip(*results, strict=True):
         assert_agrees(*both)
 
@@ -105,8 +107,7 @@ def test_crossing_curves_carry_to_a_study_without_the_treatment(hazard, tmp_path
         sd = (row["survival_q975"] - row["survival_q025"]) / 3.92
         assert_recovers({"mean": row["survival"], "sd": sd}, np.exp(-(time**2)))
         assert abs(row["survival"] - np.exp(-time)) > 2 * sd
-    assert "hazard ratio" not in str(fit).lower()
-    assert fit.relative_effects()["caveat"] == ["hazards not proportional"] * 2
+    assert fit.relative_effects().scale == "difference in restricted mean survival to 2 time units"
 
 
 def test_contrast_studies_join_a_network_of_times(tmp_path):

@@ -90,8 +90,8 @@ def build(case, records, kind):
     (family, shape, _), rng, slopes = CASES[case], np.random.default_rng(3), np.array([0.4, -0.3])
     covariates, spread = NO_COVARIATES, np.zeros((1, 1))
     if kind == "own":
-        covariates = Covariates(ARMS, own=rng.normal(size=(len(records.arm), 2)))
-        spread = (covariates.own @ slopes)[None]
+        covariates = Covariates(ARMS, patients=rng.normal(size=(len(records.arm), 2)))
+        spread = (covariates.patients @ slopes)[None]
     elif kind != "none":
         points = rng.normal(size=(2, 256, 2)) if kind == "points" else rng.integers(0, 2, (2, 256, 2)) - 0.5
         covariates, spread = Covariates(ARMS, points=points), (points @ slopes)[records.arm].T

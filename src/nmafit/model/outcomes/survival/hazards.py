@@ -53,9 +53,17 @@ class Hazards(Part):
         return float(self.last_times[self.network.study == study].max())
 
     def horizon(self, spec: Spec) -> float:
-        """The user's, or else the shortest follow-up of the studies whose baselines are used."""
+        """The user's, or else the shortest follow-up of the studies whose baselines are used.
+
+        Without one ratio, an arm learns little from the others' longer follow-up, so the shortest arm counts.
+        """
+        if spec.survival.horizon:
+            return spec.survival.horizon
         chosen = baseline_study(self.network, spec)
-        return spec.survival.horizon or min(map(self.follow_up, self.studies if chosen is None else [chosen]))
+        studies = self.studies if chosen is None else [chosen]
+        if self.shape_by == "study":
+            return min(map(self.follow_up, studies))
+        return float(self.last_times[np.isin(self.network.study, studies)].min())
 
 
 def add_survival(builder: ModelBuilder) -> None:

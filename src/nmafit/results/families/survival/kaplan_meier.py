@@ -27,8 +27,8 @@ def kaplan_meier(records: Records) -> Steps:
     """The product-limit estimate, with a 95% interval on the log-log scale by Greenwood's formula.
 
     Events within intervals are shared among the times that they could have had, until the estimate reproduces itself
-    (Turnbull 1976). Greenwood's formula then fails, so there is no interval. The times are zero, those of events, and the
-    end of follow-up.
+    (Turnbull 1976). Greenwood's formula then fails, so there is no interval.
+    The times are zero, those of events, and the end of follow-up.
     """
     ended = records.has_event
     time = np.unique(np.concatenate([[0.0, records.last_time], records.end[ended]]))
