@@ -55,9 +55,7 @@ class Fit(Fitted, AnalysisMethods):
         return cls(Network.of(fitted.network), fitted.spec, fitted.model, fitted.posterior)
 
     def __dir__(self) -> list[str]:
-        """Completion offers the documented members, and not the sampler's."""
-        members = {*vars(Fit), *vars(AnalysisMethods), "network", "spec", "notes"} - {"of"}
-        return sorted(name for name in members if not name.startswith("_"))
+        return PUBLIC_MEMBERS
 
     def __str__(self) -> str:
         return fit_text(self)
@@ -319,3 +317,9 @@ class Fit(Fitted, AnalysisMethods):
 
         with forcing(force):
             save_fit(self, path)
+
+
+PUBLIC_MEMBERS = sorted(
+    name for name in {*vars(Fit), *vars(AnalysisMethods), "network", "spec", "notes"} - {"of"} if name[0] != "_"
+)
+"""What completion and the manual offer of a fit: not the sampler's members, which it inherits."""

@@ -1,0 +1,16 @@
+site_name: nmafit
+use_directory_urls: false # so that the site opens from a folder, with no server
+theme:
+  name: readthedocs
+  highlightjs: false # it would be fetched from the network
+nav:
+  - index.md
+  - first-analysis.md
+  - Tutorials: [tutorial-review.md, tutorial-submission.md, tutorial-broken-network.md]
+  - Data and models:
+      [data.md, models.md, broken-networks.md, regression.md, population-adjustment.md, maic-stc.md, survival.md,
+       ordered-outcomes.md, structured-treatments.md]
+  - Analyses: [checks.md, economics.md, simulation.md]
+  - Running and writing: [plans.md, reports.md, plots.md, exports.md, saved-fits.md, batches.md, api.md, other-tools.md]
+  - Reference: [reference-options.md, reference-api.md, glossary.md, references.md]
+  - Evidence: [validation.md, false-alarms.md, benchmarks.md, sampler.md, architecture.md]
