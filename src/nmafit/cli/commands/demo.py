@@ -1,5 +1,6 @@
 """`nmafit demo`: a bundled plan."""
 
+from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -20,7 +21,13 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def command(example: str, out: str | None, as_json: bool) -> None:
     """Run a bundled plan: smoking cessation, or a broken network in pulmonary hypertension."""
     plan = EXAMPLES / f"{example}.toml"
-    results = run(plan, out or mkdtemp(prefix=f"nmafit-{example}-"))
+    folder = out or mkdtemp(prefix=f"nmafit-{example}-")
+    try:
+        results = run(plan, folder)
+    finally:
+        if out is None:
+            with suppress(OSError):
+                Path(folder).rmdir()  # only if a stopped run left it empty
 
     def document() -> dict[str, object]:
         whole = results.to_dict()

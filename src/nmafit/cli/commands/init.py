@@ -1,12 +1,12 @@
 """`nmafit init`: a first plan for a data file."""
 
-import shlex
 from typing import Any
 
 import click
 
 from nmafit.cli.shared import Command, chosen, data_argument, force_option, options_of
 from nmafit.plan.starter import write_starter
+from nmafit.shell import command_text
 from nmafit.spec import Spec
 
 
@@ -18,4 +18,4 @@ from nmafit.spec import Spec
 def command(data: str, out: str, **flags: Any) -> None:
     """Write a commented plan for a data file."""
     plan = write_starter(data, out, Spec.of(**chosen(Spec, flags)))
-    click.echo(f"Wrote {plan}. Edit it, then: nmafit run {shlex.quote(str(plan))} --out results")
+    click.echo(f"Wrote {plan}. Edit it, then: {command_text(['nmafit', 'run', str(plan), '--out', 'results'])}")
