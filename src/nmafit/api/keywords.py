@@ -110,16 +110,20 @@ class FitOptions(ReadOptions, total=False):
         "gamma",
         "generalised-gamma",
     ]
-    shape_by: Literal["study", "treatment", "arm"]
+    shape_by: Literal["study", "treatment", "arm"] | None
     knots: int | None
     knot_times: str | Sequence[float]
+    shared_knots: bool
     smoothing: Literal["separate", "shared"] | None
     prior_smoothing: str | None
     prior_shape: str | None
+    min_events: int | None
+    extrapolate: Literal["average", "last"]
     horizon: float | None
     discount: float | None
     time_unit: Literal["days", "weeks", "months", "years"] | None
     survival_in: str | None
+    baseline_arm: str | None
 
 
 class RunOptions(TypedDict, total=False):
@@ -366,7 +370,7 @@ class AnalysisMethods(ABC):
     def curves(
         self,
         *,
-        times: str | Sequence[float] = DEFAULT,
+        times: str | Sequence[str] = DEFAULT,
         horizon: float | None = DEFAULT,
         time_unit: Literal["days", "weeks", "months", "years"] | None = DEFAULT,
         survival_in: str | None = DEFAULT,
@@ -379,8 +383,8 @@ class AnalysisMethods(ABC):
 
         Parameters
         ----------
-        times : str | Sequence[float]
-            The times at which to give the curves (default: even steps).
+        times : str | Sequence[str]
+            When to give the curves: times such as 6,12, or START:END:STEP (default: a fine grid).
         horizon : float
             The time up to which mean survival is taken (default: the shortest follow-up of any study).
         time_unit : {'days', 'weeks', 'months', 'years'}
