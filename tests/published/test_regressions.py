@@ -56,7 +56,7 @@ def test_bcg_vaccine_through_interact():
 
 def test_atrial_fibrillation_shares_interactions_by_class():
     case = published_case("atrial_fibrillation", "random_stroke")
-    options = ["--exclude=WASPO", f"--reference={case['model']['reference']}", "--prior-tau=halfnormal(5)"]
+    options = ["--exclude=WASPO", f"--control={case['model']['reference']}", "--prior-tau=halfnormal(5)"]
     result = fit("atrial_fibrillation", "--regress=stroke", "--link=logit", *options)
     slopes = {f"beta[class {name}:stroke]": f"stroke:{name} (across)" for name in ("Control", "Anti-platelet", "Mixed")}
     assert_parameters(result, case, slopes)
@@ -66,7 +66,9 @@ def test_atrial_fibrillation_shares_interactions_by_class():
 @pytest.mark.parametrize("effects", ["common", "random"])
 def test_certolizumab_on_baseline_risk(effects):
     options = ["--centre=baseline-risk=-2.421", "--prior-baseline=normal(0,31.623)", "--prior-tau=uniform(0,5)"]
-    result = fit("certolizumab", "--baseline-risk", f"--effects={effects}", *options, "--ess=2000")
+    result = fit(
+        "certolizumab", "--baseline-risk", "--baseline=unrelated", f"--effects={effects}", *options, "--ess=2000"
+    )
     case = published_case("certolizumab", f"{effects}_baseline_risk")
     assert_parameters(result, case, {"beta[baseline risk]": "baseline risk:treatment"}, rounding=0)
     assert_fit_agrees(result["fit"], {"resdev": expected(case, "parameters")[0]["values"]["resdev"]["mean"]})
@@ -122,6 +124,8 @@ def log_binomial(arm, eta):
 
 def test_certolizumab_reaches_the_spike_at_a_slope_of_minus_one():
     """There a control arm without events runs out to its prior, which by default is far wider than in TSD 3."""
-    fit = nmafit.fit(shared("data/networks/certolizumab.csv"), baseline_risk=True, effects="common", ess=2000)
+    fit = nmafit.fit(
+        shared("data/networks/certolizumab.csv"), baseline_risk=True, baseline="unrelated", effects="common", ess=2000
+    )
     slopes, exact = fit.posterior.phi.ravel(), certolizumab_share_near(-1, 0.01)
     assert (abs(slopes + 1) < 0.01).mean() == pytest.approx(exact, abs=Z * 0.5 / 2000**0.5)

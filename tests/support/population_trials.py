@@ -60,7 +60,7 @@ class Trials:
         options = {"ipd": write(Path(folder) / "ipd.csv", self.patients), "adjust": "age,male", "link": self.link}
         options |= {"categories": CATEGORIES} if self.kind == "ordered" else {}
         options |= {"outcome_type": "rate"} if self.kind == "rate" else {}
-        return write(Path(folder) / "agd.csv", self.arms), options | {"reference": "A"}
+        return write(Path(folder) / "agd.csv", self.arms), options | {"control": "A"}
 
 
 def simulate(kind="binary", link=None, n=400, seed=0, studies=STUDIES):

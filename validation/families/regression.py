@@ -12,7 +12,7 @@ from validation.families.aggregate import RISKS, observe
 DESIGNS = ("AB", "AC", "AB", "BC", "ABC", "AC", "AB", "AC")
 LEVEL, PATIENTS = -0.5, 25
 PRIORS = {
-    "reference": "A",
+    "control": "A",
     "prior_effect": "normal(0,0.6)",
     "prior_baseline": f"normal({LEVEL},0.6)",
     "prior_tau": "halfnormal(0.3)",
@@ -51,7 +51,10 @@ def patient_rows(rng: Generator, outcome: str, sigma: str = "by-study") -> Repli
             else:
                 y = rng.binomial(1, RISKS[outcome](eta))
             pairs = zip(x.tolist(), y.tolist(), strict=True)
-            rows += [{"study": f"S{index}", "treatment": name, "x": own, "y": value, **more} for own, value in pairs]
+            rows += [
+                {"study": f"S{index}", "treatment": name, "x": value, "y": outcome_value, **more}
+                for value, outcome_value in pairs
+            ]
     if outcome == "normal":
         options |= {"sigma": sigma, "prior_sigma": "uniform(0.5,2)"}
     return Replicate(columns(rows), options | ({"link": outcome} if outcome in RISKS else {}), truth)
@@ -77,18 +80,25 @@ def meta_regression(rng: Generator, outcome: str, interactions: str) -> Replicat
     return Replicate(columns(rows), options, truth)
 
 
-def baseline_risk(rng: Generator, outcome: str) -> Replicate:
+def baseline_risk(rng: Generator, outcome: str, is_exchangeable: bool) -> Replicate:
     d, tau, truth = effects(rng)
     truth["slopes[baseline risk:treatment]"] = slope = rng.normal(0, 0.4)
+    options: dict[str, Any] = PRIORS | {"baseline_risk": True, "centre": f"baseline-risk={LEVEL}"}
+    if is_exchangeable:
+        mean, sd = rng.normal(LEVEL, 0.6), abs(rng.normal(0, 0.6))
+        truth |= {"baseline[mean]": mean, "baseline[sd]": sd}
+        options["prior_baseline_sd"] = "halfnormal(0.6)"
+    else:
+        mean, sd, options["baseline"] = LEVEL, 0.6, "unrelated"
     rows = []
     for index, design in enumerate(DESIGNS):
         eta = predictors(rng, [d[name] for name in design], tau)
         if design[0] == "A":
-            control = rng.normal(LEVEL, 0.6)
+            control = rng.normal(mean, sd)
             eta = control + eta - eta[0] + slope * (control - LEVEL) * (np.arange(len(eta)) > 0)
         arms = observe(rng, outcome, eta)
         rows += [{"study": f"S{index}", "treatment": name, **arm} for name, arm in zip(design, arms, strict=True)]
-    return Replicate(columns(rows), PRIORS | {"baseline_risk": True, "centre": f"baseline-risk={LEVEL}"}, truth)
+    return Replicate(columns(rows), options, truth)
 
 
 FAMILIES = {
@@ -103,5 +113,11 @@ FAMILIES = {
         )
         for outcome, sharing in (("logit", "shared"), ("mean", "independent"), ("logit", "exchangeable"))
     },
-    **{f"baseline risk, {outcome}": Family(partial(baseline_risk, outcome=outcome)) for outcome in ("logit", "mean")},
+    **{
+        f"baseline risk, {outcome}, {controls} control outcomes": Family(
+            partial(baseline_risk, outcome=outcome, is_exchangeable=controls == "exchangeable")
+        )
+        for outcome in ("logit", "mean")
+        for controls in ("exchangeable", "unrelated")
+    },
 }

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
-from nmafit.engine import Likelihood
+from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.assemble import assemble
 from nmafit.model.covariates.adjustment.part import Adjustment
@@ -18,11 +17,12 @@ from nmafit.spec.population import MAX_POINTS
 TOLERANCE = 0.1
 """In posterior SDs, for the quantity that is worst hit."""
 MORE = 4
-DRAWS = 40
+"""The factor by which the check, and then any refit, raises the number of points."""
+DRAWS, DRAWS_AT_ONCE = 40, 10
 
 
 def with_enough_points(fit: Fitted, refit: Callable[[Spec, Model], Fitted]) -> Fitted:
-    """A refit's specification records its number of points."""
+    """The fit, or a refit with more points, with a note of its error. A refit's specification records the number."""
     adjustment = fit.model.require(Adjustment)
     if not adjustment.integrated.any() or fit.model.outcome.has_units:
         return fit
@@ -42,7 +42,7 @@ def with_enough_points(fit: Fitted, refit: Callable[[Spec, Model], Fitted]) -> F
     if not error <= TOLERANCE:
         note += " That is too much to ignore" + (": raise or leave out --integration-points." if is_fixed else ".")
     parts = tuple(
-        replace(adjustment, integration_error=error) if part is adjustment else part for part in fit.model.parts
+        replace(part, integration_error=error) if isinstance(part, Adjustment) else part for part in fit.model.parts
     )
     return replace(fit, model=replace(fit.model, notes=(*fit.model.notes, Note(note)), parts=parts))
 
@@ -52,13 +52,20 @@ def integration_error(fit: Fitted, other: Model) -> float:
 
     To first order it moves a posterior mean by its covariance with that quantity, so by at most this many SDs.
     """
-    arms, integrated = fit.posterior.arms, other.require(Adjustment).integrated
+    arms = fit.posterior.arms
     chosen = np.linspace(0, len(arms.kept) - 1, DRAWS).astype(np.intp)
     eta, theta = arms.eta[chosen].T, fit.posterior.theta.reshape(-1, len(other.names))[arms.kept[chosen]].T
-    change = np.zeros(DRAWS)
-    for sign, model in ((1, other), (-1, fit.model)):
-        for one in cast(tuple[Likelihood, ...], model.problem.data):
-            if integrated[one.arms].any():
-                for part in np.split(np.arange(DRAWS), 4):
-                    change[part] += sign * one.log_density(eta[one.arms][:, part], theta[one.columns][:, part]).sum(0)
+    change = _log_likelihood(other, eta, theta) - _log_likelihood(fit.model, eta, theta)
     return float(change.std(ddof=1))
+
+
+def _log_likelihood(model: Model, eta: Floats, theta: Floats) -> Floats:
+    """(draws,): of the integrated arms, given `eta` (arms, draws) and `theta` (theta, draws)."""
+    assert isinstance(model.problem.data, tuple)
+    integrated, total = model.require(Adjustment).integrated, np.zeros(DRAWS)
+    for likelihood in model.problem.data:
+        if integrated[likelihood.arms].any():
+            for draws in np.arange(DRAWS).reshape(-1, DRAWS_AT_ONCE):
+                by_arm = likelihood.log_density(eta[likelihood.arms][:, draws], theta[likelihood.columns][:, draws])
+                total[draws] += by_arm.sum(0)
+    return total

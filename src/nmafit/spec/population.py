@@ -10,6 +10,8 @@ MAX_POINTS = 16_384
 
 
 class Population(Options, frozen=True):
+    """Multilevel network meta-regression (Phillippo et al. 2020), and the population that it is asked about."""
+
     adjust: Annotated[
         tuple[str, ...], about("Covariates for multilevel network meta-regression, MAIC or STC.", commas=True)
     ] = ()
@@ -48,5 +50,7 @@ class Pairing(Options, frozen=True):
     """The options of MAIC and STC, beside `adjust`, `prognostic` and `target_study`."""
 
     index_study: Annotated[str | None, about("The study whose patient rows are adjusted (default: each).")] = None
-    anchor: Annotated[str | None, about("The common comparator (default: the reference, or a placebo).")] = None
+    anchor: Annotated[
+        str | None, about("The common comparator (default: the only one, or the only control among them).")
+    ] = None
     unanchored: Annotated[bool, about("Compare single arms, with no common comparator.")] = False

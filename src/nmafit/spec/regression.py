@@ -2,12 +2,16 @@
 
 from typing import Annotated, Literal
 
+from msgspec import Meta
+
 from nmafit.spec.options import Options, about
 
 Sharing = Literal["shared", "class", "exchangeable", "independent"]
 
 
 class Regression(Options, frozen=True):
+    """Meta-regression (NICE TSD 3), and slopes for patient rows (Thom et al. 2015)."""
+
     sigma: Annotated[
         Literal["by-study", "common"], about("Normal patient rows have an SD in each study (default), or one for all.")
     ] = "by-study"
@@ -25,11 +29,14 @@ class Regression(Options, frozen=True):
     regress: Annotated[
         tuple[str, ...], about("Meta-regression: covariates whose study means change treatment effects.", commas=True)
     ] = ()
-    baseline_risk: Annotated[bool, about("Regress treatment effects on each study's true control outcome.")] = False
+    baseline_risk: Annotated[
+        bool, about("Regress effects on each study's true control outcome; these are exchangeable by default.")
+    ] = False
     interactions: Annotated[
         Sharing | None,
         about(
-            "How treatments share interactions (default: by class if there is such a column, else shared).",
+            "How treatments share interactions (default: by class if there is such a column; else shared, or with "
+            "--adjust independent).",
             aliases={"common": "shared", "unrelated": "independent"},
         ),
     ] = None
@@ -37,10 +44,18 @@ class Regression(Options, frozen=True):
         bool, about("A covariate has one slope within and across studies, which assumes no ecological bias.")
     ] = False
     categorical: Annotated[tuple[str, ...], about("Covariates whose numbers are codes of groups.", commas=True)] = ()
+    group_order: Annotated[
+        dict[str, str],
+        about(
+            "COVARIATE=GROUP, or 'rob=low|some': its base group, and those next (default: a natural order, else the "
+            "commonest first).",
+            commas=True,
+        ),
+    ] = {}  # noqa: RUF012 (msgspec copies it)
     centre: Annotated[
         dict[str, str],
-        about("COVARIATE=VALUE: where priors apply, or the first group (default: the mean).", commas=True),
-    ] = {}  # noqa: RUF012 (msgspec copies it)
+        about("COVARIATE=VALUE: where priors apply (default: the mean, or the base group).", commas=True),
+    ] = {}  # noqa: RUF012
     at: Annotated[
         dict[str, str],
         about("COVARIATE=VALUE, or 'age=40|60': where effects are given (default: the centre).", commas=True),
@@ -49,6 +64,10 @@ class Regression(Options, frozen=True):
         bool, about("Fill an arm's missing covariate with the mean of the patient rows, and list each.")
     ] = False
     prior_slope: Annotated[str | None, about("For regression coefficients, per unit of the covariate.")] = None
+    slope_scale: Annotated[
+        Annotated[float, Meta(ge=1e-30, le=1e30)] | None,
+        about("In place of --prior-slope: the prior SD of each coefficient, for one SD of its covariate."),
+    ] = None
     prior_slope_sd: Annotated[str | None, about("For the SD of exchangeable interactions, in the same units.")] = None
 
     @property

@@ -10,7 +10,7 @@ import nmafit
 from nmafit.errors import InputError
 from nmafit.model.assemble import assemble
 from nmafit.results.families.regression import regression_lines
-from nmafit.results.untyped import summary_cells
+from nmafit.results.estimate import summarise
 from nmafit.spec import Spec
 
 ARMS = simulate_arms(1)
@@ -24,7 +24,7 @@ def jags_summaries(model, data, monitor):
     data |= {"y": ARMS["mean"], "study": STUDY + 1, "t": TREATMENT + 1}
     draws = jags.sample(model, data, monitor, draws=6000)
     draws = {name: values for name, values in draws.items() if values.std() > 0}
-    return dict(zip(draws, summary_cells(np.array(list(draws.values())), diagnose=True), strict=True))
+    return {name: summarise(values[None], diagnose=True)[0].cells(True) for name, values in draws.items()}
 
 
 def test_independent_interactions_are_weighted_least_squares():
@@ -61,7 +61,7 @@ def test_exchangeable_interactions_agree_with_jags():
     assert_agrees(ours["slope_sd"]["dose (across)"], theirs["sd"])
 
 
-def test_baseline_risk_with_multi_arm_and_head_to_head_trials_agrees_with_jags():
+def test_unrelated_baseline_risk_with_multi_arm_and_head_to_head_trials_agrees_with_jags():
     """As in TSD 3: the slope cancels where no arm is on placebo, and a study's contrasts have correlation 1/2."""
     model = """model {
       for (a in 1:length(y)) {
@@ -77,7 +77,9 @@ def test_baseline_risk_with_multi_arm_and_head_to_head_trials_agrees_with_jags()
       tau ~ dnorm(0, 1) T(0,)
     }"""
     theirs = jags_summaries(model, {"first": FIRST + 1}, ["d", "b", "tau"])
-    ours = nmafit.fit(ARMS, baseline_risk=True, at="baseline-risk=3", prior_tau="halfnormal(1)", **PRIORS).to_dict()
+    options = {"baseline": "unrelated", "at": "baseline-risk=3", "prior_tau": "halfnormal(1)"}
+    ours = nmafit.fit(ARMS, baseline_risk=True, **options, **PRIORS).to_dict()
+    assert any("biased downwards" in note for note in ours["notes"]) and "baseline" not in ours
     for index, name in enumerate("ABC", 2):
         assert_agrees(ours["effects"][name], theirs[f"d[{index}]"], name)
     assert_agrees(ours["slopes"]["baseline risk:treatment"], theirs["b"])
@@ -87,7 +89,7 @@ def test_baseline_risk_with_multi_arm_and_head_to_head_trials_agrees_with_jags()
 @pytest.mark.parametrize("options", [{"regress": "dose"}, {"baseline_risk": True}])
 def test_another_reference_leaves_the_model_as_it_is(options):
     first, second = (
-        nmafit.fit(ARMS, reference=name, effects="common", **options).to_dict() for name in ("placebo", "B")
+        nmafit.fit(ARMS, reference=name, effects="common", ess=1000, **options).to_dict() for name in ("placebo", "B")
     )
     assert first["fit"]["dic"] == pytest.approx(second["fit"]["dic"], abs=1e-3)
 
@@ -126,12 +128,12 @@ def test_lines_pass_through_the_reported_effects():
         ({"within": "dose"}, "needs patient rows"),
         ({"across": "dose"}, "unrelated baselines absorb it"),
         ({"at": "dose=3"}, "does not change treatment effects"),
-        ({"regress": "dose", "at": "dose=high"}, "needs a number"),
-        ({"regress": "dose", "at": "dose=nan"}, "needs a number"),
-        ({"regress": "dose", "at": "dose="}, "needs a number"),
+        ({"regress": "dose", "at": "dose=high"}, "needs one number"),
+        ({"regress": "dose", "at": "dose=nan"}, "needs one number"),
+        ({"regress": "dose", "at": "dose="}, "needs one number"),
         ({"regress": "region", "at": "region=north"}, "east, west"),
         ({"regress": "dose", "interactions": "class"}, "needs a `class` column"),
-        ({"baseline_risk": True, "baseline": "exchangeable"}, "baseline"),
+        ({"baseline_risk": True, "baseline": "exchangeable"}, "Leave out --baseline"),
         ({"baseline_risk": True, "interactions": "independent"}, "placebo arm in every study"),
         ({"baseline_risk": True, "at": "baseline-risk=1|2"}, "one number"),
     ],

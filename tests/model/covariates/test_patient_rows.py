@@ -11,7 +11,7 @@ from support.regression_trials import arm_means, indices, simulate_rows
 import nmafit
 from nmafit.errors import InputError
 from nmafit.model.assemble import assemble
-from nmafit.results.untyped import summary_cells
+from nmafit.results.estimate import summarise
 from nmafit.spec import Spec
 
 PRIORS = {"prior_effect": "normal(0,2)", "prior_slope": "normal(0,2)", "prior_tau": "halfnormal(0.5)"}
@@ -61,7 +61,7 @@ def test_rows_agree_with_jags(kind, link):
     inits = {"m": np.full(4, -1.0), "delta": np.zeros(4), "pi": 0, "gamma": 0, "tau": 0.3}
     model, monitor = MODEL.format(likelihood=LIKELIHOODS[kind, link]), ["d", "pi", "gamma", "tau", "sigma", "total"]
     draws = jags.sample(model, data, monitor, draws=1500, warmup=300, inits=inits)
-    theirs = dict(zip(draws, summary_cells(np.array(list(draws.values())), diagnose=True), strict=True))
+    theirs = {name: summarise(values[None], diagnose=True)[0].cells(True) for name, values in draws.items()}
     pairs = {f"d[{index + 1}]": ours["effects"][name] for index, name in enumerate("ABC")} | {"tau": ours["tau"]}
     pairs |= {"pi": ours["slopes"]["x (within)"], "gamma": ours["slopes"]["x:treatment (within)"]}
     pairs |= {f"sigma[{int(name[1:]) + 1}]": summary for name, summary in ours.get("sigma", {}).items()}
@@ -134,6 +134,10 @@ def test_effects_at_a_value_move_by_the_within_interaction():
         assert found[1, name] - found[-1, name] == pytest.approx(2 * ours["slopes"][f"x:{name} (within)"]["mean"])
 
 
+def texts(model):
+    return [note.text for note in model.notes]
+
+
 def with_aggregate_study(rows):
     arms = {"study": ["T", "T"], "treatment": ["placebo", "A"], "mean": [0, 1], "se": [0.3, 0.3], "x": [0.5, None]}
     return nmafit.read(arms, ipd=rows)
@@ -145,9 +149,9 @@ def test_a_missing_mean_is_refused_or_imputed_and_listed():
     with pytest.raises(InputError, match=r"row 3 \(T\): x is missing.*--impute-covariates"):
         assemble(network, Spec.of(across="x"))
     model = assemble(network, Spec.of(across="x", impute_covariates=True))
-    [note] = [note for note in model.notes if note.startswith("Imputed")]
+    [note] = [note for note in texts(model) if note.startswith("Imputed")]
     assert f"x = {np.mean(rows['x']):.6g}" in note and "(T), arm A" in note
-    assert not any("Imputed" in note for note in assemble(network, Spec.of(within="x")).notes)
+    assert not any("Imputed" in note for note in texts(assemble(network, Spec.of(within="x"))))
 
 
 def test_a_patient_without_a_covariate_is_never_dropped_silently():
@@ -156,7 +160,7 @@ def test_a_patient_without_a_covariate_is_never_dropped_silently():
     with pytest.raises(InputError, match=r"row 6: x is missing.*--complete-cases x"):
         nmafit.fit(rows, within="x")
     model = assemble(nmafit.read(rows), Spec.of(within="x", impute_covariates=True))
-    assert any("arm's mean: x" in note and "row 6" in note for note in model.notes)
+    assert any("arm's mean: x" in note and "row 6" in note for note in texts(model))
     assert model.points.sum() == len(rows["y"])
 
 
@@ -171,7 +175,7 @@ def test_a_study_without_spread_needs_a_common_sigma():
 @pytest.mark.parametrize("kind", ["binary", "rate"])
 def test_a_group_without_events_is_labelled(kind):
     rows = simulate_rows(1, kind, size=60)
-    assert not any("separates" in note for note in assemble(nmafit.read(rows), Spec.of(within="x,group")).notes)
+    assert not any("separates" in note for note in texts(assemble(nmafit.read(rows), Spec.of(within="x,group"))))
     rows["y"] = [y * (group != "top") for y, group in zip(rows["y"], rows["group"], strict=True)]
     ours = nmafit.fit(rows, within="x,group", effects="common", ess=400).to_dict()
     assert [name for name, slope in ours["slopes"].items() if slope["caveat"]] == ["group=top (within)"]
@@ -191,7 +195,7 @@ def test_separation_by_a_combination_of_covariates(kind, is_separated):
     rows = {"study": ["s"] * 200, "treatment": ["placebo", "A"] * 100, "y": y, "u": u, "v": v, "w": w}
     rows |= {"exposure": np.ones(200)} if kind == "rate" else {}
     model = assemble(nmafit.read({name: list(column) for name, column in rows.items()}), Spec.of(within="u,v,w"))
-    said = [note.split(" separates")[0] for note in model.notes if "separates" in note]
+    said = [note.split(" separates")[0] for note in texts(model) if "separates" in note]
     assert said == ["A combination of u (within), v (within)"] * is_separated
 
 
@@ -199,5 +203,5 @@ def test_complete_separation_by_continuous_covariates():
     u, v = np.random.default_rng(1).standard_normal((2, 600))
     rows = {"study": ["s"] * 600, "treatment": ["placebo", "A"] * 300, "u": u.tolist(), "v": v.tolist()}
     network = nmafit.read(rows | {"y": (u + v > 0).astype(int).tolist()})
-    assert any("separates" in note for note in assemble(network, Spec.of(within="u,v")).notes)
-    assert not any("separates" in note for note in assemble(network, Spec.of(within="u")).notes)
+    assert any("separates" in note for note in texts(assemble(network, Spec.of(within="u,v"))))
+    assert not any("separates" in note for note in texts(assemble(network, Spec.of(within="u"))))

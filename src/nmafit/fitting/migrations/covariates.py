@@ -4,12 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from nmafit.data.columns.cells import name_key
 from nmafit.data.graph import connected_parts
 from nmafit.data.network import Network
 from nmafit.fitting.migrations.stored import StoredFit
 from nmafit.model.baselines.prepare import evidence_weights
 from nmafit.model.control import first_of_largest_part, known_control, reference_and_parts, usual_controls
+from nmafit.model.covariates.adjustment.regression import NORMAL_SLOPE_SD, outcome_yardstick
+from nmafit.model.covariates.covariate import Covariate
+from nmafit.model.covariates.values import finite, stated_for
 from nmafit.model.evidence import is_add_on, single_arms, with_arms
+from nmafit.model.outcomes.scale import choose_outcome, effect_unit
 from nmafit.model.usable import usable_evidence
 from nmafit.spec import Spec
 
@@ -20,7 +25,39 @@ CONTROL_NAMES = ("placebo", "control")
 def from_version_1(stored: StoredFit) -> StoredFit:
     if stored.spec.regression.baseline_risk:
         stored = replace(stored, spec=stored.spec.replace(baseline="unrelated"))
-    return _with_control_and_reference(stored)
+    stored = _with_control_and_reference(stored)
+    if stored.spec.regression.has_covariates:
+        stored = _with_sorted_groups(stored)
+    if stored.spec.population.adjust and not stored.spec.regression.prior_slope:
+        stored = _with_slope_scale(stored)
+    return stored
+
+
+def _with_sorted_groups(stored: StoredFit) -> StoredFit:
+    """A categorical covariate's groups were in sorted order, after any that --centre named."""
+    network, spec, options = stored.network, stored.spec, stored.spec.regression
+    used, orders = usable_evidence(network, spec)[0], {}
+    across = list(map(network.column_name, options.across))
+    for name in (*across, *map(network.column_name, options.within + options.interact + options.regress)):
+        # A predicted bridge reads the covariates of baselines in single arms too.
+        groups = Covariate(network if spec.bridge.predicts and name in across else used, options, name).groups
+        movable = groups if stated_for(name, options.centre) is None else groups[1:]
+        in_order = tuple(sorted(movable, key=lambda group: (finite(group) or 0, name_key(group))))
+        if in_order != movable:
+            orders[name] = "|".join(in_order)
+    return replace(stored, spec=spec.replace(group_order=orders))
+
+
+def _with_slope_scale(stored: StoredFit) -> StoredFit:
+    """For a continuous outcome, the yardstick of slopes also took in the differences between neighbouring rows."""
+    used, _ = usable_evidence(stored.network, stored.spec)
+    outcome = choose_outcome(used, stored.spec)
+    if not outcome.has_units:
+        return stored
+    largest_step = np.nan_to_num(np.abs(np.diff(used.column("mean")))).max()
+    if largest_step <= outcome_yardstick(used, effect_unit(used, outcome, np.ones(len(used.studies), bool))):
+        return stored
+    return replace(stored, spec=stored.spec.replace(slope_scale=NORMAL_SLOPE_SD * largest_step))
 
 
 def _with_control_and_reference(stored: StoredFit) -> StoredFit:

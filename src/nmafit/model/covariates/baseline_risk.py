@@ -1,28 +1,42 @@
-"""Regression of effects on each study's true control outcome (NICE TSD 3), not on its noisy observed one."""
+"""Regression of effects on each study's true control outcome.
+
+For an arm of study i, with mu the control's true outcome on the link scale,
+
+    eta = mu[i] + effect + slope * (mu[i] - centre),        mu[i] ~ N(mean, sd^2)
+
+and the control arm has mu[i] alone (McIntosh 1996; Arends et al. 2000; Achana et al. 2013). NICE TSD 3 gives each mu[i]
+a vague prior instead. Each then stays near its own noisy estimate, whose error is also in the effect with the other
+sign, so the slope is biased downwards however many studies there are.
+"""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nmafit.arrays import Bools, Floats
 from nmafit.engine import FIXED, Hyperparameter, ScaledByHyperparameter
-from nmafit.errors import InputError
+from nmafit.errors import InputError, listing
 from nmafit.model.baselines.controls import control_arms
+from nmafit.model.baselines.related import add_sd_scale
 from nmafit.model.builder import ModelBuilder
-from nmafit.model.covariates.covariate import BASELINE_RISK, finite, stated_for, with_values
-from nmafit.model.covariates.interactions import Groups, interaction_groups
+from nmafit.model.covariates.covariate import BASELINE_RISK
+from nmafit.model.covariates.interactions import Groups, interaction_groups, sharing_sentence
+from nmafit.model.covariates.values import finite, stated_for, with_values
 from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.heterogeneity.variances import baseline_arms
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.model.part import Part
-from nmafit.model.priors import normal
+from nmafit.model.priors import Prior, normal
 from nmafit.spec import Spec
 
 SLOPE_SD = 2.5
 """By default. The slope has no units: at -1 a treatment gives the same outcome whatever the baseline."""
 REACH = 8
-"""In prior SDs, how far from its prior mean a slope is sought."""
+"""In prior SDs, how far from its prior mean a slope or the mean control outcome is sought."""
+UNRELATED_BIAS = "baseline_risk_bias"
+"""The code of the note on what unrelated control outcomes risk."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,27 +45,102 @@ class BaselineRisk(Part):
     centre: float
     """The control's outcome, on the link scale, at which effects are reported."""
     slopes: Floats
-    """Each treatment's slope against the control, as a row over `phi`."""
+    """(treatments, phi): each treatment's slope against the control."""
 
     def pinned_options(self, spec: Spec) -> dict[str, Any]:
         return {"at": with_values(spec.regression.at, {BASELINE_RISK: self.centre}, spec.regression.centre)}
 
 
 def add_baseline_risk(builder: ModelBuilder) -> None:
-    """Comes after the baselines: each intercept becomes the control arm's predictor less the centre."""
-    network, groups, controls = builder.network, interaction_groups(builder), control_arms(builder)
-    controlled = network.by_study(controls) > 0
-    _check(builder, groups, controls, controlled)
+    """Comes straight after the baselines. Each intercept becomes the control arm's predictor less the centre.
+
+    A study without the control keeps its unrelated baseline: a slope that all of its arms share cancels there.
+    """
+    _check_model(builder)
+    network, controls = builder.network, control_arms(builder)
+    groups, controlled = interaction_groups(builder), network.by_study(controls) > 0
+    _check_slopes(builder, groups, controls, controlled)
     centre = _centre(builder, controls)
-    anchor = np.zeros((len(network.studies), len(builder.names)))
-    anchor[network.study[controls]] = builder.design[controls]
-    builder.centre_within_studies(anchor)
+    control_rows = np.zeros((len(network.studies), len(builder.names)))
+    control_rows[network.study[controls]] = builder.design[controls]
+    builder.centre_within_studies(control_rows)
     builder.offset = builder.offset + centre * controlled
-    builder.study_mean = ScaledByHyperparameter.of(builder.study_mean.factor - centre * controlled[network.first_arm])
-    builder.priors = [
-        used._replace(parameter="each study's control arm") if "each study's" in used.parameter else used
-        for used in builder.priors
-    ]
+    if builder.spec.bridge.baseline == "unrelated":
+        _leave_controls_unrelated(builder, groups.control, controlled[network.first_arm], centre)
+    else:
+        _relate_controls(builder, groups.control, controls, centre)
+    builder.keep(BaselineRisk(groups.control, centre, _add_slopes(builder, groups, controlled)))
+    at = f"{BASELINE_RISK} = {centre:.6g}"
+    if builder.outcome.link != "identity":
+        at += f" on the {builder.outcome.link} scale"
+    if len(network.treatments) > 2:
+        builder.describe("", sharing_sentence(groups, "were"))
+    builder.describe("", f"Effects are reported at {at}.")
+    builder.note(
+        f"Effects depend on the true outcome under {groups.control}, and are given at {at}. "
+        "--at baseline-risk=VALUE chooses another."
+    )
+
+
+def _relate_controls(builder: ModelBuilder, control: str, controls: Bools, centre: float) -> None:
+    """Makes the control outcomes exchangeable. The slope multiplies their mean, so that is an element of `phi`."""
+    network = builder.network
+    studies = (network.by_study(controls) > 0)[network.first_arm]
+    parameter = "the mean control outcome"
+    if not studies.all():
+        parameter += ", and the average arm of each study without the control"
+    prior_mean, prior_sd = _claim_baseline_prior(builder, parameter).values
+    observed = arm_estimates(network, builder.outcome)[0][controls] - centre
+    reach = REACH * prior_sd + abs(prior_mean - centre) + np.abs(observed).max()
+    less_centre = Hyperparameter(normal(prior_mean - centre, prior_sd).log_density, -reach, reach, observed.mean())
+    mean = builder.add_hyperparameter("baseline", "mean less the centre", less_centre)
+    builder.quantities[-1] = builder.quantities[-1]._replace(name="mean", source=partial(_plus_centre, mean, centre))
+    sd = add_sd_scale(builder, controls, builder.unit())
+    builder.study_mean = _scaled_in(studies, mean, builder.study_mean)
+    builder.study_sd = _scaled_in(studies, sd, builder.study_sd)
+    builder.unrelated = builder.unrelated & ~studies
+    builder.describe(
+        f"regression on the {BASELINE_RISK}, with exchangeable control outcomes",
+        f"Effects were regressed on each study's true outcome under {control}. These outcomes were normally "
+        "distributed across studies, which allows for regression to the mean (Arends et al. 2000; Achana et al. 2013).",
+    )
+
+
+def _plus_centre(index: int, centre: float, theta: Floats, phi: Floats) -> Floats:
+    return phi[..., index] + centre
+
+
+def _scaled_in(studies: Bools, hyperparameter: int, elsewhere: ScaledByHyperparameter) -> ScaledByHyperparameter:
+    """This element of `phi` in these studies, and what it was in the others."""
+    factor, scale = np.where(studies, 1.0, elsewhere.factor), np.where(studies, hyperparameter, elsewhere.scale)
+    return ScaledByHyperparameter(factor, scale)
+
+
+def _leave_controls_unrelated(builder: ModelBuilder, control: str, studies: Bools, centre: float) -> None:
+    _claim_baseline_prior(builder, "each study's control arm")
+    builder.study_mean = ScaledByHyperparameter.of(builder.study_mean.factor - centre * studies)
+    builder.describe(
+        f"regression on the {BASELINE_RISK}",
+        f"Effects were regressed on each study's true outcome under {control}, with an unrelated prior for each "
+        "(NICE DSU Technical Support Document 3).",
+    )
+    builder.note(
+        "With --baseline unrelated, chance in the control arms passes for a dependence on the baseline risk: the slope "
+        "is biased downwards, and with few events or small arms its interval often excludes 0 when there is none. "
+        "Leave --baseline out to allow for this.",
+        code=UNRELATED_BIAS,
+    )
+
+
+def _claim_baseline_prior(builder: ModelBuilder, parameter: str) -> Prior:
+    """The baselines' prior, which was the last to be added. It is listed under what it now describes."""
+    builder.priors[-1] = builder.priors[-1]._replace(parameter=parameter)
+    return builder.priors[-1].prior
+
+
+def _add_slopes(builder: ModelBuilder, groups: Groups, controlled: Bools) -> Floats:
+    """Adds each group's slope to `phi`, and gives each treatment's as rows (treatments, phi)."""
+    network = builder.network
     prior = builder.prior("prior_slope", f"each slope on the {BASELINE_RISK}", normal(0, SLOPE_SD)).prior
     mean, sd = prior.values
     # Data can outweigh a narrow prior, so the range never shrinks with it.
@@ -63,18 +152,11 @@ def add_baseline_risk(builder: ModelBuilder) -> None:
     builder.loading = ScaledByHyperparameter(groups.arms.sum(1) * controlled, scale)
     slopes = np.zeros((len(network.treatments), len(builder.hyperparameters)))
     slopes[network.treatment[scale != FIXED], scale[scale != FIXED]] = 1
-    builder.keep(BaselineRisk(groups.control, centre, slopes))
-    at = f"{BASELINE_RISK} = {centre:.6g}" + f" on the {builder.outcome.link} scale" * (
-        builder.outcome.link != "identity"
-    )
-    builder.describe(f"regression on the {BASELINE_RISK}")
-    builder.note(
-        f"Effects depend on the true outcome under {groups.control}, and are given at {at}. "
-        "--at baseline-risk=VALUE chooses another."
-    )
+    return slopes
 
 
 def _centre(builder: ModelBuilder, controls: Bools) -> float:
+    """As stated, or else the mean of the observed control outcomes."""
     options = builder.spec.regression
     texts = {text for given in (options.at, options.centre) if (text := stated_for(BASELINE_RISK, given)) is not None}
     if not texts:
@@ -86,28 +168,53 @@ def _centre(builder: ModelBuilder, controls: Bools) -> float:
     return centre
 
 
-def _check(builder: ModelBuilder, groups: Groups, controls: Bools, controlled: Bools) -> None:
+def _refusal(cause: str, option: str = "baseline_risk") -> InputError:
+    return InputError(f"--baseline-risk {cause}.", option=option)
+
+
+def _check_model(builder: ModelBuilder) -> None:
     network, spec = builder.network, builder.spec
-    kind = builder.outcome.kind
-    studies = [len(set(network.study[(arms > 0) & controlled].tolist())) for arms in groups.arms.T]
-    effects = [len(set(network.treatment[(arms > 0) & controlled].tolist())) for arms in groups.arms.T]
-    few = [name for name, count, least in zip(groups.names, studies, effects, strict=True) if count <= least]
-    first_is_control = controls[baseline_arms(network)][controlled[network.first_arm]].all()
-    refusals = {
-        f"needs each arm's own outcome, and {network.source} has contrasts": "contrast" in network.kinds,
-        f"takes binary, count and continuous outcomes, not {kind} ones": kind in ("ordered", "survival"),
-        "needs unrelated baselines and observed control arms": spec.bridge.is_used,
-        "needs one effect for each treatment: no `terms` or `background`": builder.part(AddOn) is not None,
-        "cannot be combined with population adjustment": bool(spec.population.adjust),
-        "takes --interactions shared, class or independent": groups.kind == "exchangeable",
-        f"with a slope for each class or treatment needs a {groups.control} arm in every study: give "
-        "--interactions shared": len(groups.names) > 1 and not controlled.all(),
-        f"needs a treatment that several studies compare with {groups.control}, or it has no slope for "
-        f"{', '.join(few)}; --interactions and --control change this": bool(few),
-        f"with --heterogeneity uncorrelated needs {groups.control} listed first in its studies": (
-            spec.heterogeneity == "uncorrelated" and spec.effects == "random" and not first_is_control
-        ),
-    }
-    for refusal, applies in refusals.items():
-        if applies:
-            raise InputError(f"--baseline-risk {refusal}.", option="baseline_risk")
+    if "contrast" in network.kinds:
+        raise _refusal(f"needs each arm's own outcome, and {network.source} has contrasts")
+    if not builder.outcome.family.has_one_number:
+        raise _refusal(f"takes binary, count and continuous outcomes, not {builder.outcome.kind} ones")
+    if spec.bridge.constructed_control is not None:
+        raise _refusal("needs observed control arms: leave out --constructed-control", "constructed_control")
+    if spec.bridge.is_used:
+        raise _refusal(
+            "cannot be combined with a bridge. Leave out --baseline: the trials' control outcomes are then "
+            "exchangeable, and single arms are unused",
+            "baseline",
+        )
+    if builder.part(AddOn) is not None:
+        raise _refusal("needs one effect for each treatment: no `terms` or `background`")
+    if spec.population.adjust:
+        raise _refusal("cannot be combined with population adjustment")
+    if spec.regression.interactions == "exchangeable":
+        raise _refusal("takes --interactions shared, class or independent", "interactions")
+
+
+def _check_slopes(builder: ModelBuilder, groups: Groups, controls: Bools, controlled: Bools) -> None:
+    """`controls` and `controlled` (arms,) mark the control arms, and every arm of a study that has one."""
+    network, spec = builder.network, builder.spec
+    if len(groups.names) > 1 and not controlled.all():
+        raise _refusal(
+            f"with a slope for each class or treatment needs a {groups.control} arm in every study: give "
+            "--interactions shared",
+            "interactions",
+        )
+    unidentified = [
+        name
+        for name, arms in zip(groups.names, (groups.arms.T > 0) & controlled, strict=True)
+        if len(np.unique(network.study[arms])) <= len(np.unique(network.treatment[arms]))
+    ]
+    if unidentified:
+        raise _refusal(
+            f"needs a treatment that several studies compare with {groups.control}, or it has no slope for "
+            f"{listing(unidentified)}; --interactions and --control change this"
+        )
+    control_is_first = controls[baseline_arms(network)][controlled[network.first_arm]].all()
+    if spec.heterogeneity == "uncorrelated" and spec.effects == "random" and not control_is_first:
+        raise _refusal(
+            f"with --heterogeneity uncorrelated needs {groups.control} listed first in its studies", "heterogeneity"
+        )

@@ -1,26 +1,29 @@
 """A column of the user's data as numbers for a design: by arm, by study and by patient."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from nmafit.arrays import Bools, Floats
-from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.problems import listed_rows
-from nmafit.data.network import Network
-from nmafit.errors import InputError, listing, unknown
+from nmafit.data.network import Network, Patients
+from nmafit.errors import InputError, listing
+from nmafit.model.covariates.categories import Cells, as_cells, group_index, indicators, ordered_groups
+from nmafit.model.covariates.values import finite, stated_for, stated_number
 from nmafit.model.evidence import constructed_arms
+from nmafit.model.outcomes.scale import family_of
 from nmafit.spec.regression import Regression
 
 BASELINE_RISK = "baseline risk"
 IMPUTED = "imputed"
 """The code of a note on a covariate that was filled in."""
-OUTCOMES = ("y", "mean", "diff", "events")
+OUTCOMES, SURVIVAL_OUTCOMES = ("y", "mean", "diff", "events"), ("time", "status")
 MAX_GROUPS = 30
 NOISE = 1e-9
 """Variation below this share of a covariate's size is rounding."""
+
+Column = Floats | Cells | None
 
 
 def arm_rows(network: Network) -> list[tuple[int, slice]]:
@@ -38,111 +41,112 @@ def patient_lines(network: Network, rows: Bools) -> str:
     return f"{network.patients.source}, {listed_rows(lines)}"
 
 
-def stated_for(name: str, values: dict[str, str]) -> str | None:
-    """What an option such as --at says of this covariate."""
-    return next((value for key, value in values.items() if heading_key(key) == heading_key(name)), None)
-
-
-def with_values(given: dict[str, str], values: dict[str, float], elsewhere: Iterable[str] = ()) -> dict[str, str]:
-    """An option such as --at, with these values for any covariate that neither it nor another option names."""
-    known = set(map(heading_key, [*given, *elsewhere]))
-    return {name: repr(float(value)) for name, value in values.items() if heading_key(name) not in known} | given
-
-
-def finite(text: str) -> float | None:
-    try:
-        return float(text) if math.isfinite(float(text)) else None
-    except ValueError:
-        return None
+def patient_error(network: Network, rows: Bools, cause: str, option: str | None = None) -> InputError:
+    """The error for these patients, as `Network.error` is for arms."""
+    assert network.patients
+    source, lines = network.patients.source, network.patients.line[rows]
+    return InputError(f"{patient_lines(network, rows)}: {cause}", option=option, source=source, rows=lines)
 
 
 class Covariate:
-    """A number is one column. A categorical covariate has an indicator for each of its `groups` but the first."""
+    """One covariate, for meta-regression, patient-level regression and population adjustment alike.
 
-    groups: tuple[str, ...] = ()
+    A number has one column. A categorical covariate has an indicator for each of its groups but the first.
+    The last axis of every array runs over these columns.
+
+    Attributes
+    ----------
+    groups : tuple of str
+        With the base first; empty for a number.
+    labels : list of str
+        The columns' names.
+    patients : (patients, columns) or None
+        NaN where a value is missing.
+    known : (arms, columns)
+        Each arm's mean, from its patients if it has any; NaN where it is missing.
+    """
 
     def __init__(
         self, network: Network, options: Regression, name: str, note: Callable[..., None] = lambda text, code: None
     ) -> None:
+        """`name` is the column's own. `note(text, code=...)` is told of every value that is filled in."""
         self.network, self.options, self.note, self.name = network, options, note, name
-        if name in (*OUTCOMES, *network.categories):
-            raise InputError(
-                f"{name} is the outcome, so it cannot be a covariate. "
-                "To relate effects to the control arm's outcome, give --baseline-risk.",
-                option="baseline_risk",
-            )
-        held = [part.texts.get(name, part.numbers.get(name)) if part else None for part in (network, network.patients)]
+        _refuse_outcome(network, name)
+        of_arms, of_patients = _column(network, name), _column(network.patients, name)
+        self.groups: tuple[str, ...] = ()
         is_coded = name in map(network.column_name, options.categorical)
-        if is_coded or any(isinstance(column, tuple) for column in held):
-            arms, self.patients = self._indicators(held, is_coded)
-        else:
-            arms, self.patients = (None if column is None else np.asarray(column)[:, None] for column in held)
+        if is_coded or isinstance(of_arms, tuple) or isinstance(of_patients, tuple):
+            if isinstance(of_arms, np.ndarray) and of_patients is not None:
+                of_arms = np.where(network.has_patients, np.nan, of_arms)  # a mean of codes is no group
+            of_arms, of_patients = (None if column is None else as_cells(column) for column in (of_arms, of_patients))
+            self.groups = self._find_groups(of_arms or (), of_patients or (), is_coded)
         self.labels = [f"{name}={group}" for group in self.groups[1:]] or [name]
-        self.known = np.full((len(network), len(self.labels)), np.nan) if arms is None else arms.copy()
-        """Each arm's mean; NaN where it is missing."""
-        for arm, rows in arm_rows(network):
-            if self.patients is not None and not (lacks := np.isnan(self.patients[rows, 0])).all():
-                self.known[arm] = (self.patients[rows][~lacks] if lacks.any() else self.patients[rows]).mean(0)
+        self.patients = self._numbers(of_patients)
+        self.known = self._arm_means(self._numbers(of_arms))
         if np.isnan(self.known).all():
             raise InputError(f"{network.source}: {name} has no value in any study that is used.", source=network.source)
 
-    def _indicators(self, held: list, is_coded: bool) -> list[Floats | None]:
-        network, name = self.network, self.name
-        if held[0] is not None and held[1] is not None and not isinstance(held[0], tuple):
-            held = [np.where(network.has_patients, np.nan, held[0]), held[1]]  # a mean of codes is no group
-        cells = [column if column is None or isinstance(column, tuple) else _as_text(column) for column in held]
-        distinct = sorted({cell for column in cells for cell in set(column or ())} - {""})
-        spelling = {name_key(cell): cell for cell in reversed(distinct)}
-        groups = sorted(spelling.values(), key=lambda group: (finite(group) or 0, name_key(group)))
+    def _numbers(self, column: Column) -> Floats | None:
+        if column is None:
+            return None
+        return indicators(column, self.groups) if isinstance(column, tuple) else column[:, None]
+
+    def _arm_means(self, stated: Floats | None) -> Floats:
+        means = np.full((len(self.network), len(self.labels)), np.nan) if stated is None else stated.copy()
+        if self.patients is None:
+            return means
+        for arm, rows in arm_rows(self.network):
+            has_value = ~np.isnan(self.patients[rows, 0])
+            if has_value.any():
+                means[arm] = self.patients[rows][has_value].mean(0)
+        return means
+
+    def _find_groups(self, of_arms: Cells, of_patients: Cells, is_coded: bool) -> tuple[str, ...]:
+        """In their default order, but with any that --group-order names in front, and before those the --centre."""
+        groups = ordered_groups((*of_arms, *of_patients))
         words = [group for group in groups if finite(group) is None]
         if not is_coded and words and len(words) <= len(groups) / 2:
-            arms = np.array([cell in words for cell in cells[0] or ()], bool)
-            place = network.where(arms) if arms.any() else patient_lines(network, np.isin(cells[1] or (), words))
-            raise InputError(
-                f"{place}: {name} is {listing(map(repr, words))}, but a number elsewhere. "
-                f"Correct it, or give --categorical {name} if these are groups.",
-                option="categorical",
-            )
+            raise self._stray_words_error(words, of_arms, of_patients)
         if not 2 <= len(groups) <= MAX_GROUPS:
-            raise InputError(f"{name} has {len(groups)} groups, and a categorical covariate needs 2 to {MAX_GROUPS}.")
-        self.groups = tuple(groups)
-        if (first := stated_for(name, self.options.centre)) is not None:
-            groups.insert(0, groups.pop(self._group(first)))
-            self.groups = tuple(groups)
-        code = {cell: self._group(cell) for cell in distinct} | {"": len(groups)}
-        rows = np.vstack([np.eye(len(groups)), np.full(len(groups), np.nan)])[:, 1:]
-        return [None if column is None else rows[list(map(code.__getitem__, column))] for column in cells]
+            raise InputError(
+                f"{self.name} has {len(groups)} groups, and a categorical covariate needs 2 to {MAX_GROUPS}.",
+                source=self.network.source,
+            )
+        for option in ("group_order", "centre"):
+            if (text := stated_for(self.name, self.options.value_of(option))) is not None:
+                names = text.split("|") if option == "group_order" and text not in groups else [text]
+                first = [groups[group_index(self.name, groups, name.strip(), option)] for name in names]
+                groups = list(dict.fromkeys([*first, *groups]))
+        return tuple(groups)
 
-    def _group(self, text: str) -> int:
-        keys = [name_key(group) for group in self.groups]
-        if name_key(text) not in keys:
-            raise unknown(f"{self.name} group", text, self.groups)
-        return keys.index(name_key(text))
+    def _stray_words_error(self, words: list[str], of_arms: Cells, of_patients: Cells) -> InputError:
+        cause = (
+            f"{self.name} is {listing(map(repr, words))}, but a number elsewhere. "
+            f"Correct it, or give --categorical {self.name} if these are groups."
+        )
+        arms = np.array([cell in words for cell in of_arms], bool)
+        if arms.any():
+            return self.network.error(arms, cause, option="categorical")
+        return patient_error(self.network, np.isin(of_patients, words), cause, option="categorical")
 
-    def value_of(self, text: str, flag: str) -> Floats:
-        """The columns for a value that the user typed."""
+    def value_of(self, text: str, option: str) -> Floats:
+        """(columns,) for a value that the user typed in this option."""
         if self.groups:
-            return np.eye(len(self.groups))[self._group(text), 1:]
-        if (number := finite(text)) is None:
-            raise InputError(f"{flag} needs a number for {self.name}, not '{text}'.")
-        return np.array([number])
+            return np.eye(len(self.groups))[group_index(self.name, self.groups, text, option), 1:]
+        return np.array([stated_number(option, self.name, text)])
 
     @cached_property
     def by_arm(self) -> Floats:
-        """Each arm's mean, with none missing."""
+        """(arms, columns): each arm's mean, with none missing."""
         network, missing = self.network, np.isnan(self.known[:, 0])
-        can_impute = self.patients is not None and not np.isnan(self.patients).all()
         if not missing.any():
             return self.known
-        if not (can_impute and self.options.impute_covariates):
+        cause = f"{self.name} is missing. Fill it in or --exclude the study"
+        if self.patients is None or np.isnan(self.patients).all():
+            raise network.error(missing, f"{cause}; there are no patient rows to impute it from.", option="exclude")
+        if not self.options.impute_covariates:
             remedy = "give --impute-covariates to use the mean of the patient rows"
-            raise network.error(
-                missing,
-                f"{self.name} is missing. Fill it in or --exclude the study"
-                + (f", or {remedy}." if can_impute else "; there are no patient rows to impute it from."),
-                option="exclude",
-            )
-        assert self.patients is not None
+            raise network.error(missing, f"{cause}, or {remedy}.", option="exclude")
         mean = np.nanmean(self.patients, axis=0)
         for arm in np.flatnonzero(missing):
             self.note(
@@ -154,10 +158,11 @@ class Covariate:
 
     @cached_property
     def by_study(self) -> Floats:
-        """For each arm, its study's mean: weighted by the arms' sizes where they are all known."""
+        """(arms, columns): the mean of each arm's study, weighted by the arms' sizes where they are all known."""
         network, arms = self.network, self.by_arm
         size = network.column("n")
         size = np.where(np.isnan(network.by_study(size)), 1, size)
+        # Measured from the first arm, so that a value that all arms share comes back exactly.
         first = arms[network.first_arm[network.study]]
         away = np.column_stack([network.by_study(size * column) for column in (arms - first).T])
         return first + away / network.by_study(size)[:, None]
@@ -170,18 +175,21 @@ class Covariate:
         return self.exceeds_rounding(self.patients - self.known[self.network.patients.arm])
 
     def exceeds_rounding(self, differences: Floats) -> bool:
+        """Whether any of these differences between its values is real."""
         return bool((np.abs(differences) > NOISE * np.nanmax(np.abs(self.known))).any())
 
     @cached_property
     def within_arms(self) -> Floats:
-        """Each patient's value less the arm's mean."""
+        """(patients, columns): each patient's value less the arm's mean."""
         network = self.network
         assert network.patients and self.patients is not None
         away, missing = self.patients - self.known[network.patients.arm], np.isnan(self.patients[:, 0])
         if missing.any() and not self.options.impute_covariates:
-            raise InputError(
-                f"{patient_lines(network, missing)}: {self.name} is missing. Give --complete-cases {self.name} to "
-                "leave such patients out, or --impute-covariates to give them their arm's mean.",
+            raise patient_error(
+                network,
+                missing,
+                f"{self.name} is missing. Give --complete-cases {self.name} to leave such patients out, "
+                "or --impute-covariates to give them their arm's mean.",
                 option="complete_cases",
             )
         if missing.any():
@@ -205,8 +213,8 @@ class Covariate:
     def centre(self) -> Floats:
         """The value at which effects and baselines are parameters."""
         if (text := stated_for(self.name, self.options.centre)) is not None:
-            return self.value_of(text, "--centre")
-        return 0 * self.mean if self.is_subgroup else self.mean
+            return self.value_of(text, "centre")
+        return np.zeros_like(self.mean) if self.is_subgroup else self.mean
 
     @cached_property
     def spread(self) -> Floats:
@@ -220,13 +228,22 @@ class Covariate:
         return np.sqrt(np.where(variance > 0, variance, 1))
 
     def shown(self, value: Floats) -> str:
+        """A value (columns,) in words, such as "age = 60" or "sex = male"."""
         if self.groups and np.isin(value, (0, 1)).all():
             return f"{self.name} = {self.groups[int(value @ np.arange(1, len(self.groups)))]}"
         labels = [f"share of {label}" for label in self.labels] if self.groups else self.labels
         return ", ".join(f"{label} = {number:.6g}" for label, number in zip(labels, value, strict=True))
 
 
-def _as_text(numbers: Floats) -> tuple[str, ...]:
-    distinct, index = np.unique(numbers, return_inverse=True)
-    texts = np.array(["" if np.isnan(number) else f"{number:.12g}" for number in distinct], object)
-    return tuple(texts[index])
+def _column(table: Network | Patients | None, name: str) -> Column:
+    return None if table is None else table.texts.get(name, table.numbers.get(name))
+
+
+def _refuse_outcome(network: Network, name: str) -> None:
+    is_survival = family_of(network.kind).natural_scale == "time"
+    if name in (*OUTCOMES, *network.categories) or (is_survival and name in SURVIVAL_OUTCOMES):
+        raise InputError(
+            f"{name} is the outcome, so it cannot be a covariate. "
+            "To relate effects to the control arm's outcome, give --baseline-risk.",
+            option="baseline_risk",
+        )

@@ -60,6 +60,12 @@ def interaction_groups(builder: ModelBuilder, kind: Sharing | None = None) -> Gr
     return groups
 
 
+def sharing_sentence(groups: Groups, verb: str) -> str:
+    """Says how interactions are shared; `verb` is "are" for a note, and "were" for the methods."""
+    sharing = {"shared": "the same for every treatment", "class": "the same within a class"}
+    return f"Interactions {verb} measured against {groups.control}, and {verb} {sharing.get(groups.kind, groups.kind)}."
+
+
 def even_out_prior(builder: ModelBuilder, interactions: Ints, slope: Ints) -> None:
     """Correlates the priors of one covariate's coefficients, so that they are the same from whichever group is seen.
 

@@ -1,64 +1,105 @@
-"""Covariates and patient rows."""
+"""Meta-regression (NICE TSD 3), and slopes across studies and within arms (Thom et al. 2015)."""
+
+from typing import NamedTuple
 
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.network import Network
 from nmafit.errors import InputError, listing
 from nmafit.model.builder import ModelBuilder
+from nmafit.model.control import require_control
 from nmafit.model.covariates.covariate import BASELINE_RISK, Covariate
-from nmafit.model.covariates.patient_rows import add_patients
+from nmafit.model.covariates.interactions import sharing_sentence
+from nmafit.model.covariates.patient_rows import add_patients, has_normal_rows
 from nmafit.model.covariates.separation import label_separation
 from nmafit.model.covariates.settings import add_settings
 from nmafit.model.covariates.slopes import Slopes
 from nmafit.model.covariates.terms import Terms
+from nmafit.model.covariates.values import flag_of
+from nmafit.model.outcomes.scale import family_of
 from nmafit.spec import Spec
 
 
+class Roles(NamedTuple):
+    """The covariates of each option of the same name."""
+
+    across: list[Covariate]
+    within: list[Covariate]
+    regress: list[Covariate]
+    interact: list[Covariate]
+
+
 def add_regression(builder: ModelBuilder) -> None:
-    options, terms = builder.spec.regression, Terms(builder)
-    if options.has_covariates:
-        _add_terms(terms)
-    _check_options(terms)
+    """Adds every slope and interaction but that on the baseline risk, and the likelihood of any patient rows."""
+    terms = Terms(builder)
+    if builder.spec.regression.has_covariates:
+        roles = _find_roles(terms)
+        _check_roles(terms, roles)
+        _add_terms(terms, roles)
+        _describe(terms, roles)
+        _note_limits(terms, roles)
+    _check_stated_values(terms)
+    _note_idle_options(terms)
     add_settings(builder, terms.added)
-    builder.keep(Slopes({(term.covariate.name, term.level, bool(term.groups)): term.columns for term in terms.added}))
+    columns = {(term.covariate.name, term.level, bool(term.groups)): term.columns for term in terms.added}
+    bases = {term.covariate.name: term.covariate.groups[0] for term in terms.added if term.covariate.groups}
+    builder.keep(Slopes(columns, bases))
     if models_patients(builder.network):
-        add_patients(builder, design := terms.row_design())
+        design = terms.row_design()
+        add_patients(builder, design)
         label_separation(builder, terms.added, design)
 
 
 def models_patients(network: Network) -> bool:
     """Whether there are patient rows that no other part of the model takes."""
-    return bool(network.patients) and network.kind in ("continuous", "binary", "rate")
+    family = family_of(network.kind)
+    return bool(network.patients) and family.part is None and family.natural_scale is not None
 
 
-def _add_terms(terms: Terms) -> None:
-    builder, options = terms.builder, terms.builder.spec.regression
+def _find_roles(terms: Terms) -> Roles:
+    """A covariate of --interact that varies within no arm can only be one of meta-regression."""
+    options = terms.builder.spec.regression
     across, within, interact, regress = (
-        dict.fromkeys(map(terms.covariate, names))
+        list(dict.fromkeys(map(terms.covariate, names)))
         for names in (options.across, options.within, options.interact, options.regress)
     )
-    for covariate in [one for one in interact if not one.varies_within_arms]:
-        del interact[covariate]
-        regress[covariate] = None
-    for covariate in within | interact:
-        if reason := why_not_within(covariate):
-            raise InputError(reason)
-    for covariate in across:
-        if (reason := why_not_across(builder.spec, covariate)) and not (options.pool_slopes and covariate in within):
-            raise InputError(reason)
-    for between, inside, on_effects in ((across, within, False), (regress, interact, True)):
-        for covariate in between | inside:
-            if options.pool_slopes and covariate in inside:
-                terms.add(covariate, "pooled", on_effects)
+    regress += [covariate for covariate in interact if not covariate.varies_within_arms and covariate not in regress]
+    return Roles(across, within, regress, [covariate for covariate in interact if covariate.varies_within_arms])
+
+
+def _check_roles(terms: Terms, roles: Roles) -> None:
+    builder, spec = terms.builder, terms.builder.spec
+    for option, covariates in (("within", roles.within), ("interact", roles.interact)):
+        for covariate in covariates:
+            if reason := why_not_within(covariate):
+                raise InputError(reason, option=option)
+    for covariate in roles.across:
+        is_pooled = spec.regression.pool_slopes and covariate in roles.within
+        if (reason := why_not_across(spec, covariate)) and not is_pooled:
+            raise InputError(reason, option="across")
+    for covariate in roles.interact:
+        if covariate not in roles.within and not terms.groups.has_control:
+            reason = f"without --within {covariate.name}, the covariate has no slope under it"
+            require_control(builder.network, spec, reason)
+
+
+def _add_terms(terms: Terms, roles: Roles) -> None:
+    pool_slopes = terms.builder.spec.regression.pool_slopes
+    on_baseline, on_effects = (roles.across, roles.within, False), (roles.regress, roles.interact, True)
+    for of_studies, of_patients, is_interaction in (on_baseline, on_effects):
+        for covariate in dict.fromkeys(of_studies + of_patients):
+            if pool_slopes and covariate in of_patients:
+                terms.add(covariate, "pooled", is_interaction)
                 continue
-            if covariate in between:
-                terms.add(covariate, "across", on_effects)
-            if covariate in inside:
-                terms.add(covariate, "within", on_effects)
+            if covariate in of_studies:
+                terms.add(covariate, "across", is_interaction)
+            if covariate in of_patients:
+                terms.add(covariate, "within", is_interaction)
+    terms.even_out_priors()
     terms.report_ecological_bias()
-    _describe(terms, *([one.name for one in held] for held in (across, within, interact, regress)))
 
 
 def why_not_within(covariate: Covariate) -> str | None:
+    """Why these data cannot give the covariate a slope within arms; None if they can."""
     if not covariate.varies_within_arms:
         return (
             f"--within {covariate.name} needs patient rows (--ipd) in which {covariate.name} varies within an arm. "
@@ -70,6 +111,7 @@ def why_not_within(covariate: Covariate) -> str | None:
 
 
 def why_not_across(spec: Spec, covariate: Covariate) -> str | None:
+    """Why these data and baselines cannot give the covariate a slope on the baseline; None if they can."""
     is_related = spec.bridge.baseline_model != "unrelated"
     if covariate.exceeds_rounding(covariate.by_arm - (covariate.by_arm[0] if is_related else covariate.by_study)):
         return None
@@ -81,61 +123,88 @@ def why_not_across(spec: Spec, covariate: Covariate) -> str | None:
     )
 
 
-def _describe(terms: Terms, across: list[str], within: list[str], interact: list[str], regress: list[str]) -> None:
-    builder, pooled = terms.builder, terms.builder.spec.regression.pool_slopes
-    phrases = (
-        ("across-study slopes on", across),
-        ("pooled slopes on" if pooled else "within-arm slopes on", within),
-        ("pooled interactions with" if pooled else "within-arm interactions with", interact),
-        ("meta-regression on", regress),
-    )
-    for phrase, names in phrases:
-        if names:
-            builder.describe(f"{phrase} {' + '.join(names)}")
+def _describe(terms: Terms, roles: Roles) -> None:
+    builder = terms.builder
+    across, within, regress, interact = (" + ".join(covariate.name for covariate in role) for role in roles)
+    if builder.spec.regression.pool_slopes:
+        level, source = "pooled", "with one coefficient within and across studies, which assumes no ecological bias"
+    else:
+        level, source = "within-arm", "estimated from differences between the patients of an arm (Thom et al. 2015)"
+    if across:
+        methods = f"Each arm's outcome was regressed on its mean of {across} (Thom et al. 2015)."
+        builder.describe(f"across-study slopes on {across}", methods)
+    if within:
+        builder.describe(f"{level} slopes on {within}", f"Patients' outcomes were regressed on {within}, {source}.")
+    if interact:
+        methods = f"Treatment interacted with patients' {interact}, {source}."
+        builder.describe(f"{level} interactions with {interact}", methods)
+    if regress:
+        methods = f"Effects were regressed on each study's mean of {regress} (NICE DSU Technical Support Document 3)."
+        builder.describe(f"meta-regression on {regress}", methods)
     if (interact or regress) and len(builder.network.treatments) > 2:
-        groups = terms.groups
-        sharing = {"shared": "the same for every treatment", "class": "the same within a class"}
-        builder.note(
-            f"Interactions are measured against {groups.control}, and are {sharing.get(groups.kind, groups.kind)}. "
-            "--interactions and --control change this."
-        )
-    if alone := [name for name in interact if name not in within]:
+        builder.describe("", sharing_sentence(terms.groups, "were"))
+        options = "--interactions and --control change" if terms.groups.has_control else "--interactions changes"
+        builder.note(f"{sharing_sentence(terms.groups, 'are')} {options} this.")
+
+
+def _note_limits(terms: Terms, roles: Roles) -> None:
+    builder = terms.builder
+    if alone := [covariate.name for covariate in roles.interact if covariate not in roles.within]:
         builder.note(
             f"With no --within slope on {listing(alone)}, the interaction also takes up any effect that the covariate "
             "has under the control, and is then no measure of effect modification."
         )
-    for covariate in map(terms.covariate, regress):
-        if covariate.exceeds_rounding(covariate.by_arm - covariate.by_study) and not pooled:
+    if builder.spec.regression.pool_slopes:
+        return
+    for covariate in roles.regress:
+        if covariate.exceeds_rounding(covariate.by_arm - covariate.by_study):
             builder.note(f"{covariate.name} differs between arms, so meta-regression uses each study's mean.")
-    if across and builder.spec.bridge.baseline_model == "unrelated" and not pooled:
+    if roles.across and builder.spec.bridge.baseline_model == "unrelated":
         builder.note(
             "While baselines are unrelated, --across slopes rest only on differences between the arms of a study."
         )
 
 
-def _check_options(terms: Terms) -> None:
-    """Refuses values for covariates that are not in the model, and notes options that it has no use for."""
-    builder, options = terms.builder, terms.builder.spec.regression
+def _check_stated_values(terms: Terms) -> None:
+    """Refuses values for covariates that are not in the model."""
+    options = terms.builder.spec.regression
     modifiers = [term for term in terms.added if term.groups]
     centred = [term for term in terms.added if term.level != "within" or term.covariate.groups]
-    for flag, names, used, role in (
-        ("--at", options.at, modifiers, "change treatment effects; name it in --regress or --interact"),
-        ("--centre", options.centre, centred, "enter across studies; name it in --regress or --across"),
-        ("--categorical", options.categorical, terms.added, "enter the model"),
+    for option, used, role in (
+        ("at", modifiers, "change treatment effects; name it in --regress or --interact"),
+        ("centre", centred, "enter across studies; name it in --regress or --across"),
+        ("categorical", terms.added, "enter the model"),
     ):
-        known = [term.covariate.name for term in used] + [BASELINE_RISK] * options.baseline_risk
-        for name in names:
-            if heading_key(name) not in map(heading_key, known):
-                raise InputError(f"{flag} names {name}, which does not {role}.")
-    has_sigma = bool(builder.network.patients) and builder.outcome.kind == "continuous"
-    is_used = {
-        "sigma": has_sigma,
-        "prior_sigma": has_sigma,
-        "interactions": modifiers or options.baseline_risk,
-        "pool_slopes": any(term.level == "pooled" for term in terms.added),
-        "impute_covariates": terms.added,
-        "prior_slope": terms.added or options.baseline_risk,
-        "prior_slope_sd": modifiers and options.interactions == "exchangeable",
-    }
-    if idle := ["--" + name.replace("_", "-") for name in options.given() if not is_used.get(name, True)]:
-        builder.note(f"This model has no use for {listing(idle)}.")
+        known = {heading_key(term.covariate.name) for term in used}
+        if options.baseline_risk:
+            known.add(heading_key(BASELINE_RISK))
+        for name in options.value_of(option):
+            if heading_key(name) not in known:
+                raise InputError(f"{flag_of(option)} names {name}, which does not {role}.", option=option)
+
+
+def _note_idle_options(terms: Terms) -> None:
+    builder, options = terms.builder, terms.builder.spec.regression
+    has_modifiers = any(term.groups for term in terms.added)
+    idle = []
+    if not has_normal_rows(builder):
+        idle += ["sigma", "prior_sigma"]
+    if not (has_modifiers or options.baseline_risk):
+        idle.append("interactions")
+    if not any(term.level == "pooled" for term in terms.added):
+        idle.append("pool_slopes")
+    if not terms.added:
+        idle.append("impute_covariates")
+    if options.prior_slope or not terms.added:
+        idle.append("slope_scale")
+    if not (terms.added or options.baseline_risk):
+        idle.append("prior_slope")
+    if not (has_modifiers and options.interactions == "exchangeable"):
+        idle.append("prior_slope_sd")
+    unused = [flag_of(option) for option in options.given() if option in idle]
+    categorical = {term.covariate.name for term in terms.added if term.covariate.groups}
+    for name in map(builder.network.column_name, options.group_order):
+        if name not in categorical:
+            unused.append(f"--group-order {name}")
+    if unused:
+        builder.note(f"This model has no use for {listing(unused)}.")

@@ -1,4 +1,7 @@
-"""Slopes that patient rows bound on one side only, because covariates part events from non-events."""
+"""Slopes that patient rows bound on one side only, because covariates part events from non-events.
+
+Albert and Anderson (1984) call this complete or quasi-complete separation.
+"""
 
 import numpy as np
 
@@ -28,10 +31,11 @@ def label_separation(builder: ModelBuilder, terms: list[Term], design: RowDesign
         return
     free = ~np.isin(design.columns, [column for penalty in builder.penalties for column in penalty.columns])
     x, arm = design.matrix(slice(None), patients.arm)[:, free], patients.arm
-    is_capped = builder.outcome.kind == "binary" and builder.outcome.link != "log"
+    is_capped = builder.outcome.family.natural_scale == "risk" and builder.outcome.link != "log"
     uncertain = _uncertain_rows(x, arm, patients.numbers["y"] > 0, is_capped)
     if uncertain.all():
         return
+    # What the rows that stay uncertain see is their differences from the first such row of their arm.
     seen = x[uncertain] - x[uncertain][np.searchsorted(arm[uncertain], arm[uncertain])]
     directions = Linear(design.columns[free], null_space(np.concatenate([seen, null_space(x).T])).T).over(size)
     if not len(directions):
@@ -45,16 +49,19 @@ def label_separation(builder: ModelBuilder, terms: list[Term], design: RowDesign
     if any(term.level == "within" and directions[:, term.columns].any() for term in terms):
         directions = np.concatenate([directions, np.eye(size)[builder.effects.columns]])
     builder.caveats[SEPARATED] = Linear(np.arange(size), directions)
+    cause = f"A combination of {listing(slopes)}" if len(slopes) > 1 else listing(slopes)
     builder.note(
-        f"{'A combination of ' * (len(slopes) > 1)}{listing(slopes)} separates patients with events from those "
+        f"{cause} separates patients with events from those "
         f"without, so the size of all that is marked '{SEPARATED.label}' comes from --prior-slope. "
         "Merge groups, or leave a covariate out."
     )
 
 
 def _uncertain_rows(x: Floats, arm: Ints, events: Bools, is_capped: bool) -> Bools:
-    """Follows Newton's method, with an intercept for each arm, to the maximum or far along the way to infinity.
+    """(rows,): which outcomes the design `x` (rows, columns) cannot predict perfectly.
 
+    Follows Newton's method, with an intercept for each arm, to the maximum or far along the way to infinity.
+    `is_capped` says that the mean is a risk, which stays below 1.
     Which rows are separated depends only on whether a predictor can rise without limit, so a logistic or a
     Poisson likelihood stands for every link.
     """
@@ -70,8 +77,8 @@ def _uncertain_rows(x: Floats, arm: Ints, events: Bools, is_capped: bool) -> Boo
 
     eta = np.log(share / (1 - share) if is_capped else share)
     for _ in range(MAX_STEPS):
-        mean = np.exp(eta - np.logaddexp(0, eta) * is_capped)
-        variance = mean * (1 - mean * is_capped) + 1e-30
+        mean = np.exp(eta - np.logaddexp(0, eta) if is_capped else eta)
+        variance = (mean * (1 - mean) if is_capped else mean) + 1e-30
         total = np.add.reduceat(variance, starts)
         away = x - (np.add.reduceat(variance[:, None] * x, starts) / total[:, None])[index]
         slopes = np.linalg.lstsq(away.T @ (variance[:, None] * away), away.T @ (y - mean), 1e-14)[0]

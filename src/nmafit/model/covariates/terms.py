@@ -10,13 +10,14 @@ from nmafit.arrays import Floats, Ints
 from nmafit.errors import InputError
 from nmafit.model.builder import Linear, ModelBuilder
 from nmafit.model.covariates.covariate import Covariate
-from nmafit.model.covariates.interactions import Groups, interaction_groups
+from nmafit.model.covariates.interactions import Groups, even_out_prior, interaction_groups
 from nmafit.model.effects.unrelated import EFFECT_SD
 from nmafit.model.likelihoods.rows import RowDesign
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.model.priors import halfnormal, normal
 
 Level = Literal["across", "within", "pooled"]
+"""What a slope is on: studies' or arms' means, patients' distances from their arm's mean, or both."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +29,12 @@ class Term:
     groups: Groups | None
     """`None` for a slope on the baseline."""
     columns: Ints
+    """Of `theta`."""
     slopes: Floats
     """(covariate's columns, groups, columns): each slope in the covariate's own units."""
 
     def shift(self, change: Floats) -> Linear:
-        """What this change in the covariate adds to each reported effect."""
+        """What this change (covariate's columns,) adds to each reported effect."""
         if self.groups is None or self.groups.effects is None:
             raise InputError(
                 "--at needs effects that follow the treatments, which this model lacks. Use --centre.", option="at"
@@ -41,7 +43,7 @@ class Term:
 
 
 class Terms:
-    """Adds terms to a draft. In `theta` a slope is per `Covariate.spread`, so that units cannot upset arithmetic."""
+    """Adds terms to a model. In `theta` a slope is per `Covariate.spread`, so that units cannot upset arithmetic."""
 
     def __init__(self, builder: ModelBuilder) -> None:
         self.builder = builder
@@ -49,6 +51,7 @@ class Terms:
         self._covariates: dict[str, Covariate] = {}
 
     def covariate(self, name: str) -> Covariate:
+        """The same object, however the name is spelled."""
         builder, name = self.builder, self.builder.network.column_name(name)
         if name not in self._covariates:
             self._covariates[name] = Covariate(builder.network, builder.spec.regression, name, builder.note)
@@ -65,14 +68,19 @@ class Terms:
         if not builder.outcome.has_units:
             return 1.0
         levels = arm_estimates(network, builder.outcome)[0][~network.of_kind("contrast")]
-        spreads = [levels, *([network.patients.numbers["y"]] if network.patients else [])]
-        return max([builder.unit(), *(float(values.std()) for values in spreads if len(values))])
+        sizes = [builder.unit()]
+        if len(levels):
+            sizes.append(float(levels.std()))
+        if network.patients:
+            sizes.append(float(network.patients.numbers["y"].std()))
+        return max(sizes)
 
     def _members(self, groups: Groups | None) -> Floats:
-        """(arms, groups)"""
+        """(arms, groups): a slope on the baseline has one group, of every arm."""
         return np.ones((len(self.builder.network), 1)) if groups is None else groups.arms
 
     def add(self, covariate: Covariate, level: Level, on_effects: bool) -> None:
+        """Adds the covariate's interactions with treatment, or else its slope on the baseline."""
         groups = self.groups if on_effects else None
         parts = [
             self._add_columns(label, spread, level, groups)
@@ -84,7 +92,10 @@ class Terms:
         if level != "within":
             values = covariate.by_study if on_effects and level == "across" else covariate.by_arm
             if level == "across" and not covariate.exceeds_rounding(values - values[0]):
-                raise InputError(f"{covariate.name} is the same in every study, so it has no slope across studies.")
+                raise InputError(
+                    f"{covariate.name} is the same in every study, so it has no slope across studies.",
+                    option="regress" if on_effects else "across",
+                )
             away = values - covariate.centre
             self.builder.set_design(columns, np.einsum("ak,ag,kgc->ac", away, self._members(groups), slopes))
         self.added.append(term)
@@ -93,7 +104,7 @@ class Terms:
     def _add_columns(self, label: str, spread: float, level: Level, groups: Groups | None) -> Linear:
         """Each group's slope on one column of a covariate."""
         builder = self.builder
-        default = normal(0, EFFECT_SD * self.unit / spread)
+        default = normal(0, (builder.spec.regression.slope_scale or EFFECT_SD * self.unit) / spread)
         parameter = "each slope" if builder.spec.regression.prior_slope else f"each slope on {label}"
         mean, sd = np.array(builder.prior("prior_slope", parameter, default).prior.values) * spread
         names = _names(label, level, groups)
@@ -105,10 +116,20 @@ class Terms:
         default = halfnormal(self.unit / spread)
         prior = builder.prior("prior_slope_sd", f"the SD of interactions with {label}", default, for_sd=True).prior
         # The deviations are in the covariate's own units, as their SD is reported.
-        own = builder.add_exchangeable(
-            names, None, builder.add_hyperparameter("slope_sd", f"{label} ({level})", prior.for_sd())
-        )
-        return Linear(centre, np.full((len(names), 1), 1 / spread)).plus(Linear(own, np.eye(len(names))))
+        scale = builder.add_hyperparameter("slope_sd", f"{label} ({level})", prior.for_sd())
+        deviations = builder.add_exchangeable(names, None, scale)
+        return Linear(centre, np.full((len(names), 1), 1 / spread)).plus(Linear(deviations, np.eye(len(names))))
+
+    def even_out_priors(self) -> None:
+        """Where the reference stands in for a control, keeps its choice from moving any contrast."""
+        slopes = {(term.covariate, term.level): term.columns for term in self.added if term.groups is None}
+        for term in self.added:
+            if term.groups is None or term.groups.has_control:
+                continue
+            # Across studies, it is their baselines that hold the slope under the reference.
+            slope = np.empty(0, np.intp) if term.level == "across" else slopes[term.covariate, term.level]
+            for index, interactions in enumerate(term.columns.reshape(len(term.covariate.labels), -1)):
+                even_out_prior(self.builder, interactions, slope[index : index + 1])
 
     def _shown(self, term: Term) -> Ints:
         """The groups worth a row: within arms, those that have patients."""
@@ -143,14 +164,16 @@ class Terms:
         if not terms:
             return RowDesign.dense(np.empty(0, np.intp), np.empty((len(network.patients.arm), 0)), len(network))
         covariates = list(dict.fromkeys(term.covariate for term in terms))
-        first = dict(zip(covariates, np.cumsum([0, *(len(one.labels) for one in covariates)]), strict=False))
+        widths = np.array([len(covariate.labels) for covariate in covariates])
+        first_column = dict(zip(covariates, widths.cumsum() - widths, strict=True))
         return RowDesign(
-            np.concatenate([term.columns for term in terms]),
-            np.hstack([covariate.within_arms for covariate in covariates]),
-            np.concatenate([first[term.covariate] + term.slopes.any(1).argmax(0) for term in terms]),
-            np.hstack([self._members(term.groups) @ term.slopes.sum(0) for term in terms]),
+            columns=np.concatenate([term.columns for term in terms]),
+            values=np.hstack([covariate.within_arms for covariate in covariates]),
+            source=np.concatenate([first_column[term.covariate] + term.slopes.any(1).argmax(0) for term in terms]),
+            factor=np.hstack([self._members(term.groups) @ term.slopes.sum(0) for term in terms]),
         )
 
 
 def _names(label: str, level: Level, groups: Groups | None) -> list[str]:
+    """Of one column's slopes, as results give them."""
     return [f"{label}:{name} ({level})" for name in groups.names] if groups else [f"{label} ({level})"]

@@ -10,8 +10,10 @@ from nmafit.model.likelihoods.poisson import Poisson
 
 
 class IntegratedPoisson(Likelihood):
+    """An arm's rate is exp(eta) times the mean over its points of exp(point @ beta) (Phillippo et al. 2020)."""
+
     def __init__(self, at_rate: Poisson, columns: Ints, points: Floats) -> None:
-        """`points` is (arms, points, columns)."""
+        """`at_rate` is the likelihood given the log of that rate. `points` is (arms, points, columns)."""
         self.at_rate, self.arms, self.columns, self.points = at_rate, at_rate.arms, columns, points
 
     def log_density(self, eta: Floats, beta: Floats) -> Floats:
@@ -25,6 +27,7 @@ class IntegratedPoisson(Likelihood):
 
     def start(self) -> Site:
         site, zeros = self.at_rate.start(), np.zeros(len(self.columns))
+        # Nothing is known of the slopes yet, so the first step holds them near zero.
         cross, hold = np.zeros((len(self.arms), len(zeros))), np.eye(len(zeros)) * site.weight.sum()
         return replace(site, beta=zeros, beta_slope=zeros, cross=cross, beta_weight=hold)
 

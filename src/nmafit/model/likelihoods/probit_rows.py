@@ -14,7 +14,7 @@ PER_UNIT, LOWEST, HIGHEST = 256, -40, 9
 
 @cache
 def _parabolas() -> Floats:
-    """For each step of the table, the coefficients of the parabola through its ends and its middle."""
+    """(3, steps): for each step of the table, the coefficients of the parabola through its ends and its middle."""
     from scipy.special import log_ndtr
 
     values = log_ndtr(np.arange(2 * PER_UNIT * LOWEST, 2 * PER_UNIT * HIGHEST + 1) / (2 * PER_UNIT))
@@ -30,6 +30,7 @@ class ProbitRows(Binomial):
         self.stretch = PER_UNIT * (2.0 * events[:, None] - 1)
 
     def _place(self, eta: Floats) -> tuple[Ints, Floats]:
+        """Each row's step of the table, and how far into it, (rows, chains). Arrays are reused, for speed."""
         place = eta * self.stretch
         place -= PER_UNIT * LOWEST
         step = np.clip(place, 0, PER_UNIT * (HIGHEST - LOWEST) - 1).astype(np.intp)
@@ -37,7 +38,9 @@ class ProbitRows(Binomial):
         return step, place
 
     def log_density(self, eta: Floats, beta: Floats) -> Floats:
-        (step, share), (constant, linear, square) = self._place(eta), _parabolas()
+        """n (constant + linear share + square share^2)"""
+        step, share = self._place(eta)
+        constant, linear, square = _parabolas()
         density = square.take(step, mode="clip")
         density *= share
         density += linear.take(step, mode="clip")
@@ -47,9 +50,11 @@ class ProbitRows(Binomial):
         return density
 
     def gradient(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats]:
-        (step, share), (_, linear, square) = self._place(eta), _parabolas()
-        share *= square.take(step, mode="clip")
-        share += share
-        share += linear.take(step, mode="clip")
-        share *= self.stretch * self.n
-        return share, beta
+        """n stretch (linear + 2 square share)"""
+        step, in_eta = self._place(eta)
+        _, linear, square = _parabolas()
+        in_eta *= square.take(step, mode="clip")
+        in_eta *= 2
+        in_eta += linear.take(step, mode="clip")
+        in_eta *= self.stretch * self.n
+        return in_eta, beta

@@ -32,22 +32,26 @@ class RowDesign(NamedTuple):
         return cls(columns, matrix, np.arange(len(columns)), np.ones((arms, len(columns))))
 
     def matrix(self, rows: slice, arm: Ints) -> Floats:
-        """These rows' design, given every row's arm."""
+        """(rows, columns): these rows' design, given every row's arm."""
         return self.values[rows][:, self.source] * self.factor[arm[rows]]
 
     def gram(self, rows: slice, arm: int) -> Floats:
-        """The design's cross-products over these rows, which are all of one arm."""
+        """(columns, columns): the design's cross-products over these rows, which are all of one arm."""
         values, factor = self.values[rows], self.factor[arm]
         return (values.T @ values)[np.ix_(self.source, self.source)] * np.outer(factor, factor)
 
 
 class Block(NamedTuple):
+    """Consecutive rows, which are worked on together."""
+
     arms: slice
+    """Among the likelihood's arms."""
     matrix: Floats
     """(rows, the block's arms and then the design's columns)"""
     totals: Floats
     """(arms, rows): sums each arm's rows."""
     offset: Floats | None
+    """(rows, 1)"""
     rows: Likelihood
 
 
@@ -67,9 +71,9 @@ class Rows(Likelihood):
         start: Site,
         offset: Floats | None = None,
     ) -> None:
-        self.arms, first, place = np.unique(arm, return_index=True, return_inverse=True)
+        self.arms, first_row, place = np.unique(arm, return_index=True, return_inverse=True)
         self.size, self.rough = len(design.columns), start
-        edges = sorted({*range(0, len(arm), BLOCK_ROWS), *first[::BLOCK_ARMS].tolist(), len(arm)})
+        edges = sorted({*range(0, len(arm), BLOCK_ROWS), *first_row[::BLOCK_ARMS].tolist(), len(arm)})
         self.blocks = []
         for rows in map(slice, edges, edges[1:]):
             arms = slice(place[rows][0], place[rows][-1] + 1)
@@ -80,6 +84,7 @@ class Rows(Likelihood):
         self.columns = np.concatenate([design.columns, self.blocks[0].rows.columns])
 
     def _predictor(self, block: Block, eta: Floats, beta: Floats) -> Floats:
+        """(the block's rows, chains)"""
         predictor = block.matrix @ np.concatenate([eta[block.arms], beta[: self.size]])
         if block.offset is not None:
             predictor += block.offset
@@ -99,17 +104,18 @@ class Rows(Likelihood):
     def gradient(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats]:
         in_eta, in_beta = np.zeros_like(eta), np.zeros_like(beta)
         for block in self.blocks:
-            by_row, own = block.rows.gradient(self._predictor(block, eta, beta), beta[self.size :])
+            by_row, in_own_columns = block.rows.gradient(self._predictor(block, eta, beta), beta[self.size :])
             total, arms = block.matrix.T @ by_row, len(block.totals)
             in_eta[block.arms] += total[:arms]
             in_beta[: self.size] += total[arms:]
-            in_beta[self.size :] += own
+            in_beta[self.size :] += in_own_columns
         return in_eta, in_beta
 
     def start(self) -> Site:
         return self.rough
 
     def fitted(self, eta: Floats, beta: Floats) -> Floats:
+        """The blocks' fitted values, end to end. A row may have several, so `plug_in` is told where blocks end."""
         parts = [block.rows.fitted(self._predictor(block, eta, beta), beta[self.size :]) for block in self.blocks]
         self.fitted_ends = np.cumsum([len(part) for part in parts])
         return np.concatenate(parts)

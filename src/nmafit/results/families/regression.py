@@ -3,10 +3,11 @@
 import numpy as np
 
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.covariates.settings import Setting, Settings
+from nmafit.model.covariates.settings import Line, Setting, Settings
 from nmafit.model.outcomes.scale import arm_estimates
+from nmafit.results.columns import contrast_table
+from nmafit.results.estimate import summarise_contrasts
 from nmafit.results.families import PartResults
-from nmafit.results.untyped import Summary, contrast_cells, contrast_table_of_cells
 from nmafit.table import Table
 
 LINE_POINTS = 25
@@ -18,55 +19,75 @@ def regression_results(fit: Fitted) -> PartResults:
 
 
 def effects_at(fit: Fitted, settings: list[Setting]) -> Table:
+    """Each effect at each setting. Where they differ in one number only, it has a column `value`."""
     model = fit.model
     shown = [index for index, name in enumerate(model.effect_names) if name != model.reference]
     varied = [name for name in settings[0].values if len({setting.values[name] for setting in settings}) > 1]
-    names: list[Summary] = [
-        {"at": setting.label, **({"value": setting.values[varied[0]]} if len(varied) == 1 else {})}
-        | {"treatment": model.effect_names[index]}
-        for setting in settings
-        for index in shown
-    ]
+    labels = []
+    for setting in settings:
+        value = {"value": setting.values[varied[0]]} if len(varied) == 1 else {}
+        labels += [{"at": setting.label, **value, "treatment": model.effect_names[index]} for index in shown]
     rows = np.concatenate([setting.effects.over(len(model.names))[shown] for setting in settings])
-    against = f" against {model.reference}" if model.reference else ""
-    return contrast_table_of_cells(fit, f"Effects{against} by covariate", names, contrast_cells(fit, rows))
+    title = f"Effects against {model.reference} by covariate" if model.reference else "Effects by covariate"
+    return contrast_table(title, model.outcome.measure, labels, summarise_contrasts(fit, rows))
 
 
 def regression_lines(fit: Fitted) -> dict[str, Table]:
     """For bubble plots: each effect along each study-level number, and the trials that compare with the reference."""
-    model, network = fit.model, fit.model.network
-    part = model.part(Settings)
-    lines = part.lines if part else []
-    if not lines or model.effect_names != network.treatments or model.reference is None:
+    model, part = fit.model, fit.model.part(Settings)
+    if part is None or not part.lines or model.effect_names != model.network.treatments or model.reference is None:
         return {}
     reference = model.effect_index(model.reference)
+    return {"lines": _fitted_lines(fit, part.lines, reference), "studies": _observed(fit, part.lines, reference)}
+
+
+def _fitted_lines(fit: Fitted, lines: list[Line], reference: int) -> Table:
+    model, rows = fit.model, []
     others = np.delete(np.arange(len(model.effect_rows)), reference)
-    y, variance = arm_estimates(network, model.outcome)
-    controls = {network.study[arm]: arm for arm in np.flatnonzero(network.treatment == reference)[::-1]}
-    pairs = [
-        (arm, controls[study])
-        for arm, study in enumerate(network.study)
-        if study in controls and network.treatment[arm] != reference
-    ]
-    fitted: list[Summary] = []
-    observed: list[Summary] = []
     for line in lines:
         slopes = line.slopes.over(len(model.names))
         for value in np.linspace(line.by_arm.min(), line.by_arm.max(), LINE_POINTS):
-            summaries = contrast_cells(fit, (model.effect_rows + (value - line.at) * slopes)[others])
-            fitted += [
-                {"covariate": line.covariate, "value": value, "treatment": model.effect_names[index]}
-                | {"against": model.reference, **{name: summary[name] for name in ("mean", "q025", "q975", "caveat")}}
-                for index, summary in zip(others, summaries, strict=True)
-            ]
-        observed += [
-            {"covariate": line.covariate, "value": line.by_arm[arm], "study": network.studies[network.study[arm]]}
-            | {"treatment": network.treatments[network.treatment[arm]], "against": model.reference}
-            | {"observed": y[arm] - y[control], "se": np.sqrt(variance[arm] + variance[control])}
-            for arm, control in pairs
-        ]
-    scale, notes = model.outcome.measure.name, ["Observed counts have half an event added, for display alone."]
-    return {
-        "lines": Table.of("Effects along each covariate", fitted, scale),
-        "studies": Table.of("Observed effects", observed, scale, notes * (model.outcome.kind in ("binary", "rate"))),
-    }
+            estimates = summarise_contrasts(fit, (model.effect_rows + (value - line.at) * slopes)[others])
+            for treatment, estimate in zip(others, estimates, strict=True):
+                rows.append(
+                    {
+                        "covariate": line.covariate,
+                        "value": value,
+                        "treatment": model.effect_names[treatment],
+                        "against": model.reference,
+                        "mean": estimate.mean,
+                        "q025": estimate.q025,
+                        "q975": estimate.q975,
+                        "caveat": estimate.caveats,
+                    }
+                )
+    return Table.of("Effects along each covariate", rows, model.outcome.measure.name)
+
+
+def _observed(fit: Fitted, lines: list[Line], reference: int) -> Table:
+    """Each arm against its study's first arm on the reference."""
+    network, outcome = fit.model.network, fit.model.outcome
+    y, variance = arm_estimates(network, outcome)
+    reference_arms = {network.study[arm]: arm for arm in np.flatnonzero(network.treatment == reference)[::-1]}
+    pairs = [
+        (arm, reference_arms[study])
+        for arm, study in enumerate(network.study)
+        if study in reference_arms and network.treatment[arm] != reference
+    ]
+    rows = [
+        {
+            "covariate": line.covariate,
+            "value": line.by_arm[arm],
+            "study": network.studies[network.study[arm]],
+            "treatment": network.treatments[network.treatment[arm]],
+            "against": network.treatments[reference],
+            "observed": y[arm] - y[against],
+            "se": np.sqrt(variance[arm] + variance[against]),
+        }
+        for line in lines
+        for arm, against in pairs
+    ]
+    notes = []
+    if outcome.family.counts_events and outcome.family.has_one_number:
+        notes.append("Observed counts have half an event added, for display alone.")
+    return Table.of("Observed effects", rows, outcome.measure.name, notes)

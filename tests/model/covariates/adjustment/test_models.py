@@ -12,7 +12,7 @@ from nmafit.model.covariates.adjustment.information import FROM_AGGREGATES, TAKE
 from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.links import LINKS
 from nmafit.results.families.population.outcomes import population_outcomes
-from nmafit.results.untyped import summary_cells
+from nmafit.results.estimate import summarise
 
 KINDS = [("binary", "logit"), ("binary", "cloglog"), ("rate", "log"), ("continuous", "identity"), ("ordered", "probit")]
 
@@ -81,7 +81,7 @@ def test_agrees_with_jags_over_gauss_hermite_nodes(tmp_path):
     draws = jags.sample(JAGS_MODEL, data, ["d", "beta", "gamma"], draws=3000, warmup=300)
     ours = [*(result["effects"][name] for name in "BC"), *result["slopes"].values()]
     for own, name in zip(ours, ("d[1]", "d[2]", "beta", "gamma"), strict=True):
-        assert_agrees(own, summary_cells(draws[name][None], diagnose=True)[0], name)
+        assert_agrees(own, summarise(draws[name][None], diagnose=True)[0].cells(True), name)
 
 
 def test_an_effect_of_two_binary_strata_has_its_closed_form(tmp_path):
@@ -173,15 +173,15 @@ def test_an_imprecise_interaction_stays_in_the_integral(tmp_path):
         for mean in (-0.3, 0, 0.3)
         for on, name, group in ((0, "A", "old"), (1, "C", "new"))
     ]
-    options = {"adjust": "x", "at": "x=0", "margins": "x=normal", "effects": "common", "reference": "A", "ess": 1000}
+    options = {"adjust": "x", "at": "x=0", "margins": "x=normal", "effects": "common", "control": "A", "ess": 1000}
     priors = {"prior_slope": "normal(0,1)", "prior_effect": "normal(0,10)"}
     fit = nmafit.fit(write(tmp_path / "a.csv", arms), ipd=write(tmp_path / "p.csv", rows), **options, **priors)
     data = {"x": x, "y": y, "arm": [1, 2] * 40, "w": w, "n": 300, "s": [1, 1, 2, 2, 3, 3], "on": [0, 1] * 3}
     data |= {"r": [arm["events"] for arm in arms], "node": np.array([arm["x_mean"] + z for arm in arms])}
     draws, result = jags.sample(WEAK_MODEL, data, ["d", "gamma"], draws=5000, warmup=300), fit.to_dict()
     for ours, name in ((result["effects"]["C"], "d"), (result["slopes"]["x:new"], "gamma")):
-        assert_agrees(ours, summary_cells(draws[name][None], diagnose=True)[0], name)
-        assert ours["caveat"] == FROM_AGGREGATES
+        assert_agrees(ours, summarise(draws[name][None], diagnose=True)[0].cells(True), name)
+        assert ours["caveat"] == FROM_AGGREGATES.label
 
 
 def test_an_effect_that_needs_an_unidentified_slope_to_be_zero_says_so(tmp_path):

@@ -40,7 +40,7 @@ def patient(**cells):
         (None, ["--target", "age=50,male=60"], "needs a proportion"),
         (None, ["--target", "age=old,male=0.5"], "one number for age"),
         (None, ["--target-baseline", "AB"], "needs a population"),
-        (None, ["--target-study", "AB", "--target-baseline", "beta(0,1)"], "two numbers above zero"),
+        (None, ["--target-study", "AB", "--target-baseline", "beta(0,1)"], "must be above zero"),
         (None, ["--target-study", "nowhere"], "--target-study"),
     ],
 )

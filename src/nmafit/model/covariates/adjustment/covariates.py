@@ -1,6 +1,6 @@
-"""The covariates to adjust for: each patient's values, or an arm's summary of them."""
+"""The covariates to adjust for, side by side: each patient's values, or an arm's summary of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.columns.cells import heading_key
-from nmafit.data.columns.problems import listed_rows
 from nmafit.data.network import Network
 from nmafit.errors import InputError, listing, unknown
+from nmafit.model.covariates.covariate import Covariate, patient_error
+from nmafit.spec.regression import Regression
 
 MAX_COVARIATES = 32
 
@@ -24,29 +25,36 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Covariates:
-    """Arrays have the covariate as their last axis, in its own units."""
+    """Several numeric `Covariate`s, with the SDs that integration needs. Each is in its own units."""
 
     names: tuple[str, ...]
     binary: Bools
+    """(covariates,): which are 0 or 1 in every patient."""
     observed: Bools
-    """Which arms have patient rows with covariates."""
+    """(arms,): which have patient rows with covariates."""
     rows: Ints
-    """Those arms' rows in `network.patients`."""
+    """(patients,): those arms' rows in `network.patients`."""
     arm: Ints
+    """(patients,)"""
     values: Floats
+    """(patients, covariates)"""
     means: Floats
-    """By arm, as are `sds` and `sizes`."""
+    """(arms, covariates)"""
     sds: Floats
-    """NaN where an aggregate arm gives none."""
+    """(arms, covariates): NaN where an aggregate arm gives none."""
     sizes: Floats
+    """(arms,)"""
 
     def index(self, name: str, flag: str) -> int:
+        """The place of the covariate that the user named in this flag."""
         keys = list(map(heading_key, self.names))
         if heading_key(name) not in keys:
-            raise unknown(f"adjusted covariate for {flag} named", name, self.names)
+            option = flag.removeprefix("--").replace("-", "_")
+            raise unknown(f"adjusted covariate for {flag} named", name, self.names, option)
         return keys.index(heading_key(name))
 
     def chosen(self, names: Sequence[str], flag: str) -> Bools:
+        """(covariates,): which the user named in this flag."""
         return np.isin(np.arange(len(self.names)), [self.index(name, flag) for name in names])
 
     def pooled(self, arms: Bools | Ints) -> Moments:
@@ -56,43 +64,37 @@ class Covariates:
         return Moments(mean, np.sqrt(share @ (np.nan_to_num(self.sds[arms]) ** 2 + (means - mean) ** 2)))
 
     def outside(self, mean: Floats, patients: Bools | slice = slice(None)) -> list[str]:
-        """Says which of these means lie beyond all, or nearly all, of the patient rows."""
+        """Says which of these means (covariates,) lie beyond the central 95% of the patient rows.
+
+        It gives the side and not the limits, which in a small study are single patients' values.
+        """
         values = self.values[patients]
         if not len(values):
             return []
-        ends = np.quantile(values, [0, 0.025, 0.975, 1], axis=0)
-        low, high = np.where(self.binary, ends[[0, 3]], ends[1:3])
+        least, lower, upper, greatest = np.quantile(values, [0, 0.025, 0.975, 1], axis=0)
+        is_below, is_above = mean < np.where(self.binary, least, lower), mean > np.where(self.binary, greatest, upper)
         return [
-            f"{self.names[index]} averages {mean[index]:.4g}, where 95% of the patient rows lie from "
-            f"{low[index]:.4g} to {high[index]:.4g}"
-            for index in np.flatnonzero((mean < low) | (mean > high))
+            f"{self.names[index]} averages {mean[index]:.4g}, {'below' if is_below[index] else 'above'} the central "
+            "95% of the patient rows"
+            for index in np.flatnonzero(is_below | is_above)
         ]
 
 
-def stated_number(flag: str, name: str, value: float | str) -> float:
-    try:
-        number = float(value)
-    except ValueError:
-        number = np.nan
-    if not abs(number) < 1e100:
-        raise InputError(f"{flag} takes one number for {name}, not '{value}'.")
-    return number
-
-
 def find_covariates(network: Network, asked: Sequence[str]) -> Covariates:
+    """The covariates of --adjust. An arm without patient rows gives NAME_mean and NAME_sd, or a proportion as NAME."""
     if len(asked) > MAX_COVARIATES:
         raise InputError(f"--adjust takes at most {MAX_COVARIATES} covariates.", option="adjust")
     if len(set(map(heading_key, asked))) < len(asked):
         raise InputError(f"--adjust names a covariate twice: {listing(asked)}.", option="adjust")
-    names = tuple(_name(network, name) for name in asked)
-    observed, rows, arm, values = _patient_values(network, names)
-    means = np.column_stack([_by_arm(network, f"{name}_mean", name) for name in names])
-    sds = np.column_stack([_by_arm(network, f"{name}_sd") for name in names])
-    counts = np.bincount(arm, minlength=len(network))[observed]
+    covariates = [_covariate(network, name) for name in asked]
+    names = tuple(covariate.name for covariate in covariates)
+    observed, rows, arm, values = _patient_values(network, covariates)
+    means = np.hstack([covariate.known for covariate in covariates])
+    sds = np.column_stack([_summary(network, f"{name}_sd") for name in names])
     if len(rows):
-        starts = np.cumsum(counts) - counts
-        means[observed] = np.add.reduceat(values, starts) / counts[:, None]
-        sds[observed] = np.sqrt(np.add.reduceat((values - means[arm]) ** 2, starts) / counts[:, None])
+        counts = np.bincount(arm, minlength=len(network))[observed]
+        squares = np.add.reduceat((values - means[arm]) ** 2, np.cumsum(counts) - counts)
+        sds[observed] = np.sqrt(squares / counts[:, None])
         binary = ((values == 0) | (values == 1)).all(0)
     else:
         binary = np.isnan(sds).all(0) & ~((means < 0) | (means > 1)).any(0)
@@ -103,87 +105,86 @@ def find_covariates(network: Network, asked: Sequence[str]) -> Covariates:
 
 
 def require_sds(network: Network, covariates: Covariates, arms: Bools) -> None:
+    """Refuses any of these arms that lacks a covariate's SD."""
     for name, sds in zip(covariates.names, covariates.sds.T, strict=True):
         if (missing := arms & np.isnan(sds)).any():
             raise network.error(
                 missing,
                 f"{name}_sd is missing. The outcome depends on how widely {name} varies in "
                 f"an arm, so give {name}_mean and {name}_sd (0 if everyone has one value), or code {name} as 0 or 1.",
+                option="adjust",
             )
 
 
-def _find(columns: Mapping[str, object], name: str) -> str | None:
-    return next((own for own in columns if heading_key(own) == heading_key(name)), None)
+def _spelling(columns: Iterable[str], name: str) -> str | None:
+    return next((column for column in columns if heading_key(column) == heading_key(name)), None)
 
 
-def _name(network: Network, name: str) -> str:
-    """The covariate as the data spell it."""
+def _summary(network: Network, name: str) -> Floats:
+    """(arms,): this column however it is spelled, or NaN."""
+    return network.column(_spelling(network.numbers, name) or name)
+
+
+def _covariate(network: Network, asked: str) -> Covariate:
+    """With any column NAME_mean standing for NAME."""
     patients = network.patients
-    if _find(network.numbers, f"{name}_mean") and not (
-        patients and _find({**patients.numbers, **patients.texts}, name)
-    ):
-        return name
-    own = network.column_name(name)
-    if own in network.texts or (patients and own in patients.texts):
-        source = patients.source if patients and own in patients.texts else network.source
-        raise InputError(
-            f"{source}: {own} holds text, and --adjust needs numbers. Code a category as 0 or 1 for patients and as a "
-            "proportion for arms, with one column for each level but the first.",
-            option="adjust",
-            source=source,
-        )
-    if own in ("y", "time", "status", "events", "mean", "diff", *network.categories):
-        raise InputError(f"--adjust cannot name {own}, which is the outcome.", option="adjust")
-    return own
+    in_patients = patients is not None and _spelling([*patients.numbers, *patients.texts], asked) is not None
+    has_means = _spelling(network.numbers, f"{asked}_mean") is not None
+    name = asked if has_means and not in_patients else network.column_name(asked)
+    for table in (patients, network):
+        if table is not None and name in table.texts:
+            raise InputError(
+                f"{table.source}: {name} holds text, and --adjust needs numbers. Code a category as 0 or 1 for "
+                "patients and as a proportion for arms, with one column for each level but the first.",
+                option="adjust",
+                source=table.source,
+            )
+    means = _summary(network, f"{name}_mean")
+    means = np.where(np.isnan(means), _summary(network, name), means)
+    return Covariate(network.having(**{name: means}), Regression(), name)
 
 
-def _by_arm(network: Network, *names: str) -> Floats:
-    """From the first of these columns that gives each arm a value."""
-    found = np.full(len(network), np.nan)
-    for name in names:
-        if own := _find(network.numbers, name):
-            found = np.where(np.isnan(found), network.numbers[own], found)
-    return found
-
-
-def _patient_values(network: Network, names: tuple[str, ...]) -> tuple[Bools, Ints, Ints, Floats]:
-    patients, none = network.patients, np.empty(0, np.intp)
+def _patient_values(network: Network, covariates: list[Covariate]) -> tuple[Bools, Ints, Ints, Floats]:
+    """The fields `observed`, `rows`, `arm` and `values`. An arm's patients must have every covariate, or none."""
+    patients, no_rows = network.patients, np.empty(0, np.intp)
     if not patients:
-        return np.zeros(len(network), bool), none, none, np.empty((0, len(names)))
-    empty = np.full(len(patients.arm), np.nan)
-    values = np.column_stack([patients.numbers.get(name, empty) for name in names])
+        return np.zeros(len(network), bool), no_rows, no_rows, np.empty((0, len(covariates)))
+    empty = np.full((len(patients.arm), 1), np.nan)
+    values = np.hstack([empty if covariate.patients is None else covariate.patients for covariate in covariates])
     observed = np.bincount(patients.arm, ~np.isnan(values).all(1), len(network)) > 0
-    rows = np.flatnonzero(observed[patients.arm])
-    missing = np.isnan(values[rows])
+    missing = np.isnan(values) & observed[patients.arm, None]
     if missing.any():
-        if absent := [name for name in names if name not in patients.numbers]:
+        if absent := [covariate.name for covariate in covariates if covariate.patients is None]:
             raise InputError(
                 f"{patients.source} has no column {listing(absent)}, which --adjust needs for each patient.",
                 option="adjust",
                 source=patients.source,
             )
-        lacking = [name for name, lacks in zip(names, missing.any(0), strict=True) if lacks]
-        lines = patients.line[rows[missing.any(1)]]
-        raise InputError(
-            f"{patients.source}, {listed_rows(np.sort(lines).tolist())}: {' or '.join(lacking)} is "
-            f"missing. Fill these in or, to leave such patients out, give --complete-cases {','.join(lacking)}.",
+        lacking = [covariate.name for covariate, lacks in zip(covariates, missing.any(0), strict=True) if lacks]
+        raise patient_error(
+            network,
+            missing.any(1),
+            f"{' or '.join(lacking)} is missing. Fill these in or, to leave such patients out, give "
+            f"--complete-cases {','.join(lacking)}.",
             option="complete_cases",
-            source=patients.source,
         )
+    rows = np.flatnonzero(observed[patients.arm])
     return observed, rows, patients.arm[rows], values[rows]
 
 
 def _check_summary(network: Network, name: str, means: Floats, sds: Floats, binary: bool) -> None:
-    column = f"{name}, as a proportion," if binary else f"{name}_mean"
-    for wrong, cause in (
-        (np.isnan(means), f"{column} is missing, and --adjust needs it for every arm without patient values"),
-        (binary & ((means < 0) | (means > 1)), f"patients have {name} as 0 or 1, so an arm's must be a proportion"),
-        (sds < 0, f"{name}_sd is below zero"),
-    ):
-        if wrong.any():
-            raise network.error(wrong, f"{cause}.")
+    """Of one covariate's `means` and `sds`, (arms,)."""
+    if (missing := np.isnan(means)).any():
+        column = f"{name}, as a proportion," if binary else f"{name}_mean"
+        cause = f"{column} is missing, and --adjust needs it for every arm without patient values."
+        raise network.error(missing, cause, option="adjust")
+    if binary and (beyond := (means < 0) | (means > 1)).any():
+        raise network.error(beyond, f"patients have {name} as 0 or 1, so an arm's must be a proportion.")
+    if (negative := sds < 0).any():
+        raise network.error(negative, f"{name}_sd is below zero.")
     if np.ptp(means) == 0 and not (sds > 0).any():
-        raise InputError(f"{name} is {means[0]:g} throughout, so there is nothing to adjust for: leave it out.")
+        cause = f"{name} is {means[0]:g} throughout, so there is nothing to adjust for: leave it out."
+        raise InputError(cause, option="adjust", source=network.source)
 
 
 def _sizes(network: Network) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.errors import listing
 from nmafit.model.builder import Linear, ModelBuilder
-from nmafit.model.covariates.adjustment.interactions import Terms
+from nmafit.model.covariates.adjustment.terms import Terms
 from nmafit.model.identification import informing_rows, leans_on, null_space
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.notices import NOT_ESTIMABLE, Caveat
@@ -33,55 +33,106 @@ probit or log scale; a logit is 1.7 times as wide."""
 def judge_coefficients(builder: ModelBuilder, columns: Ints, terms: Terms, between: Floats, averaged: Bools) -> Floats:
     """Adds the notes and caveats, and returns the projection that keeps unidentified coefficients out of integrals.
 
-    There they would be pure prior, and would only slow the sampler. `between` has, as columns, the directions of the
-    coefficients that no patient rows see, and `averaged` marks the arms whose likelihood is an integral.
+    There they would be pure prior, and would only slow the sampler.
+
+    Parameters
+    ----------
+    columns : (terms,)
+        The coefficients' places in `theta`.
+    between : (terms, directions)
+        The directions of the coefficients that no patient rows see.
+    averaged : (arms,)
+        The arms whose likelihood is an integral.
+
+    Returns
+    -------
+    (terms, terms)
     """
-    each, labels, size = np.eye(len(columns)), np.array(terms.names, object), len(builder.names)
+    identity, labels = np.eye(len(columns)), np.array(terms.names, object)
     if not between.size:
-        return each
-    unknown = leans_on(each, null_space(informing_rows(builder, np.ones(len(builder.network), bool)))[columns])
-    if unknown.any():
+        return identity
+    unidentified = leans_on(identity, _unseen_directions(builder)[columns])
+    if unidentified.any():
         builder.note(
-            f"Not identified: {listing(labels[unknown])}. No patient rows inform them and too few aggregate studies "
-            f"do, so whatever depends on them is not estimable. {REMEDY}."
+            f"Not identified: {listing(labels[unidentified])}. No patient rows inform them and too few aggregate "
+            f"studies do, so whatever depends on them is not estimable. {REMEDY}."
         )
-    # Arms of one study differ only by chance, so without patient rows nothing tells how a covariate spreads an arm.
-    in_rows = ~np.isclose(np.diag(between @ np.linalg.pinv(between)), 1)
-    unseen = ~np.isin(terms.covariate, terms.covariate[in_rows]) & (not builder.spec.regression.prior_slope)
-    is_left_out = ~between[~(unknown | unseen)].any(0)
-    is_vague = ~is_left_out & (_too_vague(builder, columns, between) if averaged.any() else False)
-    if len(resting := _resting_on(builder, terms, between[:, is_vague], averaged)):
-        is_vague |= ~is_left_out & leans_on(np.linalg.pinv(between), resting[:, columns].T)
-        builder.caveats[TOO_VAGUE] = Linear(np.arange(size), resting)
-        builder.note(
-            f"Not identified in practice: {listing(labels[between[:, is_vague].any(1)])}. No patient rows inform them, "
-            "and the aggregate studies differ too little. An arm's average outcome then fits a wide range of "
-            f"effects, so whatever rests on those arms is not estimable. {REMEDY}, or give a tighter --prior-slope."
-        )
-    if (weak := leans_on(each, between[:, ~is_vague]) & ~unknown).any():
+    is_left_out = ~between[~(unidentified | _without_patients(builder, terms, between))].any(0)
+    is_vague = _label_vague(builder, columns, terms, between, averaged, ~is_left_out)
+    if (weak := leans_on(identity, between[:, ~is_vague]) & ~unidentified).any():
         builder.note(
             f"Only differences between arms inform {listing(labels[weak])}, not differences between patients. Such "
             "estimates are imprecise, open to ecological bias, and sensitive to --prior-slope."
         )
-    directions = [Linear(columns, between.T).over(size), _resting_on(builder, terms, between, averaged)]
-    builder.caveats[FROM_AGGREGATES] = Linear(np.arange(size), np.concatenate(directions))
-    left_out = between[:, is_left_out]
+    coefficients = Linear(columns, between.T).over(len(builder.names))
+    _label(builder, FROM_AGGREGATES, np.concatenate([coefficients, _resting_on(builder, terms, between, averaged)]))
+    _label_taken_as_zero(builder, terms, between[:, is_left_out], averaged)
+    outside = between[:, is_left_out | is_vague]
+    return identity - outside @ np.linalg.pinv(outside)
+
+
+def _unseen_directions(builder: ModelBuilder) -> Floats:
+    """(theta, directions): those that no data see."""
+    return null_space(informing_rows(builder, np.ones(len(builder.network), bool)))
+
+
+def _label(builder: ModelBuilder, caveat: Caveat, directions: Floats) -> None:
+    """Attaches the caveat to whatever moves along these `directions` (rows, theta)."""
+    builder.caveats[caveat] = Linear(np.arange(len(builder.names)), directions)
+
+
+def _without_patients(builder: ModelBuilder, terms: Terms, between: Floats) -> Bools:
+    """(terms,): those of a covariate that varies in no patient rows, unless the user gave them a prior.
+
+    Arms of one study differ only by chance, so nothing then tells how the covariate spreads an arm's outcomes.
+    """
+    if builder.spec.regression.prior_slope:
+        return np.zeros(len(terms.names), bool)
+    in_rows = ~np.isclose(np.diag(between @ np.linalg.pinv(between)), 1)
+    return ~np.isin(terms.covariate, terms.covariate[in_rows])
+
+
+def _label_vague(
+    builder: ModelBuilder, columns: Ints, terms: Terms, between: Floats, averaged: Bools, candidates: Bools
+) -> Bools:
+    """(directions,): which of the `candidates` among `between` are not identified in practice."""
+    if not averaged.any():
+        return np.zeros_like(candidates)
+    is_vague = candidates & _too_vague(builder, columns, between)
+    resting = _resting_on(builder, terms, between[:, is_vague], averaged)
+    if not len(resting):
+        return is_vague
+    # Once those arms are set aside, any other direction that they informed is lost too.
+    is_vague |= candidates & leans_on(np.linalg.pinv(between), resting[:, columns].T)
+    _label(builder, TOO_VAGUE, resting)
+    builder.note(
+        f"Not identified in practice: {_involved(terms, between[:, is_vague])}. No patient rows inform them, "
+        "and the aggregate studies differ too little. An arm's average outcome then fits a wide range of "
+        f"effects, so whatever rests on those arms is not estimable. {REMEDY}, or give a tighter --prior-slope."
+    )
+    return is_vague
+
+
+def _label_taken_as_zero(builder: ModelBuilder, terms: Terms, left_out: Floats, averaged: Bools) -> None:
+    """`left_out` (terms, directions) is kept out of the integrals."""
     if len(resting := _resting_on(builder, terms, left_out, averaged)):
-        builder.caveats[TAKEN_AS_ZERO] = Linear(np.arange(size), resting)
+        _label(builder, TAKEN_AS_ZERO, resting)
         builder.note(
-            f"The data cannot tell how {listing(labels[left_out.any(1)])} act between an aggregate arm's patients, so "
+            f"The data cannot tell how {_involved(terms, left_out)} act between an aggregate arm's patients, so "
             "these act only through the arms' mean covariates, and are taken as zero in averaging over patients. "
             f"A conditional effect marked '{TAKEN_AS_ZERO.label}' is estimable only on that assumption."
         )
-    outside = between[:, is_left_out | is_vague]
-    return each - outside @ np.linalg.pinv(outside)
+
+
+def _involved(terms: Terms, directions: Floats) -> str:
+    """Lists the terms that have a part in these `directions` (terms, directions)."""
+    return listing(terms.names[index] for index in np.flatnonzero(directions.any(1)))
 
 
 def withhold_vague(builder: ModelBuilder) -> None:
     """Adds what is not identified in practice to what is not estimable. Comes after every column."""
     if vague := builder.caveats.pop(TOO_VAGUE, None):
-        size, unseen = len(builder.names), null_space(informing_rows(builder, np.ones(len(builder.network), bool)))
-        builder.caveats[NOT_ESTIMABLE] = Linear(np.arange(size), np.concatenate([unseen.T, vague.over(size)]))
+        _label(builder, NOT_ESTIMABLE, np.concatenate([_unseen_directions(builder).T, vague.over(len(builder.names))]))
 
 
 def _too_vague(builder: ModelBuilder, columns: Ints, between: Floats) -> Bools:
@@ -95,6 +146,7 @@ def _too_vague(builder: ModelBuilder, columns: Ints, between: Floats) -> Bools:
     rows = builder.design - np.add.reduceat(shares[:, None] * builder.design, network.first_arm)[network.study]
     precision = rows.T @ (weight[:, None] * rows) + builder.prior_precision + 1e-4 * np.eye(len(builder.names))
     along = np.linalg.pinv(between)
+    # What the patient rows see is taken as known.
     precision[np.ix_(columns, columns)] += 1e6 * (np.eye(len(columns)) - between @ along)
     sds = np.sqrt(np.diag(along @ np.linalg.inv(precision)[np.ix_(columns, columns)] @ along.T))
     return sds * np.abs(between).max(0) > width * VAGUE
@@ -103,6 +155,6 @@ def _too_vague(builder: ModelBuilder, columns: Ints, between: Floats) -> Bools:
 def _resting_on(builder: ModelBuilder, terms: Terms, directions: Floats, averaged: Bools) -> Floats:
     """As rows, the directions of `theta` that are seen only by arms whose integral changes along these ones."""
     applies = terms.applies[builder.network.treatment]
-    changed = [leans_on(applies * (terms.covariate == one), directions) for one in np.unique(terms.covariate)]
+    changed = [leans_on(applies * (terms.covariate == index), directions) for index in np.unique(terms.covariate)]
     arms = averaged & np.any(changed, axis=0)
     return null_space(informing_rows(builder, ~arms)).T if arms.any() else np.empty((0, len(builder.names)))

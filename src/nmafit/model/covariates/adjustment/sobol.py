@@ -22,14 +22,15 @@ def sobol_cells(dimensions: int, bits: int) -> Ints:
     """(2**bits, dimensions): each point's coordinates, in units of 2**-bits."""
     numbers = [[1] * bits]
     for entry in DIRECTIONS.split()[: dimensions - 1]:
-        polynomial, *own = map(int, entry.replace(":", ",").split(","))
-        degree = len(own)
-        while len(own) < bits:
-            new = own[-degree]
+        polynomial, *directions = map(int, entry.replace(":", ",").split(","))
+        degree = len(directions)
+        while len(directions) < bits:
+            new = directions[-degree]  # their recurrence, in which the polynomial picks the earlier numbers
             for back in range(1, degree + 1):
-                new ^= (polynomial >> (degree - back) & 1) * own[-back] << back
-            own.append(new)
-        numbers.append(own[:bits])
+                new ^= (polynomial >> (degree - back) & 1) * directions[-back] << back
+            directions.append(new)
+        numbers.append(directions[:bits])
+    # In Gray code order, each doubling reflects the points so far and flips one direction.
     cells = np.zeros((1, dimensions), np.intp)
     for direction in (np.array(numbers) << np.arange(bits)[::-1]).T:
         cells = np.concatenate([cells, cells[::-1] ^ direction])

@@ -1,18 +1,19 @@
 """The target population and its baseline, as the user states them."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
+from nmafit.arrays import Bools
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.network import Network
+from nmafit.distributions import parse_distribution
 from nmafit.errors import InputError, listing, unknown
-from nmafit.model.covariates.adjustment.covariates import Covariates, Moments, stated_number
-from nmafit.model.priors import Prior, parse_prior
+from nmafit.model.covariates.adjustment.covariates import Covariates, Moments
+from nmafit.model.covariates.values import stated_number
+from nmafit.model.outcomes.scale import family_of
+from nmafit.model.priors import Prior
 from nmafit.spec.population import Population
-
-BETA = re.compile(r"\s*beta\s*\((.*),(.*)\)\s*", re.IGNORECASE)
 
 
 class Target(NamedTuple):
@@ -22,29 +23,33 @@ class Target(NamedTuple):
 
 
 def study_index(network: Network, name: str, flag: str) -> int:
+    """The study that the user named in this flag."""
     return network.study_index(name, f"study for {flag} named")
 
 
 def stated_target(covariates: Covariates, options: Population) -> Target:
+    """The population of --target, whose keys are NAME or NAME_mean, and NAME_sd."""
+    mean, sd = np.full((2, len(covariates.names)), np.nan)
     places = {
-        heading_key(name + ending): (row, index)
-        for row, ending in ((1, "_sd"), (0, "_mean"), (0, ""))
+        heading_key(name + ending): (moment, index)
+        for moment, ending in ((sd, "_sd"), (mean, "_mean"), (mean, ""))
         for index, name in enumerate(covariates.names)
     }
-    mean, sd = given = np.full((2, len(covariates.names)), np.nan)
     for name, value in options.target.items():
         if heading_key(name) not in places:
-            raise unknown("adjusted covariate for --target named", name, covariates.names)
-        given[places[heading_key(name)]] = stated_number("--target", name, value)
+            raise unknown("adjusted covariate for --target named", name, covariates.names, "target")
+        moment, index = places[heading_key(name)]
+        moment[index] = stated_number("target", name, value)
     names, binary = np.array(covariates.names, object), covariates.binary
-    for wrong, cause in (
-        (np.isnan(mean), "needs the mean of"),
-        (binary & ((mean < 0) | (mean > 1)), "needs a proportion, from 0 to 1, for"),
-        (binary & ~np.isnan(sd), "takes a proportion and no SD for"),
-        (sd < 0, "needs an SD of zero or more for"),
-    ):
+
+    def refuse(wrong: Bools, cause: str) -> None:
         if wrong.any():
             raise InputError(f"--target {cause} {listing(names[wrong])}.", option="target")
+
+    refuse(np.isnan(mean), "needs the mean of")
+    refuse(binary & ((mean < 0) | (mean > 1)), "needs a proportion, from 0 to 1, for")
+    refuse(binary & ~np.isnan(sd), "takes a proportion and no SD for")
+    refuse(sd < 0, "needs an SD of zero or more for")
     sd[binary] = np.sqrt(mean[binary] * (1 - mean[binary]))
     borrowed = np.isnan(sd)
     sd[borrowed] = np.sqrt(np.average(np.nan_to_num(covariates.sds) ** 2, 0, covariates.sizes))[borrowed]
@@ -64,22 +69,14 @@ def stated_baseline(network: Network, options: Population) -> Prior | int | None
                 option="target_baseline",
             )
         return study
-    if not (match := BETA.fullmatch(text)):
-        return parse_prior(text, "--target-baseline, if neither a study nor beta(a,b),", ("normal",))
-    try:
-        shapes = tuple(map(float, match.groups()))
-    except ValueError:
-        shapes = (0, 0)
-    if not all(0 < shape < 1e12 for shape in shapes) or network.kind not in ("binary", "ordered"):
-        raise InputError(
-            f"--target-baseline {text}: a beta is for a risk, and takes two numbers above zero.",
-            option="target_baseline",
-        )
-    return Prior("beta", shapes)
+    distribution = parse_distribution(text, "--target-baseline", ("normal", "beta"), option="target_baseline")
+    if distribution.family == "beta" and family_of(network.kind).natural_scale != "risk":
+        raise InputError(f"--target-baseline {text}: a beta is for a risk.", option="target_baseline")
+    return Prior(*distribution)
 
 
 def target_notes(network: Network, covariates: Covariates, options: Population) -> list[str]:
-    """Checks the options before any time is spent on sampling."""
+    """What a reader must know of the target. Its options are checked here, before any time is spent on sampling."""
     baseline = stated_baseline(network, options)
     if options.target and options.target_study:
         raise InputError("Give --target or --target-study, not both.", option="target")
