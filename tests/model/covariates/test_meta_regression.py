@@ -9,8 +9,8 @@ from support.regression_trials import TREATMENTS, simulate_arms, simulate_rows
 import nmafit
 from nmafit.errors import InputError
 from nmafit.model.assemble import assemble
-from nmafit.results.families.regression import regression_lines
 from nmafit.results.estimate import summarise
+from nmafit.results.families.regression import regression_lines
 from nmafit.spec import Spec
 
 ARMS = simulate_arms(1)

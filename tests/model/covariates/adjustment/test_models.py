@@ -11,8 +11,8 @@ import nmafit
 from nmafit.model.covariates.adjustment.information import FROM_AGGREGATES, TAKEN_AS_ZERO
 from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.links import LINKS
-from nmafit.results.families.population.outcomes import population_outcomes
 from nmafit.results.estimate import summarise
+from nmafit.results.families.population.outcomes import population_outcomes
 
 KINDS = [("binary", "logit"), ("binary", "cloglog"), ("rate", "log"), ("continuous", "identity"), ("ordered", "probit")]
 
