@@ -7,7 +7,7 @@ from support.agreement import Z, assert_agrees
 
 import nmafit
 from nmafit.report.exports.jags import write_jags
-from nmafit.results.untyped import summary_cells
+from nmafit.results.estimate import summarise
 
 # Invented, and so sparse that the priors matter.
 SPARSE = """study,treatment,events,n
@@ -22,6 +22,10 @@ SPARSE = """study,treatment,events,n
 4,C,1,8
 """
 TIGHT = {"prior_effect": "normal(0.1,0.5)", "prior_baseline": "normal(-1,0.5)"}
+
+
+def summary_of(draws):
+    return summarise(draws[None], diagnose=True)[0].cells(diagnostics=True)
 
 
 def run_export(folder):
@@ -57,10 +61,10 @@ def test_jags_gives_the_same_posterior(data, options, tmp_path):
     nodes = {f"d[{number}]": ours["effects"].get(name) for number, name in enumerate(fit.network.treatments, 1)}
     for node, summary in (nodes | {"tau": ours["tau"]}).items():
         if summary:
-            [theirs] = summary_cells(draws[node][None], diagnose=True)
+            theirs = summary_of(draws[node])
             assert theirs["ess"] > 100
             assert_agrees(summary, theirs, node)
-    [deviance] = summary_cells(draws["resdev"][None], diagnose=True)
+    deviance = summary_of(draws["resdev"])
     assert abs(ours["fit"]["resdev"] - deviance["mean"]) < Z * np.hypot(deviance["mcse"], deviance["sd"] / 2000**0.5)
 
 

@@ -20,7 +20,7 @@ from nmafit.analyses.answer import Answer
 from nmafit.errors import InputError
 from nmafit.report.plots import add_notes, figures_of_answer, figures_of_fit, lettering, render, scenario_forest
 from nmafit.report.plots.catalogue import FIT, PLOTS, draw_plot
-from nmafit.report.plots.forest import Estimate, Forest, Row
+from nmafit.report.plots.forest import Forest, Interval, Row
 from nmafit.report.plots.limits import tipping_plot
 from nmafit.report.plots.scales import interval_text
 from nmafit.table import Table
@@ -96,7 +96,7 @@ def test_the_usual_plots_are_legible(smoking):
     figures = plots_of(smoking, questions | {"economics": ECONOMICS | {"costs": EXAMPLES / "smoking_costs.csv"}})
     assert set(figures) >= {name for name, plot in PLOTS.items() if plot.question in (*questions, "economics")}
     for figure in figures.values():
-        assert type(figure) is Figure and figure.get_label()
+        assert isinstance(figure, Figure) and figure.get_label()
         assert_legible(figure)
 
 
@@ -218,7 +218,7 @@ def test_many_long_names_stay_legible_and_bounded(tmp_path, studies, treatments)
 
 
 def test_pages_lose_no_row_and_repeat_a_heading():
-    rows = [Row("Group"), *(Row(f"r{index}r", [Estimate(index, index - 1, index + 1)]) for index in range(12))]
+    rows = [Row("Group"), *(Row(f"r{index}r", [Interval(index, index - 1, index + 1)]) for index in range(12))]
     pages = Forest("Title", rows, "difference").pages(5, 3)
     assert all("Group" in words(page) and "Shown" not in words(page) for page in pages)
     assert [sum(f"r{index}r" in words(page) for page in pages) for index in range(12)] == [1] * 12
@@ -251,7 +251,7 @@ def test_scenarios_and_a_note_added_afterwards(smoking):
 @given(st.floats(-40, 40), st.floats(-6, 3), st.sampled_from(["log odds ratio", "mean difference"]))
 def test_an_axis_of_any_size_has_ticks_that_can_be_read(middle, power, scale):
     half = 10**power
-    figure = Forest("Title", [Row("A", [Estimate(middle, middle - half, middle + half)])], scale).figure()
+    figure = Forest("Title", [Row("A", [Interval(middle, middle - half, middle + half)])], scale).figure()
     low, high = figure.axes[0].get_xlim()
     assert low < middle - half and middle + half < high
     assert sum(low <= tick <= high for tick in figure.axes[0].get_xticks()) >= 2
@@ -309,10 +309,10 @@ def test_the_command_never_overwrites_its_input(tmp_path):
 
 def test_names_of_plots(smoking):
     assert figures_of_answer("league", smoking.ask("league")) == {}
-    with pytest.raises(AttributeError, match="Did you mean 'traces'"):
-        smoking.plot.trace()
+    with pytest.raises(InputError, match="Did you mean 'traces'"):
+        smoking.plot("trace")
     with pytest.raises(InputError, match="takes no effects"):
-        smoking.plot.network(effects="common")
+        smoking.plot("network", effects="common")
     manual = (Path(__file__).parents[2] / "docs" / "plots.md").read_text()
     assert [name for name in PLOTS if f"`{name}`" not in manual] == []
 

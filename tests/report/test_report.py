@@ -21,12 +21,15 @@ from nmafit.analyses.answer import Answer
 from nmafit.report.blocks import Section, TableBlock
 from nmafit.report.compose import compose
 from nmafit.report.exhibits import NOT_DRAWN
-from nmafit.report.findings import fit_findings, rounded
-from nmafit.report.methods import command_line
+from nmafit.report.findings import fit_findings
+from nmafit.report.options import command_line
 from nmafit.report.readable import readable, split_columns
 from nmafit.report.review import AnalysisResult, Estimates, OutcomeResult, Review, Variant
 from nmafit.report.variants import variant_findings
+from nmafit.report.wording import rounded
 from nmafit.report.write import write_content, write_report
+from nmafit.results.effects import Contrast
+from nmafit.results.estimate import Estimate
 from nmafit.table import Table
 
 ENDINGS = (".html", ".docx", ".xlsx")
@@ -134,8 +137,9 @@ def test_labels_reach_the_findings_and_are_explained(tmp_path):
     for path in written(nmafit.fit(data, effects="common", better="lower", ess=500), tmp_path).values():
         text = words(path)
         assert "Not estimable against Placebo: Apart, Aside." in text
-        assert "of unknown size [rests on the prior]." in text
-        assert all(f"marked '{label}'," in text for label in ("not estimable", "rests on the prior", "simulated"))
+        assert "Never against Placebo: of unknown size [rests on the prior]." in text
+        assert all(f"marked '{label}'," in text for label in ("not estimable", "rests on the prior"))
+        assert "Study 7 is simulated." in text
 
 
 @pytest.mark.usefixtures("no_figures")
@@ -242,8 +246,8 @@ def test_word_leaves_a_variants_own_tables_to_the_other_formats(tmp_path):
 
 def test_a_borderline_effect_is_not_called_clear_beside_a_scenario(fit):
     def variant(name, low):
-        row = {"treatment": "B", "q025": low, "median": 1.0, "q975": 2.0, "mcse": 0.01}
-        return Variant("scenarios", name, {}, replace(Estimates.of(fit), effects=Table.of("Effects", [row])))
+        contrast = Contrast("B", "A", Estimate(mean=1.0, sd=0.5, q025=low, median=1.0, q975=2.0, mcse=0.01))
+        return Variant("scenarios", name, {}, replace(Estimates.of(fit), contrasts=(contrast,)))
 
     [said] = variant_findings([variant("Main", 0.02), variant("Wider", -0.5)])
     assert said.endswith("goes from borderline higher to unclear.")

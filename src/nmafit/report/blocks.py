@@ -8,19 +8,26 @@ from nmafit.table import Table
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Points:
+    """A bulleted list."""
+
     items: Sequence[str]
     warns: bool = False
+    """Whether it is set off as a warning."""
     lead: str = ""
     """A heading that is too slight for the contents."""
 
 
 @dataclass(frozen=True)
 class Code:
+    """A command or a plan, shown letter for letter."""
+
     text: str
 
 
@@ -58,7 +65,7 @@ class Section:
                 yield from block.walk()
 
     @property
-    def sheets(self) -> list[TableBlock]:
+    def tables(self) -> list[TableBlock]:
         return [block for block in self.walk() if isinstance(block, TableBlock)]
 
     @property
@@ -67,8 +74,13 @@ class Section:
 
     def numbers(self) -> dict[int, int]:
         """Each table's and each figure's number, by its `id`; the same in every format."""
-        sheets = sorted(self.sheets, key=lambda sheet: sheet.is_plotted)
-        return {id(block): number for kind in (sheets, self.pictures) for number, block in enumerate(kind, 1)}
+        tables = sorted(self.tables, key=lambda block: block.is_plotted)  # a page leaves these out, so they come last
+        return {id(block): number for kind in (tables, self.pictures) for number, block in enumerate(kind, 1)}
 
 
 Block = Text | Points | Code | TableBlock | Picture | Section
+
+
+def points(items: Sequence[str], warns: bool = False) -> list[Block]:
+    """One list, or no block at all if there are no items."""
+    return [Points(items, warns)] if items else []

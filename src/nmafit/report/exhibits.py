@@ -13,37 +13,41 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NOT_DRAWN = "A figure could not be drawn"
+MAX_NAME_BYTES = 180
 
 
 def slug(text: str) -> str:
     """A name that any file system takes."""
-    return "-".join(re.findall(r"[^\W_]+", text.casefold())).encode()[:180].decode(errors="ignore")
+    words = re.findall(r"[^\W_]+", text.casefold())
+    return "-".join(words).encode()[:MAX_NAME_BYTES].decode(errors="ignore")
 
 
 @dataclass(frozen=True)
 class Exhibits:
+    """A place in the report, such as one analysis of one scenario, and what its tables and figures inherit there."""
+
     prefix: str = ""
+    """Of their names."""
     caveats: tuple[str, ...] = ()
+    """The plan's and the data's own words."""
     forms: frozenset[str] = frozenset()
     """The formats that figures are wanted in."""
-    taken: set[str] = field(default_factory=set)
+    taken: set[tuple[str, str]] = field(default_factory=set)
+    """The kind and name of every exhibit so far; all places in a report share it."""
 
     def within(self, name: str, caveats: Iterable[str] = ()) -> Self:
-        return replace(
-            self, prefix=f"{self.prefix} {name[:40]}", caveats=tuple(dict.fromkeys((*self.caveats, *caveats)))
-        )
+        """A place inside this one."""
+        inherited = tuple(dict.fromkeys((*self.caveats, *caveats)))
+        return replace(self, prefix=f"{self.prefix} {name[:40]}", caveats=inherited)
 
-    def sheets(self, tables: Mapping[str, Table], plotted: Container[str] = ()) -> list[Block]:
-        return [
-            TableBlock(
-                self._name(key, "table"),
-                table.replace(notes=(*table.notes, *self.caveats)),
-                self.caveats,
-                key in plotted,
-            )
-            for key, table in tables.items()
-            if len(table)
-        ]
+    def tables(self, tables: Mapping[str, Table], plotted: Container[str] = ()) -> list[Block]:
+        """A block for each table that has rows."""
+        blocks: list[Block] = []
+        for key, table in tables.items():
+            if len(table):
+                noted = table.replace(notes=(*table.notes, *self.caveats))
+                blocks.append(TableBlock(self._new_name(key, "table"), noted, self.caveats, key in plotted))
+        return blocks
 
     def pictures(self, draw: Callable[[ModuleType], Mapping[str, "Figure"]]) -> dict[str, Block]:
         """`draw` is given the package of plots, since Matplotlib loads only when a figure is wanted."""
@@ -55,20 +59,20 @@ class Exhibits:
         try:
             for key, figure in draw(plots).items():
                 plots.add_notes(figure, self.caveats)  # in the figure itself, since figures get copied to slides
-                images = {form: plots.render(figure, form) for form in self.forms & {"svg"}}
-                if drawn := self.forms - {"svg"}:
+                images = {"svg": plots.render(figure, "svg")} if "svg" in self.forms else {}
+                if with_our_fonts := sorted(self.forms - {"svg"}):
                     plots.add_notes(figure, plots.font_notes(figure))
-                    images |= {form: plots.render(figure, form) for form in sorted(drawn)}
-                pictures[key] = Picture(self._name(key, "figure"), str(figure.get_label()), images)
+                    images |= {form: plots.render(figure, form) for form in with_our_fonts}
+                pictures[key] = Picture(self._new_name(key, "figure"), str(figure.get_label()), images)
         except Exception as error:  # the numbers may have taken hours, and stand without a figure
             pictures["failure"] = Text(f"{NOT_DRAWN}: {type(error).__name__}: {error}")
         return pictures
 
-    def _name(self, key: str, kind: str) -> str:
+    def _new_name(self, key: str, kind: str) -> str:
         stem = slug(self.prefix if self.prefix.endswith(f" {key}") else f"{self.prefix} {key}")
         name, count = stem, 1
-        while f"{kind} {name}" in self.taken:
+        while (kind, name) in self.taken:
             count += 1
             name = f"{stem}-{count}"
-        self.taken.add(f"{kind} {name}")
+        self.taken.add((kind, name))
         return name

@@ -1,95 +1,72 @@
-"""The methods, written from the specification."""
+"""The methods, joined from what the model's parts and each analysis say of themselves."""
 
-import shlex
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from nmafit import __version__
+from nmafit.analyses.registry import find_analysis
 from nmafit.fitting.fitted import Fitted
-from nmafit.report.review import KINDS, OutcomeResult
+from nmafit.report.estimates import Estimates
+from nmafit.report.review import KINDS, AnalysisResult, Failure, OutcomeResult
 from nmafit.results.overview import convergence_line
-from nmafit.spec import Spec
-from nmafit.spec.options import declared
-from nmafit.table import Table
-
-HETEROGENEITY = {
-    "correlated": "True effects were normally distributed across studies, and the effects within a multi-arm study "
-    "had a correlation of one half (NICE DSU Technical Support Document 2).",
-    "uncorrelated": "True effects were normally distributed across studies; the correlation within multi-arm "
-    "studies was not allowed for.",
-    "active-arms": "Each active arm had its own normally distributed true effect (Thom et al. 2015).",
-}
 
 
-def methods(analysis: OutcomeResult, fit: Fitted) -> list[str]:
-    """Paragraphs."""
-    spec, model, outcome = fit.spec, fit.model, fit.model.outcome
+def methods(outcome: OutcomeResult) -> list[str]:
+    """Paragraphs: any MAIC or STC, the model, each further analysis that was run, and the variants."""
+    paragraphs = _analysis_paragraphs(outcome.indirect_comparisons)
+    if outcome.fit and isinstance(outcome.result, Estimates):
+        paragraphs.append(_model_paragraph(outcome.fit, outcome.result, is_secondary=bool(paragraphs)))
+    paragraphs += _analysis_paragraphs(outcome.asked)
+    for kind in KINDS:
+        if names := [f"'{variant.name}'" for variant in outcome.variants if variant.kind == kind]:
+            paragraphs.append(f"{kind.capitalize()} run beside the main analysis: {', '.join(names)}.")
+    paragraphs = list(dict.fromkeys(paragraphs))
+    for variant in outcome.variants:
+        sentences = _new_sentences(variant.result, outcome.result)
+        sentences += [text for text in _analysis_paragraphs(variant.asked) if text not in paragraphs]
+        if sentences:
+            paragraphs.append(f"{variant.label} differs as follows. {' '.join(sentences)}")
+    return paragraphs
+
+
+def _model_paragraph(fit: Fitted, estimates: Estimates, is_secondary: bool) -> str:
+    model, outcome = fit.model, fit.model.outcome
+    opening = "Separately, we" if is_secondary else "We"
+    likelihood = outcome.family.likelihood_name.removesuffix(" contrasts")
     link = f" and the {outcome.link} link" if outcome.family.names_link else ""
-    against = f" against {model.reference}" if model.reference else ""
-    priors = "; ".join(f"{used.prior} for {used.parameter}" for used in model.priors)
     sentences = [
-        f"We fitted a Bayesian network meta-analysis to {outcome.kind} data, with the "
-        f"{outcome.family.likelihood_name.removesuffix(' contrasts')} likelihood{link}.",
-        "Studies that report contrasts had a normal likelihood."
-        if outcome.kind != "contrast" and "contrast" in model.network.kinds
-        else "",
-        "Patient rows took the place of the same studies' summaries." if model.network.patients else "",
-        f"Model terms: {'; '.join(model.description)}.",
-        HETEROGENEITY[spec.heterogeneity] if spec.effects == "random" else "",
-        "Some comparisons rest on assumptions about outcomes across studies, not on randomisation."
-        if spec.bridge.is_used
-        else "Each study had its own baseline, so that only comparisons within studies inform the effects.",
-        "Direct and indirect evidence were allowed to differ."
-        if spec.consistency.is_relaxed
-        else "Direct and indirect evidence were assumed to be consistent.",
-        f"The measure of effect is the {outcome.measure.name}{against}, given as its posterior median with an "
+        f"{opening} fitted a Bayesian network meta-analysis to {outcome.kind} data, with the {likelihood} "
+        f"likelihood{link}."
+    ]
+    if outcome.kind != "contrast" and "contrast" in model.network.kinds:
+        sentences.append("Studies that report contrasts had a normal likelihood.")
+    sentences += estimates.model.methods
+    if phrases := [part.phrase for part in model.descriptions if part.phrase and not part.methods]:
+        sentences.append(f"The model also had these features: {'; '.join(phrases)}.")
+    against = f" against {estimates.reference}" if estimates.reference else ""
+    priors = "; ".join(f"{used.prior} for {used.parameter}" for used in model.priors)
+    sentences += [
+        f"The measure of effect is the {estimates.measure.name}{against}, given as its posterior median with an "
         "equal-tailed 95% credible interval (CrI).",
         f"The priors, in which a scale is an SD, were {priors}.",
         f"The posterior was sampled with nmafit {__version__}, by {fit.posterior.method}: {convergence_line(fit)}.",
-        "Fit was judged by the deviance and the deviance information criterion (DIC).",
-        f"Treatments were ranked with {spec.better} values as better." if spec.better else "",
+        "Fit was judged by the deviance and the deviance information criterion (DIC; Spiegelhalter et al. 2002).",
     ]
-    further = [
-        f"{kind.capitalize()} fitted separately beside the main analysis: {', '.join(names)}."
-        for kind in KINDS
-        if (names := [f"'{one.name}'" for one in analysis.variants if one.kind == kind])
-    ]
-    return [text for text in (" ".join(filter(None, sentences)), " ".join(further)) if text]
+    return " ".join(sentences)
 
 
-def options_table(fit: Fitted) -> Table:
-    known = declared(Spec)
-    rows = (
-        {"option": known[name].flag, "value": value_text(value), "meaning": known[name].help}
-        for name, value in _given(fit).items()
-    )
-    return Table.of("Options that differ from the defaults", rows)
+def _analysis_paragraphs(results: Iterable[AnalysisResult]) -> list[str]:
+    """One for each that gave results."""
+    paragraphs = []
+    for asked in results:
+        if asked.answer:
+            analysis = find_analysis(asked.question)
+            paragraphs.append(f"{analysis.title}. {asked.answer.methods or analysis.help}")
+    return paragraphs
 
 
-def options_text(options: Mapping[str, Any]) -> str:
-    return "; ".join(f"{name} = {value_text(value)}" for name, value in options.items())
-
-
-def value_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "(default)" if value is None else ", ".join(_items(value)) or "(none)"
-
-
-def command_line(fit: Fitted) -> str:
-    words = ["nmafit", "fit", fit.network.source]
-    for name, value in _given(fit).items():
-        flag = declared(Spec)[name].flag
-        words += [flag] if value is True else [word for item in _items(value) for word in (flag, item)]
-    return shlex.join(words)
-
-
-def _given(fit: Fitted) -> dict[str, Any]:
-    """A network that was read beforehand holds its own options."""
-    return fit.spec.given() | fit.network.reading.given()
-
-
-def _items(value: Any) -> list[str]:
-    if isinstance(value, Mapping):
-        return [f"{key}={item}" for key, item in value.items()]
-    return list(map(str, value)) if isinstance(value, tuple | list) else [str(value)]
+def _new_sentences(variant: Estimates | Failure, main: Estimates | Failure) -> list[str]:
+    """What is true of a variant's model and not of the main one."""
+    if not isinstance(variant, Estimates):
+        return []
+    said = main.model.methods if isinstance(main, Estimates) else ()
+    return [sentence for sentence in variant.model.methods if sentence not in said]

@@ -14,23 +14,30 @@ DISCLAIMER = (
 
 
 def prisma(review: Review, exhibits: Exhibits) -> Section:
-    answers = [one for analysis in review.analyses for one in analysis.asked if one.answer]
-    asked = {one.question for one in answers}
-    consistency, funnel = any(find_analysis(name).checks_consistency for name in asked), "funnel" in asked
-    varied = bool(asked & {"priors", "leave_one_out"}) or any(one.variants for one in review.analyses)
+    """The table of items. One is covered only if the analysis that it needs gave results."""
+    answered = {asked.question for outcome in review.analyses for asked in outcome.asked if asked.answer}
+    has_fit = any(outcome.fit for outcome in review.analyses)
+    has_consistency = any(find_analysis(name).checks_consistency for name in answered)
+    has_funnel = "funnel" in answered
+    has_variants = bool(answered & {"priors", "leave_one_out"}) or any(outcome.variants for outcome in review.analyses)
     items = [
         ("13", "Summary measures", "Methods", True),
         ("14", "Methods of analysis", "Methods", True),
-        ("S2", "How inconsistency was assessed", "Checks", consistency),
-        ("15", "How bias across studies was assessed", "Checks (small-study effects only)", funnel),
-        ("16", "Methods of additional analyses", "Sensitivity analyses (not whether they were pre-specified)", varied),
-        ("S3", "Network graph", "Evidence", True),
+        ("S2", "How inconsistency was assessed", "Checks", has_consistency),
+        ("15", "How bias across studies was assessed", "Checks (small-study effects only)", has_funnel),
+        (
+            "16",
+            "Methods of additional analyses",
+            "Sensitivity analyses (not whether they were pre-specified)",
+            has_variants,
+        ),
+        ("S3", "Network graph", "Evidence", has_fit),
         ("S4", "Summary of network geometry", "Evidence (counts only)", True),
-        ("20", "Results of individual studies", "Evidence" + ", and Results" * ("direct" in asked), True),
+        ("20", "Results of individual studies", "Evidence, and Results" if "direct" in answered else "Evidence", True),
         ("21", "Synthesis of results", "Results", True),
-        ("S5", "Exploration for inconsistency", "Checks", consistency),
-        ("22", "Bias across studies", "Checks (small-study effects only)", funnel),
-        ("23", "Results of additional analyses", "Sensitivity analyses", varied),
+        ("S5", "Exploration for inconsistency", "Checks", has_consistency),
+        ("22", "Bias across studies", "Checks (small-study effects only)", has_funnel),
+        ("23", "Results of additional analyses", "Sensitivity analyses", has_variants),
     ]
     rows = (
         {"item": item, "topic": topic, "where": where if covered else "Not covered: the analysis was not run"}
@@ -38,4 +45,4 @@ def prisma(review: Review, exhibits: Exhibits) -> Section:
     )
     note = "Not covered: items 1 to 12, S1, 17 to 19 and 24 to 27, from the search and risk of bias to funding."
     table = Table.of("PRISMA-NMA items", rows, notes=[note])
-    return Section("PRISMA-NMA", [Text(DISCLAIMER), *exhibits.sheets({"prisma": table})])
+    return Section("PRISMA-NMA", [Text(DISCLAIMER), *exhibits.tables({"prisma": table})])

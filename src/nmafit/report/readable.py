@@ -2,11 +2,24 @@
 
 from collections.abc import Mapping
 from itertools import takewhile
+from typing import NamedTuple
 
 from nmafit.table import Cell, Table, show
 
 MAX_KEYS = 4
-LIMITS = {("q025", "q975"): "95% CrI", ("lower", "upper"): "95% CI"}
+"""Leading columns of text that are repeated in each part of a wide table."""
+
+
+class Limits(NamedTuple):
+    """The columns that hold the ends of an interval, and what kind of interval it is."""
+
+    low: str
+    high: str
+    kind: str
+
+
+LIMITS = {"median": Limits("q025", "q975", "95% CrI"), "estimate": Limits("lower", "upper", "95% CI")}
+"""By the column that they belong to. Any other column's limits have its name in front, as in `direct_lower`."""
 
 
 def interval(point: Cell, low: Cell, high: Cell) -> str:
@@ -15,16 +28,16 @@ def interval(point: Cell, low: Cell, high: Cell) -> str:
     return f"{show(point)} ({show(low) or 'no limit'} to {show(high) or 'no limit'})".strip()
 
 
-def intervals(table: Table) -> dict[str, tuple[str, str, str]]:
-    """For each column that has an interval: the columns of its limits, and what the interval is."""
-    found = {}
-    for (low, high), kind in LIMITS.items():
-        bare = "median" if low == "q025" else "estimate"
-        for point in table.columns:
-            limits = (low, high) if point == bare else (f"{point}_{low}", f"{point}_{high}")
-            if all(name in table.columns and table.is_numeric(name) for name in (point, *limits)):
-                found[point] = (*limits, kind)
-    return found
+def intervals(table: Table) -> dict[str, Limits]:
+    """The limits of each column that has an interval."""
+    by_column = {}
+    for plain_column, (low, high, kind) in LIMITS.items():
+        for column in table:
+            prefix = "" if column == plain_column else f"{column}_"
+            limits = Limits(prefix + low, prefix + high, kind)
+            if all(name in table and table.is_numeric(name) for name in (column, limits.low, limits.high)):
+                by_column[column] = limits
+    return by_column
 
 
 def readable(table: Table) -> tuple[Table, set[str]]:
@@ -33,7 +46,7 @@ def readable(table: Table) -> tuple[Table, set[str]]:
     absorbed = {name for low, high, _ in joined.values() for name in (low, high)}
     columns: dict[str, list[Cell]] = {}
     labels = dict(table.labels)
-    for name in table.columns:
+    for name in table:
         if name in joined:
             low, high, kind = joined[name]
             columns[name] = list(map(interval, table[name], table[low], table[high]))
@@ -48,24 +61,24 @@ def first_rows(table: Table, most: int) -> Table:
     if len(table) <= most:
         return table
     note = f"These are the first {most:,} of {len(table):,} rows. The Excel report has them all."
-    return table.replace(
-        columns={name: cells[:most] for name, cells in table.columns.items()}, notes=(note, *table.notes)
-    )
+    return table.take(range(most)).replace(notes=(note, *table.notes))
 
 
 def split_columns(table: Table, numeric: set[str], widths: Mapping[str, float], room: float) -> list[Table]:
     """Parts that each fit in `room`. Each repeats the leading names and any caveat; the last has the notes."""
-    names = list(table.columns)
-    leading = takewhile(lambda name: name not in numeric, names[:MAX_KEYS] if numeric else ())
-    keys = dict.fromkeys([names[0], *leading, *({"caveat"} & {*names})])
-    parts: list[list[str]] = [[]]
+    names = list(table)
+    repeated = {names[0], "caveat"} & set(names)
+    if numeric:
+        repeated.update(takewhile(lambda name: name not in numeric, names[:MAX_KEYS]))
+    parts = [set(repeated)]
     for name in names:
-        if name not in keys:
-            if parts[-1] and sum(widths[one] for one in (*keys, *parts[-1], name)) > room:
-                parts.append([])
-            parts[-1].append(name)
-    tables = [table.select(*(name for name in names if name in keys or name in part)) for part in parts]
-    return [one.replace(notes=()) for one in tables[:-1]] + tables[-1:]
+        if name in repeated:
+            continue
+        if parts[-1] != repeated and sum(widths[column] for column in (*parts[-1], name)) > room:
+            parts.append(set(repeated))
+        parts[-1].add(name)
+    *earlier, last = (table.select(*(name for name in names if name in part)) for part in parts)
+    return [*(part.replace(notes=()) for part in earlier), last]
 
 
 def caption(table: Table) -> str:

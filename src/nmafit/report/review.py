@@ -1,96 +1,54 @@
-"""What a report is written from: fits, the answers to questions about them, and what failed."""
+"""What a report is written from: fits, the results of further analyses, and what failed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from nmafit.analyses.answer import Answer
-from nmafit.data.read import fingerprint
+from nmafit.data.network import Network
+from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
-from nmafit.report.document import fit_document
-from nmafit.results.effects import relative_effects
-from nmafit.results.overview import family_tables
-from nmafit.results.parameters import model_fit, parameters, priors
+from nmafit.report.estimates import Estimates
 from nmafit.table import Table
 
 Kind = Literal["models", "subgroups", "scenarios"]
 KINDS: dict[Kind, str] = {"models": "model", "subgroups": "subgroup", "scenarios": "scenario"}
+"""The kinds of variant, each with its singular."""
 MAIN = "Main analysis"
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """A fit's tables without its draws: small enough to keep for every scenario."""
-
-    effects: Table
-    parameters: Mapping[str, Table]
-    further: Mapping[str, Table]
-    fit: Table
-    priors: Table
-    reference: str | None
-    """What `effects` are against."""
-    studies: int
-    fingerprint: str
-    """Of the arms that were used."""
-    document: Mapping[str, Any]
-    """What `nmafit fit --json` prints."""
-
-    @classmethod
-    def of(cls, fit: Fitted, against: str | None = None) -> "Estimates":
-        """Effects are given `against` that treatment where the fit has it, so that analyses line up."""
-        model = fit.model
-        reference = against if model.reference is not None and against in model.effect_names else model.reference
-        return cls(
-            relative_effects(fit, reference),
-            parameters(fit),
-            family_tables(fit),
-            model_fit(fit),
-            priors(fit),
-            reference,
-            len(model.network.studies),
-            fingerprint(model.network),
-            fit_document(fit),
-        )
-
-    @property
-    def tables(self) -> dict[str, Table]:
-        return {"effects": self.effects, **self.parameters, **self.further, "fit": self.fit, "priors": self.priors}
-
-    @property
-    def pairwise(self) -> Table:
-        effects = self.effects
-        return Table.of("All pairwise comparisons", self.document["pairwise"], effects.scale, labels=effects.labels)
-
-    @property
-    def contrasts(self) -> list[dict[str, Any]]:
-        """Those that the user asked for."""
-        return self.further["contrasts"].rows() if "contrasts" in self.further else []
-
-    @property
-    def notes(self) -> list[str]:
-        return self.document["notes"]
-
-    @property
-    def description(self) -> str:
-        return self.document["model"]["description"]
+INDIRECT_COMPARISONS = ("maic", "stc")
+"""Analyses that estimate effects without the network's fit. Where one was asked for, it is what the report is of."""
 
 
 @dataclass(frozen=True)
 class Failure:
+    """An error that was recorded, so that the rest could go on. The last three fields are those of `InputError`."""
+
     cause: type[Exception]
     message: str
+    option: str | None = None
+    source: str | None = None
+    rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class AnalysisResult:
+    """One further analysis, as it was asked for and as it came out."""
+
     question: str
+    """Its name in `ANALYSES`."""
     options: Mapping[str, Any]
     result: Answer | Failure
     caveats: tuple[str, ...] = ()
+    """The plan's own words."""
 
     @property
     def answer(self) -> Answer | None:
         return self.result if isinstance(self.result, Answer) else None
+
+    @property
+    def is_indirect_comparison(self) -> bool:
+        """Whether this is a MAIC or an STC that gave results."""
+        return self.question in INDIRECT_COMPARISONS and self.answer is not None
 
 
 @dataclass(frozen=True)
@@ -114,7 +72,7 @@ class Variant:
 
 @dataclass(frozen=True)
 class OutcomeResult:
-    """One outcome."""
+    """Everything that was done for one outcome."""
 
     name: str
     result: Estimates | Failure
@@ -129,13 +87,41 @@ class OutcomeResult:
     """How many variants of a kind stand before the main analysis."""
     unwritten: Mapping[str, Failure] = field(default_factory=dict)
     """The exports that failed, by file."""
+    network: Network | None = None
+    """The data, for a report that has no fit to take them from."""
+
+    @property
+    def evidence(self) -> Network | None:
+        return self.fit.network if self.fit else self.network
+
+    @property
+    def indirect_comparisons(self) -> list[AnalysisResult]:
+        return [asked for asked in self.asked if asked.is_indirect_comparison]
+
+    def needs_no_fit(self, step: "OutcomeResult | Variant") -> bool:
+        """Whether this is a MAIC or an STC of single arms, of which no network meta-analysis can be made."""
+        if not isinstance(step.result, Failure) or step.result.cause is not InputError or self.evidence is None:
+            return False
+        return any(asked.is_indirect_comparison for asked in step.asked) and bool((self.evidence.arm_counts == 1).all())
+
+    def tables(self) -> Iterator[Table]:
+        """Every table of results, the variants' included."""
+        steps: list[OutcomeResult | Variant] = [self, *self.variants]
+        for step in steps:
+            if isinstance(step.result, Estimates):
+                yield from (*step.result.tables.values(), step.result.pairwise)
+            for asked in step.asked:
+                if asked.answer:
+                    yield from asked.answer.tables.values()
 
     def failures(self) -> dict[str, Failure]:
-        results: dict[str, object] = {self.model_name: self.result}
-        results |= {f"Question '{one.question}'": one.result for one in self.asked}
+        """By a label that says what failed."""
+        results: dict[str, object] = {} if self.needs_no_fit(self) else {self.model_name: self.result}
+        results |= {f"Question '{asked.question}'": asked.result for asked in self.asked}
         for variant in self.variants:
-            results[variant.label] = variant.result
-            results |= {f"{variant.label}, question '{one.question}'": one.result for one in variant.asked}
+            if not self.needs_no_fit(variant):
+                results[variant.label] = variant.result
+            results |= {f"{variant.label}, question '{asked.question}'": asked.result for asked in variant.asked}
         results |= {f"Writing {name}": failure for name, failure in self.unwritten.items()}
         prefix = f"{self.name}: " if self.name else ""
         return {prefix + label: result for label, result in results.items() if isinstance(result, Failure)}
@@ -152,6 +138,8 @@ class Review:
     """The plan's text, if there was one."""
     hashes: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 of each input file."""
+    command: str = ""
+    """Without a plan: the command that writes this report again, if one can."""
 
     def failures(self) -> dict[str, Failure]:
-        return {label: failure for one in self.analyses for label, failure in one.failures().items()}
+        return {label: failure for outcome in self.analyses for label, failure in outcome.failures().items()}

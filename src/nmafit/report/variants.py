@@ -1,32 +1,63 @@
 """Models, subgroups and scenarios beside the main analysis."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from nmafit.errors import listing
-from nmafit.report.findings import Row, is_borderline, point_and_limits, rounded
-from nmafit.report.methods import options_text
-from nmafit.report.review import Estimates, Failure, Kind, OutcomeResult, Variant
-from nmafit.results.untyped import row_sign
+from nmafit.model.outcomes.base import Measure
+from nmafit.notices import caveat_text
+from nmafit.report.estimates import HETEROGENEITY, Estimates
+from nmafit.report.marks import Footnotes
+from nmafit.report.options import options_text
+from nmafit.report.review import Failure, Kind, OutcomeResult, Variant
+from nmafit.report.wording import (
+    WITHOUT_NUMBERS,
+    Standing,
+    condition,
+    labels,
+    measure_words,
+    median_and_limits,
+    standing,
+)
+from nmafit.results.columns import contrast_table
+from nmafit.results.estimate import Estimate
 from nmafit.table import Table
 
 TITLES: dict[Kind, str] = {"models": "Models", "subgroups": "Subgroups", "scenarios": "Scenarios"}
-MARKS = "*†‡§"
 CELLS = "Each cell is a posterior median, with its 95% credible interval."
-SIDES = {1: "clearly higher", -1: "clearly lower", 0: "unclear", None: "not estimable"}
+STANDINGS = {
+    Standing.HIGHER: "clearly higher",
+    Standing.LOWER: "clearly lower",
+    Standing.UNCLEAR: "unclear",
+    Standing.UNKNOWN_SIZE: "being of unknown size",
+    Standing.NOT_ESTIMABLE: "not estimable",
+}
 
 
-def of_kind(analysis: OutcomeResult, kind: Kind) -> list[Variant]:
+class Column(NamedTuple):
+    """One analysis's part of a side-by-side table."""
+
+    estimates: Mapping[str, Estimate]
+    """By the row's name."""
+    measure: Measure | None = None
+    """Given where the estimates are effects, which may be shown as ratios."""
+
+
+def of_kind(outcome: OutcomeResult, kind: Kind) -> list[Variant]:
     """The variants of this kind, if there are any, with the main analysis in its place."""
-    variants = [variant for variant in analysis.variants if variant.kind == kind]
+    variants = [variant for variant in outcome.variants if variant.kind == kind]
     if variants:
-        main = Variant(kind, analysis.model_name, {}, analysis.result, is_main=True)
-        variants.insert(analysis.places.get(kind, 0), main)
+        main = Variant(kind, outcome.model_name, {}, outcome.result, is_main=True)
+        variants.insert(outcome.places.get(kind, 0), main)
     return variants
 
 
 def main_first(variants: Sequence[Variant]) -> list[Variant]:
-    return sorted(variants, key=lambda one: not one.is_main)
+    return sorted(variants, key=lambda variant: not variant.is_main)
+
+
+def fitted(variants: Sequence[Variant]) -> dict[str, Estimates]:
+    """Those that did not fail, by name."""
+    return {variant.name: variant.result for variant in variants if isinstance(variant.result, Estimates)}
 
 
 def leading(variants: Sequence[Variant]) -> Estimates:
@@ -34,134 +65,172 @@ def leading(variants: Sequence[Variant]) -> Estimates:
     return next(iter(fitted(main_first(variants)).values()))
 
 
-def fitted(variants: Sequence[Variant]) -> dict[str, Estimates]:
-    return {one.name: one.result for one in variants if isinstance(one.result, Estimates)}
-
-
 def overview(variants: Sequence[Variant]) -> Table:
-    """What each variant changes, and how well it fits."""
+    """What each variant changes, and how well it fits. Analyses whose DICs can be compared share a data set."""
     rows: list[dict[str, Any]] = []
-    data_sets: dict[tuple[str, str], int] = {}
+    data_sets: dict[tuple[str, bool], int] = {}
     for variant in variants:
+        changes = variant.description or options_text(variant.changes)
         row: dict[str, Any] = {
             "analysis": variant.name,
-            "changes": "The main analysis."
-            if variant.is_main
-            else variant.description or options_text(variant.changes),
+            "changes": "The main analysis." if variant.is_main else changes,
         }
-        caveats = list(variant.caveats)
-        if isinstance(result := variant.result, Failure):
-            caveats.append(f"Failed: {result.message}")
+        remarks, result = list(variant.caveats), variant.result
+        if isinstance(result, Failure):
+            remarks.append(f"Failed: {result.message}")
         else:
-            data = data_sets.setdefault((result.fingerprint, result.fit.heading("resdev")), len(data_sets) + 1)
-            row |= {"studies": result.studies, "data_set": data, **result.fit.rows()[0]}
-        rows.append(row | {"caveat": " ".join(caveats) or None})
-    labels = {"resdev": "Deviance", "pd": "pD", "dic": "DIC", "points": "Data points"}
+            data_set = data_sets.setdefault(
+                (result.fingerprint, result.model.has_residual_deviance), len(data_sets) + 1
+            )
+            row |= {"studies": result.model.studies, "data_set": data_set, **result.deviance._asdict()}
+        rows.append(row | {"caveat": " ".join(remarks) or None})
+    headings = {"resdev": "Deviance", "pd": "pD", "dic": "DIC", "points": "Data points"}
     note = "DIC compares only analyses of the same data set that give its studies the same weights."
-    kinds = {one.fit.heading("resdev") for one in fitted(variants).values()}
-    if len(kinds) == 1:
-        labels["resdev"] = kinds.pop()
+    if len({has_residual_deviance for _, has_residual_deviance in data_sets}) == 1:
+        headings["resdev"] = leading(variants).fit.heading("resdev")
     else:
         note += " The deviance is residual, or -2 log likelihood where patients' SDs are estimated."
-    table = Table.of(f"{TITLES[variants[0].kind]} and their fit", rows, notes=[note], labels=labels)
-    names = [name for name in table.columns if name != "caveat"]
-    return table.select(*names, *["caveat"] * any(table["caveat"]))
+    table = Table.of(f"{TITLES[variants[0].kind]} and their fit", rows, notes=[note], labels=headings)
+    columns = [column for column in table if column != "caveat"]
+    if any(row["caveat"] for row in rows):
+        columns.append("caveat")
+    return table.select(*columns)
 
 
 def side_by_side(variants: Sequence[Variant]) -> dict[str, Table]:
-    """Effects, and other parameters, with a column for each variant."""
+    """Effects, and other parameters, with a column for each variant. One on another scale gets rows of its own."""
     results, first = fitted(variants), leading(variants)
     effects, parameters = {}, {}
     for name, result in results.items():
-        is_alike = result.effects.scale == first.effects.scale
-        own_scale, link_scale = ("", "") if is_alike else (f" ({_scale(result)})", f" ({result.effects.scale})")
-        effects[name] = {label + own_scale: row for label, row in _comparisons(result).items()}
-        parameters[name] = {
-            (row["parameter"] if group == "heterogeneity" else f"{table.title}: {row['parameter']}") + link_scale: row
-            for group, table in result.parameters.items()
-            for row in table.rows()
-        }
-    notes = [f"{one.name}: {caveat}" for one in variants for caveat in one.caveats]
-    own_notes = [f"{name}: {note}" for name, one in results.items() for note in one.notes if note not in first.notes]
-    title = TITLES[variants[0].kind]
+        scale = "" if result.measure == first.measure else f" ({measure_words(result.measure)})"
+        effects[name] = Column({row + scale: value for row, value in _comparisons(result).items()}, result.measure)
+        link_measure = result.model.link_measure
+        scale = "" if link_measure == first.model.link_measure else f" ({link_measure.name})"
+        parameters[name] = Column({row + scale: value for row, value in _parameters(result).items()})
+    caveats = [f"{variant.name}: {caveat}" for variant in variants for caveat in variant.caveats]
+    notes = [f"{name}: {note}" for name, result in results.items() for note in result.notes if note not in first.notes]
+    title = f"{TITLES[variants[0].kind]} side by side"
+    link_scale = f"scale of the {first.model.link_measure.name}"
     return {
-        "effects": _wide(f"{title} side by side", effects, _scale(first), [*notes, *own_notes]),
-        "parameters": _wide(
-            f"{title} side by side: other parameters", parameters, f"scale of the {first.effects.scale}", notes
-        ),
+        "effects": _wide_table(title, effects, measure_words(first.measure), [*caveats, *notes]),
+        "parameters": _wide_table(f"{title}: other parameters", parameters, link_scale, caveats),
     }
 
 
+def aligned_tables(variants: Sequence[Variant]) -> dict[str, Table]:
+    """The effects that one axis can hold: those on the leading analysis's scale, and against its reference."""
+    first = leading(variants)
+    reference = first.aligned[0].against
+    title = "Effects" if reference is None else f"Effects against {reference}"
+    tables = {}
+    for name, result in fitted(variants).items():
+        if (result.aligned[0].against, result.measure) == (reference, first.measure):
+            names = [{"treatment": contrast.treatment} for contrast in result.aligned]
+            tables[name] = contrast_table(title, first.measure, names, [estimate for *_, estimate in result.aligned])
+    return tables
+
+
 def variant_findings(variants: Sequence[Variant]) -> list[str]:
-    """Whether each effect's interval stays on the same side of no difference."""
+    """Whether each effect's interval stays on the same side of no difference, and any alarm that a variant adds."""
     main, *others = main_first(variants)
     if not isinstance(main.result, Estimates):
         return []
     before = _comparisons(main.result)
+    main_alarms = {finding.alarm for finding in main.result.findings}
     findings, steady = [], []
     for variant in others:
         if not isinstance(variant.result, Estimates):
             continue
-        after = {name: row for name, row in _comparisons(variant.result).items() if name in before}
-        changes = [_change(name, before[name], row) for name, row in after.items() if _differ(before[name], row)]
+        after = {name: estimate for name, estimate in _comparisons(variant.result).items() if name in before}
         if not after:
             findings.append(f"{variant.label} estimates other comparisons than the main analysis does.")
-        elif changes:
-            findings.append(" ".join([f"{variant.label} changes a conclusion: {listing(changes)}.", *variant.caveats]))
-        else:
-            steady.append(
-                f"'{variant.name}'" + f" (with {len(after)} of the {len(before)} effects)" * (len(after) < len(before))
+        elif changes := _changes(before, main.result, after, variant.result):
+            findings.append(
+                " ".join([f"{variant.label} changes a conclusion: {'; '.join(changes)}.", *variant.caveats])
             )
+        elif len(after) < len(before):
+            steady.append(f"'{variant.name}' (with {len(after)} of the {len(before)} effects)")
+        else:
+            steady.append(f"'{variant.name}'")
+        for finding in variant.result.findings:
+            if finding.alarm and finding.alarm not in main_alarms:
+                findings.append(f"{variant.label}: {finding.text}")
     if steady:
         against = f" against {main.result.reference}" if main.result.reference else ""
-        findings.append(f"The same effects{against} are clear, or unclear, in these {main.kind}: {listing(steady)}.")
+        findings.append(f"The same effects{against} are clear, or unclear, in these {main.kind}: {', '.join(steady)}.")
     return findings
 
 
-def _wide(title: str, columns: Mapping[str, Mapping[str, Row]], scale: str, notes: Sequence[str]) -> Table:
+def _comparisons(result: Estimates) -> dict[str, Estimate]:
+    """The effects and the requested contrasts, by a name that is the same in every variant."""
+    effects = {
+        treatment if against is None else f"{treatment} against {against}": estimate
+        for treatment, against, estimate in result.aligned
+    }
+    return effects | dict(result.requested)
+
+
+def _parameters(result: Estimates) -> dict[str, Estimate]:
+    return {
+        name if group == HETEROGENEITY else f"{result.parameters[group].title}: {name}": estimate
+        for group, estimates in result.parameter_estimates.items()
+        for name, estimate in estimates.items()
+    }
+
+
+def _wide_table(title: str, columns: Mapping[str, Column], scale: str, notes: Sequence[str]) -> Table:
     """A caveat is a mark in its cell, so that the columns stay narrow."""
     rows: dict[str, dict[str, str]] = {}
-    marks: dict[str, str] = {}
-    labels = {f"analysis_{index}": name for index, name in enumerate(columns, 1)}
-    for key, name in labels.items():
-        for quantity, row in columns[name].items():
-            cell = row.get("caveat") or ""
-            if row_sign(row) is not None:
-                own = [marks.setdefault(label, _mark(len(marks))) for label in cell.split("; ") if label]
-                cell = "{} ({}, {})".format(*rounded(*point_and_limits(row))) + "".join(own)
+    footnotes = Footnotes()
+    headings = {f"analysis_{number}": name for number, name in enumerate(columns, 1)}
+    for key, column in zip(headings, columns.values(), strict=True):
+        for quantity, estimate in column.estimates.items():
+            if estimate.is_estimable:
+                median, low, high = median_and_limits(estimate, column.measure)
+                cell = f"{median} ({low}, {high}){footnotes.mark(estimate.caveats)}"
+            else:
+                cell = caveat_text(estimate.caveats)
             rows.setdefault(quantity, {"quantity": quantity})[key] = cell
-    key_notes = [f"{mark} {label}" for label, mark in marks.items()]
-    table = Table.of(title, rows.values(), scale, [*key_notes, CELLS, *dict.fromkeys(notes)], labels)
-    return table.select("quantity", *labels)
+    table = Table.of(title, rows.values(), scale, [*footnotes.notes, CELLS, *dict.fromkeys(notes)], headings)
+    return table.select("quantity", *headings)
 
 
-def _mark(index: int) -> str:
-    return MARKS[index] if index < len(MARKS) else f"[{index + 1}]"
+def _changes(
+    before: Mapping[str, Estimate], main: Estimates, after: Mapping[str, Estimate], variant: Estimates
+) -> list[str]:
+    """A phrase for each comparison whose conclusion changes, from the largest effect in the variant."""
+    # A lower hazard ratio and a longer mean survival are the same conclusion.
+    is_reversed = main.model.longer_survival * variant.model.longer_survival < 0
+    phrases = []
+    for name in sorted(after, key=lambda name: (-_size(after[name]), name)):
+        old, new = before[name], after[name]
+        if _conclusions_differ(old, new, is_reversed):
+            old_words, new_words = _standing_words(old), _standing_words(new)
+            if main.measure != variant.measure:
+                old_words += f" ({measure_words(main.measure)})"
+                new_words += f" ({measure_words(variant.measure)})"
+            phrases.append(f"{name} goes from {old_words} to {new_words}{labels(new)}")
+    return phrases
 
 
-def _differ(before: Row, after: Row) -> bool:
+def _size(estimate: Estimate) -> float:
+    return 0.0 if standing(estimate) in WITHOUT_NUMBERS else abs(estimate.median)
+
+
+def _conclusions_differ(before: Estimate, after: Estimate, is_reversed: bool) -> bool:
     """Not where a limit crosses no difference by Monte Carlo error alone."""
-    if row_sign(before) == row_sign(after) or None in (row_sign(before), row_sign(after)):
-        return row_sign(before) != row_sign(after)
-    return not (is_borderline(before) and is_borderline(after)) or before["median"] * after["median"] < 0
+    old, new = standing(before), standing(after)
+    if old in WITHOUT_NUMBERS or new in WITHOUT_NUMBERS:
+        return old is not new
+    sign = -1 if is_reversed else 1
+    if old is new is Standing.BORDERLINE:
+        return before.interval_sign != sign * (after.interval_sign or 0) and sign * before.median * after.median < 0
+    return before.interval_sign != sign * (after.interval_sign or 0)
 
 
-def _comparisons(result: Estimates) -> dict[str, Row]:
-    against = f" against {result.reference}" if result.reference else ""
-    effects = {row["treatment"] + against: row for row in result.effects.rows()}
-    return {**effects, **{row["contrast"]: row for row in result.contrasts}}
-
-
-def _change(name: str, before: Row, after: Row) -> str:
-    caveat = f" [{after['caveat']}]" if after.get("caveat") and row_sign(after) is not None else ""
-    return f"{name} goes from {_standing(before)} to {_standing(after)}{caveat}"
-
-
-def _standing(row: Row) -> str:
+def _standing_words(estimate: Estimate) -> str:
     """In step with the findings, which call no borderline effect clear."""
-    return f"borderline {'higher' if row['median'] > 0 else 'lower'}" if is_borderline(row) else SIDES[row_sign(row)]
-
-
-def _scale(result: Estimates) -> str:
-    effects = result.effects
-    return effects.heading("ratio").lower() if "ratio" in effects.columns else effects.scale
+    where = standing(estimate)
+    if where is Standing.BORDERLINE:
+        return ("borderline higher" if estimate.median > 0 else "borderline lower") + condition(estimate)
+    return STANDINGS[where] + condition(estimate)

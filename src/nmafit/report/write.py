@@ -15,19 +15,25 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.report.blocks import Section
 from nmafit.report.compose import compose
-from nmafit.report.review import AnalysisResult, Estimates, OutcomeResult, Review
+from nmafit.report.estimates import Estimates
+from nmafit.report.options import command_line
+from nmafit.report.review import AnalysisResult, OutcomeResult, Review
 
 ENDINGS = (".html", ".docx", ".xlsx")
 FIGURE_FORMS = {".html": "svg", ".docx": "png"}
 ROUTINE = tuple(analysis.name for analysis in ANALYSES if analysis.is_routine)
-"""The questions that need no refit and no options."""
+"""The analyses that need no refit and no options."""
 MAX_ROUTINE_TREATMENTS = 60
+BY_PAIR = ("league", "direct")
+"""Routine analyses that grow with the square of the treatments, and are left out past that many."""
 
 
 def check_report(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path:
     """Refuses a file that `write_report` could not write; call it before fitting."""
     if Path(path).suffix.lower() not in ENDINGS:
-        raise InputError(f"Cannot write a report to {path}: its name must end in one of {', '.join(ENDINGS)}.")
+        raise InputError(
+            f"Cannot write a report to {path}: its name must end in one of {', '.join(ENDINGS)}.", option="report"
+        )
     return check_output(path, inputs)
 
 
@@ -35,16 +41,19 @@ def write_report(fit: Fitted, path: PathLike, asked: Sequence[AnalysisResult] = 
     """The report of one fit, with the results and checks that need no refit, and whatever else was `asked`."""
     inputs = fit.network.inputs
     target = check_report(path, inputs)
-    routine = routine_answers(fit, [name for name in ROUTINE if all(one.question != name for one in asked)])
-    analysis = OutcomeResult("", Estimates.of(fit), fit, [*routine, *asked], caveats=stated_caveats(fit.network))
+    answered = {result.question for result in asked}
+    routine = routine_answers(fit, [name for name in ROUTINE if name not in answered])
+    outcome = OutcomeResult("", Estimates.of(fit), fit, [*routine, *asked], caveats=stated_caveats(fit.network))
     title = f"Network meta-analysis of {Path(fit.network.source).name}"
-    named = [value for one in asked for value in one.options.values() if isinstance(value, str)]
+    # An analysis's option may name a further file, as --costs does.
+    named = [value for result in asked for value in result.options.values() if isinstance(value, str)]
     hashes = {Path(name).name: digest for name, digest in file_hashes([*inputs, *named]).items()}
-    review = Review(title, [analysis], hashes=hashes)
+    review = Review(title, [outcome], hashes=hashes, command=command_line(fit, asked, target))
     write_content(compose(review, figure_forms([target])), target)
 
 
 def write_content(report: Section, path: Path) -> None:
+    """A report that is already composed, in the format that the file's ending names."""
     match path.suffix.lower():  # each renderer loads a library of its own
         case ".html":
             from nmafit.report.renderers.html import write
@@ -66,10 +75,11 @@ def routine_answers(fit: Fitted, names: Iterable[str] = ROUTINE) -> list[Analysi
     """Nobody asked for these, so one that does not apply to the model is passed over."""
     answers = []
     for name in names:
-        if name not in ("league", "direct") or len(fit.model.effect_rows) <= MAX_ROUTINE_TREATMENTS:
-            with suppress(InputError):
-                question = find_analysis(name)
-                answers.append(AnalysisResult(name, {}, question.run(LazyFit.of(fit), question.options())))
+        if name in BY_PAIR and len(fit.model.effect_names) > MAX_ROUTINE_TREATMENTS:
+            continue
+        analysis = find_analysis(name)
+        with suppress(InputError):
+            answers.append(AnalysisResult(name, {}, analysis.run(LazyFit.of(fit), analysis.options())))
     return answers
 
 

@@ -1,22 +1,74 @@
 """The joint draws of everything that a fit reports."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.builder import Linear
-from nmafit.notices import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE, Caveats
+from nmafit.results.estimands import Effects, LinearEffects, effects_of
+
+EFFECT = "d"
+LEVEL = "level"
+"""A treatment's parameter on the link scale, in a model where that is not its effect."""
+
+
+class Variable(NamedTuple):
+    """One reported quantity."""
+
+    group: str
+    label: str
+    """Within its group; empty for one that stands alone, as tau does."""
+    draws: Floats
+    """(chains, draws)"""
+    caveats: Caveats = ()
+
+    @property
+    def name(self) -> str:
+        """Such as `d[B]` or `tau`."""
+        return f"{self.group}[{self.label}]" if self.label else self.group
+
+
+def variables(fit: Fitted) -> list[Variable]:
+    """Every estimable effect, and then every other estimable parameter."""
+    effects = effects_of(fit)
+    reported = _effect_variables(fit, effects, EFFECT)
+    if not isinstance(effects, LinearEffects):
+        reported += _effect_variables(fit, LinearEffects(fit), LEVEL)
+    reported += _parameter_variables(fit)
+    return [variable for variable in reported if NOT_ESTIMABLE not in variable.caveats]
 
 
 def named_draws(fit: Fitted) -> dict[str, Floats]:
-    """(chains, draws) by name. Each part away from the reference's gives effects against its own first."""
-    model, draws = fit.model, {}
-    for index, (name, first) in enumerate(zip(model.effect_names, model.anchors().tolist(), strict=True)):
-        if first < 0 and name != model.reference:
-            draws[f"d[{name}]"] = fit.effect_draws[index]
-        elif first not in (-1, index):
-            draws[f"d[{name} vs {model.effect_names[first]}]"] = fit.effect_draws[index] - fit.effect_draws[first]
-    for quantity in model.quantities:
-        group, name, source = quantity
-        if isinstance(source, Linear) and model.caveat_labels(source.over(len(model.names))) == [NOT_ESTIMABLE.label]:
+    """The draws (chains, draws) of `variables`, by name."""
+    return {variable.name: variable.draws for variable in variables(fit)}
+
+
+def _effect_variables(fit: Fitted, effects: Effects, group: str) -> list[Variable]:
+    """Against the reference; in a part of the network that lacks it, against that part's first treatment."""
+    reported = []
+    for index, anchor in enumerate(fit.model.anchors().tolist()):
+        name = effects.names[index]
+        if name == effects.reference or anchor == index:
             continue
-        draws[name if group == "heterogeneity" else f"{group}[{name}]"] = fit.draws_of(quantity)
-    return draws
+        if anchor < 0:
+            label, against = name, None
+        else:
+            label, against = f"{name} vs {effects.names[anchor]}", np.array([anchor])
+        treatment = np.array([index])
+        [draws], [caveats] = effects.draws(treatment, against), effects.caveats(treatment, against)
+        reported.append(Variable(group, label, draws, caveats))
+    return reported
+
+
+def _parameter_variables(fit: Fitted) -> list[Variable]:
+    reported = []
+    for quantity in fit.model.quantities:
+        caveats: Caveats = ()
+        if isinstance(quantity.source, Linear):
+            [caveats] = fit.model.caveats_of(quantity.source.over(len(fit.model.names)))
+        group, label = (quantity.name, "") if quantity.group == "heterogeneity" else (quantity.group, quantity.name)
+        reported.append(Variable(group, label, fit.draws_of(quantity), caveats))
+    return reported

@@ -11,66 +11,122 @@ from nmafit.data.describe.caveats import stated_caveats
 from nmafit.errors import InputError
 from nmafit.files import PathLike, check_output, replacing
 from nmafit.fitting.fitted import Fitted
+from nmafit.notices import join_caveats
 from nmafit.report.exports import forms
-from nmafit.results.draws import named_draws
-from nmafit.results.untyped import join_labels
+from nmafit.results.draws import EFFECT, LEVEL, Variable, variables
+from nmafit.results.estimands import LinearEffects, effects_of
 
 Inputs = Iterable[PathLike | None]
 ENDINGS = (".csv", ".xlsx", ".coda", ".json")
-
-
-def _draws(fit: Fitted, prefix: str) -> forms.Draws:
-    draws = {name: values for name, values in named_draws(fit).items() if name.startswith(prefix)}
-    if not draws:
-        raise InputError("This model estimates no treatment's effect, so there is nothing to export.")
-    return draws
+NO_EFFECTS = "This model estimates no treatment's effect, so there is nothing to export."
 
 
 def check_draws(path: PathLike, inputs: Inputs = ()) -> Path:
     """Refuses a file that `write_draws` could not write; call it before fitting."""
-    if Path(path).suffix.lower() not in ENDINGS:
-        raise InputError(f"Cannot write draws to {path}: its name must end in one of {', '.join(ENDINGS)}.")
+    ending, inputs = Path(path).suffix.lower(), list(inputs)
+    if ending not in ENDINGS:
+        raise InputError(
+            f"Cannot write draws to {path}: its name must end in one of {', '.join(ENDINGS)}.", option="draws"
+        )
+    if ending == ".coda":
+        check_output(Path(path).with_suffix(".ind"), inputs)
     return check_output(path, inputs)
 
 
 def write_draws(fit: Fitted, path: PathLike) -> None:
-    """The joint draws of every estimable effect and reported parameter. The file's suffix chooses the form."""
-    target, draws = check_draws(path, fit.network.inputs), _draws(fit, "")
-    if fit.spec.bridge.is_used:
-        from nmafit.results.families.bridge.sensitivity import unanchored_marks
+    """Writes the joint draws of every estimable effect and reported parameter.
 
-        draws = {**draws, **unanchored_marks(fit)}
+    Parameters
+    ----------
+    fit : Fit
+    path : str or Path
+        Its ending chooses the form: .csv, .xlsx, .coda or ArviZ's .json.
+
+    Notes
+    -----
+    A caveat is a further column of ones, such as ``rests_on_the_prior[B]`` for ``d[B]``, so that every cell is
+    still a number.
+
+    Examples
+    --------
+    >>> write_draws(fit, "draws.csv")  # doctest: +SKIP
+    """
+    target, reported = check_draws(path, fit.network.inputs), variables(fit)
+    if not reported:
+        raise InputError(NO_EFFECTS, option="draws")
+    ending, remarks = target.suffix.lower(), _remarks(fit)
+    ones = np.ones_like(reported[0].draws)
+    columns = [*reported, *_marks(reported)]
+    if ending in (".csv", ".coda"):  # these have no other place for words
+        columns += [Variable("caveat", remark, ones) for remark in remarks]
+    for caveat in join_caveats(*(variable.caveats for variable in reported)):
+        remarks.append(f"Where a result is marked '{caveat.label}', {caveat.meaning}")
     with replacing(target) as partial:
-        match target.suffix.lower():
+        match ending:
             case ".csv":
-                forms.write_csv(draws, partial)
+                forms.write_csv(columns, partial)
             case ".xlsx":
-                forms.write_excel(draws, partial, stated_caveats(fit.network))
+                forms.write_excel(columns, partial, remarks)
             case ".json":
-                forms.write_arviz(draws, partial, stated_caveats(fit.network))
+                forms.write_arviz(columns, partial, remarks)
             case ".coda":
-                forms.write_coda(draws, partial)
+                forms.write_coda(columns, partial)
                 with replacing(target.with_suffix(".ind"), fit.network.inputs) as index:
-                    forms.write_coda_index(draws, index)
+                    forms.write_coda_index(columns, index)
 
 
 def check_covariance(path: PathLike, inputs: Inputs = ()) -> Path:
+    """Refuses a file that `write_covariance` could not write; call it before fitting."""
     if Path(path).suffix.lower() != ".csv":
-        raise InputError(f"Cannot write the covariance to {path}: its name must end in .csv.")
+        raise InputError(f"Cannot write the covariance to {path}: its name must end in .csv.", option="covariance")
     return check_output(path, inputs)
 
 
 def write_covariance(fit: Fitted, path: PathLike) -> None:
-    """A row for each estimable effect: its name, its mean, its covariance with each effect, and any caveat."""
-    target, model = check_covariance(path, fit.network.inputs), fit.model
-    effects = {name: draws.ravel() for name, draws in _draws(fit, "d[").items()}
-    own = dict(zip((f"d[{name}]" for name in model.effect_names), model.caveat_labels(model.effect_rows), strict=True))
-    stated = stated_caveats(fit.network)
-    caveats = {name: as_text(join_labels(own.get(name, ""), *stated)) for name in effects}
-    covariance = np.atleast_2d(np.cov(list(effects.values())))
-    marked = any(caveats.values())
+    """Writes a row for each estimable effect: its name, its mean, its covariance with each effect, and any caveat.
+
+    Parameters
+    ----------
+    fit : Fit
+    path : str or Path
+        A name that ends in .csv.
+
+    Examples
+    --------
+    >>> write_covariance(fit, "effects.csv")  # doctest: +SKIP
+    """
+    target = check_covariance(path, fit.network.inputs)
+    effects = [variable for variable in variables(fit) if variable.group == EFFECT]
+    if not effects:
+        raise InputError(NO_EFFECTS, option="covariance")
+    covariance = np.atleast_2d(np.cov([effect.draws.ravel() for effect in effects]))
+    remarks = _remarks(fit)
+    has_caveats = bool(remarks) or any(effect.caveats for effect in effects)
+    header = ["effect", "mean", *(effect.name for effect in effects)]
     with replacing(target) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["effect", "mean", *effects, *["caveat"] * marked])
-        for (name, draws), row in zip(effects.items(), covariance.tolist(), strict=True):
-            writer.writerow([name, float(draws.mean()), *row, *[caveats[name]] * marked])
+        writer.writerow([*header, "caveat"] if has_caveats else header)
+        for effect, covariances in zip(effects, covariance.tolist(), strict=True):
+            row = [effect.name, float(effect.draws.mean()), *covariances]
+            if has_caveats:
+                row.append(as_text("; ".join([*(caveat.label for caveat in effect.caveats), *remarks])))
+            writer.writerow(row)
+
+
+def _marks(reported: Iterable[Variable]) -> list[Variable]:
+    """A column of ones for each caveat of each variable. An effect goes by its treatment, as in `unanchored[B]`."""
+    marks = []
+    for variable in reported:
+        subject = variable.label if variable.group == EFFECT else variable.name
+        for caveat in variable.caveats:
+            group = "_".join(caveat.label.replace(":", "").replace("'", "").replace("-", " ").split())
+            marks.append(Variable(group, subject, np.ones_like(variable.draws)))
+    return marks
+
+
+def _remarks(fit: Fitted) -> list[str]:
+    """What holds for the whole file: the data's own caveats, and a scale that a reader would not expect."""
+    remarks, effects = list(stated_caveats(fit.network)), effects_of(fit)
+    if not isinstance(effects, LinearEffects):
+        remarks.append(f"Each {EFFECT} is a {effects.measure.name}. A {LEVEL} is a parameter, and no treatment effect.")
+    return remarks

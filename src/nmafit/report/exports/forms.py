@@ -1,87 +1,99 @@
-"""Writers of named draws, each (chains, draws)."""
+"""The file formats of draws. In every one, the chains follow one another unless it can keep them apart."""
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.errors import InputError
+from nmafit.results.draws import EFFECT, Variable
 
-Draws = Mapping[str, Floats]
 EXCEL_ROWS, EXCEL_COLUMNS = 1_048_576, 16_384
+NEEDS_QUOTES = re.compile(r"""[\s"'#\\]""")
+"""In a name that R's `read.table` is to read."""
 
 
-def _matrix(draws: Draws) -> Floats:
-    return np.stack([values.ravel() for values in draws.values()], axis=1)
+def write_csv(variables: Sequence[Variable], path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerow(variable.name for variable in variables)
+        file.writelines(_numbers(row) + "\n" for row in _matrix(variables))
+
+
+def write_excel(variables: Sequence[Variable], path: Path, remarks: Sequence[str]) -> None:
+    """A sheet of draws, and another of `remarks` if there are any."""
+    from xlsxwriter import Workbook
+
+    rows = _matrix(variables)
+    if len(rows) >= EXCEL_ROWS or len(variables) > EXCEL_COLUMNS:
+        raise InputError(
+            f"{len(rows):,} draws of {len(variables):,} parameters do not fit in a sheet: write a .csv.", option="draws"
+        )
+    # In memory, so that no temporary file is made, and a full disk is one plain OSError.
+    buffer = BytesIO()
+    with Workbook(buffer, {"in_memory": True}) as book:
+        sheet = book.add_worksheet("Draws")
+        sheet.freeze_panes(1, 0)
+        for column, variable in enumerate(variables):
+            sheet.set_column(column, column, min(max(len(variable.name) + 2, 12), 60))
+            sheet.write_string(0, column, variable.name)
+        for row, values in enumerate(rows, 1):
+            for column, value in enumerate(values.tolist()):
+                sheet.write_number(row, column, value)
+        if remarks:
+            sheet = book.add_worksheet("Caveats")
+            for row, remark in enumerate(remarks):
+                sheet.write_string(row, 0, remark)
+    path.write_bytes(buffer.getvalue())
+
+
+def write_coda(variables: Sequence[Variable], path: Path) -> None:
+    """The chains follow one another as if they were one, since there may be dozens."""
+    with path.open("w", encoding="utf-8") as file:
+        for variable in variables:
+            numbers = _numbers(variable.draws.ravel()).split(",")
+            file.writelines(f"{iteration} {number}\n" for iteration, number in enumerate(numbers, 1))
+
+
+def write_coda_index(variables: Sequence[Variable], path: Path) -> None:
+    """Each variable's name, and its first and last line in the file of `write_coda`."""
+    with path.open("w", encoding="utf-8") as file:
+        for place, variable in enumerate(variables):
+            name, size = " ".join(variable.name.splitlines()), variable.draws.size
+            if NEEDS_QUOTES.search(name):
+                name = '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
+            file.write(f"{name} {place * size + 1} {(place + 1) * size}\n")
+
+
+def write_arviz(variables: Sequence[Variable], path: Path, remarks: Sequence[str]) -> None:
+    """InferenceData as JSON: `d[B]` becomes the variable `d` at the coordinate B."""
+    groups: dict[str, list[Variable]] = {}
+    for variable in variables:
+        groups.setdefault(variable.group, []).append(variable)
+    document: dict[str, Any] = {"posterior": {}, "coords": {}, "dims": {}}
+    for group, members in groups.items():
+        if not members[0].label:
+            document["posterior"][group] = members[0].draws.tolist()
+            continue
+        dimension = "treatment" if group == EFFECT else f"{group}_name"
+        document["posterior"][group] = np.stack([member.draws for member in members], axis=2).tolist()
+        document["coords"][dimension] = [member.label for member in members]
+        document["dims"][group] = [dimension]
+    if remarks:
+        document["attrs"] = {"caveat": " ".join(remarks)}
+    path.write_bytes(msgspec.json.encode(document))
+
+
+def _matrix(variables: Sequence[Variable]) -> Floats:
+    """(draws of all chains, variables)"""
+    return np.stack([variable.draws.ravel() for variable in variables], axis=1)
 
 
 def _numbers(values: Floats) -> str:
     """Exact and separated by commas. JSON's encoder is several times faster than `repr`."""
     return msgspec.json.encode(values.tolist())[1:-1].decode()
-
-
-def write_csv(draws: Draws, path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerow(draws)
-        file.writelines(_numbers(row) + "\n" for row in _matrix(draws))
-
-
-def write_excel(draws: Draws, path: Path, caveats: Sequence[str]) -> None:
-    from xlsxwriter import Workbook
-
-    rows = _matrix(draws)
-    if len(rows) >= EXCEL_ROWS or len(draws) > EXCEL_COLUMNS:
-        raise InputError(f"{len(rows):,} draws of {len(draws):,} parameters do not fit in a sheet: write a .csv.")
-    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
-        sheet = book.add_worksheet("Draws")
-        sheet.freeze_panes(1, 0)
-        for column, name in enumerate(draws):
-            sheet.set_column(column, column, min(max(len(name) + 2, 12), 60))
-            sheet.write_string(0, column, name)
-        for number, row in enumerate(rows, 1):
-            for column, value in enumerate(row.tolist()):
-                sheet.write_number(number, column, value)
-        if caveats:
-            sheet = book.add_worksheet("Caveats")
-            for number, caveat in enumerate(caveats):
-                sheet.write_string(number, 0, caveat)
-
-
-def write_coda(draws: Draws, path: Path) -> None:
-    """The chains follow one another as if they were one, since there may be dozens."""
-    with path.open("w", encoding="utf-8") as file:
-        for values in draws.values():
-            numbers = _numbers(values.ravel()).split(",")
-            file.writelines(f"{iteration} {number}\n" for iteration, number in enumerate(numbers, 1))
-
-
-def write_coda_index(draws: Draws, path: Path) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        for place, (name, values) in enumerate(draws.items()):
-            label = '"' + re.sub(r'(["\\])', r"\\\1", name) + '"' if re.search(r"""[\s"'#\\]""", name) else name
-            file.write(f"{label} {place * values.size + 1} {(place + 1) * values.size}\n")
-
-
-def write_arviz(draws: Draws, path: Path, caveats: Sequence[str]) -> None:
-    """InferenceData as JSON: `d[B]` becomes the variable `d` at the coordinate B."""
-    groups: dict[str, dict[str, Floats]] = {}
-    for name, values in draws.items():
-        group, _, label = name.partition("[")
-        groups.setdefault(group, {})[label[:-1]] = values
-    dims = {
-        group: ["treatment" if group == "d" else f"{group}_name"] for group, held in groups.items() if "" not in held
-    }
-    document = {
-        "posterior": {
-            group: (np.stack(list(held.values()), axis=2) if group in dims else held[""]).tolist()
-            for group, held in groups.items()
-        },
-        "coords": {dim: list(groups[group]) for group, (dim,) in dims.items()},
-        "dims": dims,
-        **({"attrs": {"caveat": " ".join(caveats)}} if caveats else {}),
-    }
-    path.write_bytes(msgspec.json.encode(document))

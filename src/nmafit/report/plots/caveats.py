@@ -1,39 +1,35 @@
-"""Caveats inside the picture: a mark beside each name or number, and its meaning at the foot."""
+"""Caveats inside the picture. They come from those attached to a table's rows, so every plot marks an estimate alike."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from nmafit.errors import listing
+from nmafit.notices import Caveat, Caveats
+from nmafit.table import Table
 
-MARKS = "*†‡§¶"
-
-
-class Footnotes:
-    def __init__(self) -> None:
-        self._marks: dict[str, str] = {}
-
-    def mark(self, caveat: str | None) -> str:
-        labels = [label for label in (caveat or "").split("; ") if label]
-        for label in labels:
-            count = len(self._marks)
-            self._marks.setdefault(label, MARKS[count] if count < len(MARKS) else f"[{count + 1}]")
-        return "".join(self._marks[label] for label in labels)
-
-    @property
-    def notes(self) -> list[str]:
-        return [f"{mark} {label}" for label, mark in self._marks.items()]
+Record = Mapping[str, Any]
 
 
-def caveat_notes(rows: Iterable[Mapping[str, Any]], name: str = "treatment") -> list[str]:
-    """For a plot with no room for marks: each caveat, and what it applies to."""
-    names: dict[str, dict[str, None]] = {}
+def records(table: Table) -> list[dict[str, Any]]:
+    """The table's rows, each with a tuple of `Caveat` under "caveat"."""
+    return [row | {"caveat": table.caveats_at(index) or caveats_of(row)} for index, row in enumerate(table.rows())]
+
+
+def caveats_of(row: Record) -> Caveats:
+    """A table that a user put together may have plain words in its `caveat` column, and those must show too."""
+    cell = row.get("caveat") or ()
+    return (Caveat("stated", cell, ""),) if isinstance(cell, str) else cell
+
+
+def caveat_notes(rows: Iterable[Record], name: str = "treatment") -> list[str]:
+    """For a plot with no room for marks: each caveat of these `records`, and the values of `name` that it is on."""
+    subjects: dict[str, list[str]] = {}
     for row in rows:
-        for label in (row.get("caveat") or "").split("; "):
-            if label:
-                names.setdefault(label, {})[row[name]] = None
-    return [f"Caveat, {label}: {listing(own)}." for label, own in names.items()]
+        for caveat in caveats_of(row):
+            subjects.setdefault(caveat.label, []).append(row[name])
+    return [f"Caveat, {label}: {listing(dict.fromkeys(names))}." for label, names in subjects.items()]
 
 
 def left_out(shown: int, count: int, what: str) -> list[str]:
-    """`what` finishes "Shown: 8 of 40 ..."."""
+    """A note if the plot was cut short; `what` finishes "Shown: 8 of 40 ..."."""
     return [f"Shown: {shown:,} of {count:,} {what}. The table has them all."] if shown < count else []

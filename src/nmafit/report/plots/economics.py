@@ -22,6 +22,7 @@ STATUSES = ("efficient", "dominated", "extendedly dominated", "equal")
 
 
 def plane_plot(answer: Answer) -> Figure:
+    """Draws of each treatment's extra benefit and cost, with their means."""
     plane, wtp, styles = answer["plane"], answer.document["wtp"], _styles(answer)
     against, clouds = plane["against"][0], grouped(plane.rows(), "treatment")
     means = {row["treatment"]: (row["benefit"], row["cost"]) for row in answer["treatments"].rows()}
@@ -46,6 +47,7 @@ def plane_plot(answer: Answer) -> Figure:
 
 
 def frontier_plot(answer: Answer) -> Figure:
+    """Each treatment's expected benefit and cost, with the efficient ones joined."""
     rows = answer["incremental"].rows()
     figure, axes = one_panel("Expected costs and benefits, and the efficiency frontier")
     spots, by_status, key = numbers(rows, "benefit", "cost"), grouped(rows, "status"), {}
@@ -59,6 +61,7 @@ def frontier_plot(answer: Answer) -> Figure:
     corners = numbers(by_status["efficient"], "benefit", "cost")
     line = np.linspace(corners[:, :-1], corners[:, 1:], 40, axis=2).reshape(2, -1)
     labelled = [(row["benefit"], row["cost"], label) for row, label in zip(named, labels, strict=True)]
+    # A name would rather hide the frontier's line than a treatment's point, which counts 20 times.
     name_points(axes, labelled, np.c_[np.repeat(spots, 20, 1), line])
     label_axis(axes.xaxis, "Expected benefit")
     label_axis(axes.yaxis, "Expected cost")
@@ -67,6 +70,7 @@ def frontier_plot(answer: Answer) -> Figure:
 
 
 def acceptability_plot(answer: Answer) -> Figure:
+    """The probability that each treatment is best, by willingness to pay (Fenwick et al. 2001)."""
     table, styles = answer["acceptability"], _styles(answer)
     figure, axes = one_panel("Cost-effectiveness acceptability curves and frontier")
     curves, key = grouped(table.rows(), "treatment"), list(styles.items())
@@ -83,6 +87,7 @@ def acceptability_plot(answer: Answer) -> Figure:
 
 
 def evpi_plot(answer: Answer) -> Figure:
+    """The expected value of perfect information, by willingness to pay."""
     table = answer["evpi"]
     figure, axes = one_panel(table.title, 2.2)
     axes.plot(table["wtp"], table["evpi"], color=BLUE, linewidth=1.5)
@@ -93,6 +98,7 @@ def evpi_plot(answer: Answer) -> Figure:
 
 
 def evppi_plot(answer: Answer) -> Figure:
+    """The expected value of perfect information about each group of parameters."""
     table = answer["information"]
     rows = table.rows()[:MAX_GROUPS]
     [values] = numbers(rows, "value")

@@ -2,41 +2,44 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from nmafit.report.plots.caveats import left_out
-from nmafit.report.plots.forest import MAX_PAGES, PAGE_ROWS, Estimate, Forest, Row, named_pages, under_headings
+from nmafit.notices import Caveats
+from nmafit.report.plots.caveats import Record, left_out, records
+from nmafit.report.plots.forest import MAX_PAGES, PAGE_ROWS, Forest, Interval, Row, named_pages, under_headings
 from nmafit.report.plots.panels import grouped
 from nmafit.report.plots.scales import sentence
 from nmafit.results import columns as results_columns
 from nmafit.table import Table
 
+Columns = tuple[str, str, str]
+"""Those of a table that hold a point and the ends of its interval."""
+
 MAX_REFITS = 10
-POSTERIOR = ("median", "q025", "q975")
+POSTERIOR: Columns = ("median", "q025", "q975")
+CLASSICAL: Columns = ("estimate", "lower", "upper")
 MEDIANS = "Posterior medians with 95% credible intervals."
-CLASSICAL = ("estimate", "lower", "upper")
 
 
-def posterior(name: str) -> tuple[str, str, str]:
+def posterior(name: str) -> Columns:
     return name, f"{name}_q025", f"{name}_q975"
 
 
-def classical(name: str) -> tuple[str, str, str]:
+def classical(name: str) -> Columns:
     return name, f"{name}_lower", f"{name}_upper"
 
 
-def comparison(row: Mapping[str, Any]) -> str:
+def comparison(row: Record) -> str:
     return f"{row['treatment']} vs {row['against']}" if row.get("against") else str(row["treatment"])
 
 
-def summary_columns(table: Table) -> tuple[tuple[str, str, str], str]:
+def summary_columns(table: Table) -> tuple[Columns, str]:
     """The point that the tables and the report give, and a note that says which it is."""
-    if "estimate" in table.columns:
+    if "estimate" in table:
         return CLASSICAL, "Estimates with 95% confidence intervals."
-    if "median" in table.columns:
+    if "median" in table:
         return POSTERIOR, MEDIANS
     return ("mean", "q025", "q975"), "Posterior means with 95% credible intervals."
 
@@ -44,13 +47,28 @@ def summary_columns(table: Table) -> tuple[tuple[str, str, str], str]:
 def estimates_plot(table: Table, by: str = "", lead: str = "", null: float | None = 0) -> Forest:
     """The table's rows. Each value of the column `by`, after the words `lead`, heads its own."""
     columns, note = summary_columns(table)
-    rows = [(f"{lead}{row.get(by)}", Row(_name(row), [Estimate.of(row, columns)])) for row in table.rows()]
-    shown = under_headings(rows) if by in table.columns else [row for _, row in rows]
-    return Forest(table.title, shown, table.scale, [note, *table.notes], null=null)
+    rows = [Row(_name(row), [Interval.of(row, columns)]) for row in records(table)]
+    if by in table:
+        rows = under_headings((f"{lead}{value}", row) for value, row in zip(table[by], rows, strict=True))
+    return Forest(table.title, rows, table.scale, [note, *table.notes], null=null)
 
 
 def scenario_forest(tables: Mapping[str, Table]) -> Figure:
-    """Each treatment's effect under each analysis. The tables are relative effects, on one scale and reference."""
+    """A forest plot of each treatment's effect under each of several analyses.
+
+    Parameters
+    ----------
+    tables : dict of str to Table
+        Each analysis's `relative_effects()`, by its name. They must share a scale and a reference.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> scenario_forest({"Random": random.relative_effects(), "Common": common.relative_effects()})  # doctest: +SKIP
+    """
     return _scenarios(tables).figure(PAGE_ROWS * MAX_PAGES)
 
 
@@ -63,45 +81,49 @@ def _scenarios(tables: Mapping[str, Table]) -> Forest:
     first = next(iter(tables.values()))
     columns, note = summary_columns(first)
     rows = under_headings(
-        (_name(row), Row(name, [Estimate.of(row, columns, index)]))
+        (_name(row), Row(name, [Interval.of(row, columns, index)]))
         for index, (name, table) in enumerate(tables.items())
-        for row in table.rows()
+        for row in records(table)
     )
     return Forest(f"{first.title}, under each analysis", rows, first.scale, [note])
 
 
-def direct_plot(comparisons: Table) -> Forest:
+def direct_plot(comparisons: Table, by_evidence: Table) -> Forest:
     kinds = {"Direct": classical("direct"), "Network": posterior("network")}
-    return _paired(comparisons, kinds, f"Direct: 95% confidence intervals. Network: {MEDIANS.lower()}")
+    note = f"Direct: 95% confidence intervals. Network: {MEDIANS.lower()}"
+    return _side_by_side(comparisons, kinds, note, _own_caveats(by_evidence))
 
 
 def studies_plot(trials: Table) -> Forest:
     kinds = {"Observed": classical("observed"), "Shrunken": posterior("shrunken")}
-    rows = under_headings((comparison(row), Row(row["study"], _pair(row, kinds))) for row in trials.rows())
+    rows = under_headings((comparison(row), Row(row["study"], _intervals(row, kinds))) for row in records(trials))
     note = f"Observed: 95% confidence intervals. Shrunken: {MEDIANS.lower()}"
     return Forest(trials.title, rows, trials.scale, [note, *_notes(trials)], list(kinds))
 
 
-def unrelated_plot(table: Table) -> Forest:
+def unrelated_plot(table: Table, by_evidence: Table) -> Forest:
     kinds = {"Unrelated": posterior("unrelated"), "Network": posterior("network")}
-    return _paired(table, kinds, MEDIANS)
+    return _side_by_side(table, kinds, MEDIANS, _own_caveats(by_evidence))
 
 
 def new_study_plot(table: Table) -> Forest:
-    kinds = {"Mean effect": posterior("effect"), "In a new study": POSTERIOR}
-    return _paired(table, kinds, MEDIANS)
+    return _side_by_side(table, {"Mean effect": posterior("effect"), "In a new study": POSTERIOR}, MEDIANS)
 
 
 def bridge_plot(table: Table) -> Forest:
-    return _paired(table, {"With": POSTERIOR, "Without": [f"{name}_without" for name in POSTERIOR]}, MEDIANS)
+    without = ("median_without", "q025_without", "q975_without")
+    return _side_by_side(table, {"With": POSTERIOR, "Without": without}, MEDIANS)
 
 
-def nodesplit_plot(splits: Table) -> Forest:
-    rows = []
-    for row in splits.rows():
-        rows.append(Row(comparison(row) + ("" if row.get("p") is None else f" ({_p_text(row['p'])})")))
-        for index, kind in enumerate(("direct", "indirect", "network")):
-            rows.append(Row(sentence(kind), [Estimate.of(row, posterior(kind), index)]))
+def nodesplit_plot(splits: Table, by_evidence: Table) -> Forest:
+    kinds = {sentence(evidence): posterior(evidence) for evidence in ("direct", "indirect", "network")}
+    own_caveats, rows = _own_caveats(by_evidence), []
+    for row in records(splits):
+        p = row.get("p")
+        rows.append(Row(comparison(row) if p is None else f"{comparison(row)} ({_p_text(p)})"))
+        rows += [
+            Row(kind, [interval]) for kind, interval in zip(kinds, _intervals(row, kinds, own_caveats), strict=True)
+        ]
     notes = [f"{MEDIANS} Each p is two-sided, for a difference between direct and indirect evidence."]
     return Forest("Node-splits: direct against indirect evidence", rows, splits.scale, notes)
 
@@ -109,46 +131,79 @@ def nodesplit_plot(splits: Table) -> Forest:
 def adjusted_plot(comparisons: Table) -> Forest:
     """Each comparison by MAIC or STC, beside the same without adjustment."""
     methods = list(dict.fromkeys(comparisons["method"]))
-    same = ("target_study", "index_study", "anchor", "treatment", "against", "category")
+    identity = ("target_study", "index_study", "anchor", "treatment", "against", "category")
     rows = []
-    for (target, index, anchor, *_), own in grouped(comparisons.rows(), *same).items():
-        by_method = {row["method"]: row for row in own}
-        estimates = [Estimate.of(by_method.get(method, {}), CLASSICAL, place) for place, method in enumerate(methods)]
+    for (target, index, anchor, *_), versions in grouped(records(comparisons), *identity).items():
+        by_method = {row["method"]: row for row in versions}
+        intervals = [Interval.of(by_method.get(method, {}), CLASSICAL, place) for place, method in enumerate(methods)]
         heading = f"{index} in the population of {target}" + (f", through {anchor}" if anchor else "")
-        rows.append((heading, Row(_name(own[0]), estimates)))
+        rows.append((heading, Row(_name(versions[0]), intervals)))
     notes = [summary_columns(comparisons)[1], *comparisons.notes]
     return Forest(comparisons.title, under_headings(rows), comparisons.scale, notes, list(map(sentence, methods)))
 
 
 def refits_plot(effects: Table, by: str, title: str) -> Forest:
     """The fit itself comes first. Where refits are many, each treatment shows those that move it most."""
-    by_treatment = grouped(effects.rows(), "treatment")
+    by_treatment = grouped(records(effects), "treatment")
     most = int(np.clip((PAGE_ROWS - 4) * MAX_PAGES // len(by_treatment) - 2, 1, MAX_REFITS))
     columns, note = summary_columns(effects)
     rows, count = [], 0
-    for treatment, (own, *refits) in by_treatment.items():
+    for treatment, (main, *refits) in by_treatment.items():
         count = len(refits)
-        if count > most:
+        if count > most:  # a refit that loses the estimate moves it most of all
             refits.sort(key=lambda row: -math.inf if row["shift"] is None else -abs(row["shift"]))
-        rows += [Row(treatment), Row(own[by], [Estimate.of(own, columns)])]
-        rows += [Row(row[by], [Estimate.of(row, columns, 1)]) for row in refits[:most]]
+        rows += [Row(treatment), Row(main[by], [Interval.of(main, columns)])]
+        rows += [Row(row[by], [Interval.of(row, columns, 1)]) for row in refits[:most]]
     cut = left_out(most, count, "refits for each treatment, those that move it most")
     return Forest(title, rows, effects.scale, [f"{effects.title}. {note}", *cut])
 
 
 def predictions_plot(table: Table) -> Forest:
     """Arms that the model did not see, against what it predicts for them."""
-    kinds = {"Predicted": ("predicted", "q025", "q975"), "Observed": ("observed",) * 3}
+    kinds = {"Predicted": ("predicted", "q025", "q975"), "Observed": ("observed", "observed", "observed")}
     rows = []
-    for row in table.rows():
+    for row in records(table):
         name = ": ".join(filter(None, [row["study"], row.get("treatment")]))
-        rows.append(Row(name + " (outside)" * (row.get("inside") is False), _pair(row, kinds)))
+        rows.append(Row(f"{name} (outside)" if row.get("inside") is False else name, _intervals(row, kinds)))
     return Forest(table.title, rows, table.scale, ["Medians with 95% predictive intervals."], list(kinds), None)
 
 
-def _paired(table: Table, kinds: Mapping[str, Sequence[str]], note: str) -> Forest:
-    rows = [Row(_name(row), _pair(row, kinds)) for row in table.rows()]
+def frequentist_plot(effects: Table) -> Forest:
+    """The reference has a row only to hold its P-score, and is left out."""
+    rows = [index for index, row in enumerate(records(effects)) if row["lower"] is not None or row["caveat"]]
+    return estimates_plot(effects.take(rows))
+
+
+def net_benefit_plot(table: Table) -> Forest:
+    """A decision rests on expected values, so this plot alone leaves the median out."""
+    means = table.select(*(column for column in table if column != "median"))
+    return estimates_plot(means.replace(scale=f"net benefit at a {table.scale}"))
+
+
+OwnCaveats = Mapping[tuple[str, str], Caveats]
+"""By the comparison's name and the kind of evidence, where a row of several estimates has the caveats of them all."""
+
+
+def _own_caveats(by_evidence: Table) -> OwnCaveats:
+    return {(comparison(row), row["evidence"]): row["caveat"] for row in records(by_evidence)}
+
+
+def _side_by_side(
+    table: Table, kinds: Mapping[str, Columns], note: str, own_caveats: OwnCaveats | None = None
+) -> Forest:
+    rows = [Row(_name(row), _intervals(row, kinds, own_caveats)) for row in records(table)]
     return Forest(table.title, rows, table.scale, [note, *_notes(table)], list(kinds))
+
+
+def _intervals(row: Record, kinds: Mapping[str, Columns], own_caveats: OwnCaveats | None = None) -> Sequence[Interval]:
+    """One for each kind of estimate in the row."""
+    intervals = []
+    for index, columns in enumerate(kinds.values()):
+        interval = Interval.of(row, columns, index)
+        if own_caveats:
+            interval = interval._replace(caveats=own_caveats.get((comparison(row), columns[0]), interval.caveats))
+        intervals.append(interval)
+    return intervals
 
 
 def _notes(table: Table) -> list[str]:
@@ -156,14 +211,10 @@ def _notes(table: Table) -> list[str]:
     return [note for note in table.notes if note != results_columns.MEDIANS]
 
 
-def _pair(row: Mapping[str, Any], kinds: Mapping[str, Sequence[str]]) -> list[Estimate]:
-    return [Estimate.of(row, names, index) for index, names in enumerate(kinds.values())]
-
-
 def _p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def _name(row: Mapping[str, Any]) -> str:
+def _name(row: Record) -> str:
     name = row.get("contrast") or comparison(row)
     return f"{name}, {row['category']}" if row.get("category") else name

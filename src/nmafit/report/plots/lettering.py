@@ -24,6 +24,7 @@ LEADING = 1.25 / 72
 SLACK = 1.05
 """Hinting makes drawn text a little wider than its outlines."""
 BOLD = 1.15
+"""How much wider bold text is."""
 MAX_LETTERS = 2000
 BARRED = ("Cc", "Cs", "Cn")
 """Unicode's categories of control characters, surrogates and non-characters."""
@@ -32,10 +33,13 @@ BARRED = ("Cc", "Cs", "Cn")
 def clean(text: object) -> str:
     """One line, without the control characters that SVG cannot hold."""
     line = " ".join(str(text)[:MAX_LETTERS].split())
-    return line if line.isprintable() else "".join(one for one in line if unicodedata.category(one) not in BARRED)
+    return (
+        line if line.isprintable() else "".join(letter for letter in line if unicodedata.category(letter) not in BARRED)
+    )
 
 
 def font(text: str, size: float = SIZE, bold: bool = False) -> FontProperties:
+    """The usual family, with those of other scripts behind it if this text needs them."""
     is_covered = text.isascii() or all(_advance(letter) is not None for letter in text.replace("\n", ""))
     return _font(is_covered, size, bold and is_covered)  # some fonts of other scripts have no bold
 
@@ -54,6 +58,7 @@ def width(text: str, size: float = SIZE) -> float:
 
 
 def height(text: str, size: float = SIZE) -> float:
+    """Of all its lines, in inches."""
     return (text.count("\n") + 1) * size * LEADING
 
 
@@ -72,6 +77,7 @@ def wrap(text: object, room: float, most_lines: int = 2, size: float = SIZE) -> 
 
 
 def _fitting(text: str, room: float, size: float) -> int:
+    """How many letters from the start fit in `room` inches."""
     left = room * 72 / size / SLACK + 1e-9
     for count, letter in enumerate(text):
         left -= _ems(letter)
@@ -89,6 +95,7 @@ def _ems(letter: str) -> float:
 
 @cache
 def _advance(letter: str) -> float | None:
+    """A letter's width in ems; None if the usual font lacks it."""
     face = get_font(findfont(font("")))
     if not face.get_char_index(ord(letter)):
         return None

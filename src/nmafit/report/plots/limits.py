@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from nmafit.report.plots.caveats import Footnotes, left_out
+from nmafit.report.marks import Footnotes
+from nmafit.report.plots.caveats import Record, left_out, records
 from nmafit.report.plots.effects import classical, comparison
-from nmafit.report.plots.forest import Estimate, cell_text, draw_estimates, limits
+from nmafit.report.plots.forest import Interval, axis_range, cell_text, draw_intervals
 from nmafit.report.plots.lettering import clean
 from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.panels import numbers
@@ -22,38 +23,43 @@ TIP: Style = points({"marker": "D", "markersize": 5, "color": INK, "markeredgeco
 
 
 def threshold_plot(table: Table, findings: Sequence[str] = ()) -> Figure:
-    rows, scale, footnotes = table.rows()[:MAX_LIMITS], table.scale, Footnotes()
-    estimates = [Estimate.of(row, classical("estimate"), int(row["sensitive"])) for row in rows]
-    cells = {"Estimate (95% interval)": [cell_text(estimate, scale, footnotes) for estimate in estimates]}
-    cells["Best becomes"] = [
-        "\n".join(
-            f"{side} {number_text(row[f'invariant_{end}'], scale)}: {clean(row[f'best_{side}'])}"
-            for end, side in (("lower", "below"), ("upper", "above"))
-            if row[f"invariant_{end}"] is not None
-        )
-        for row in rows
-    ]
+    """Each estimate over the range within which the best treatment stays the same (Phillippo et al. 2018)."""
+    rows, scale, footnotes = records(table)[:MAX_LIMITS], table.scale, Footnotes()
+    intervals = [Interval.of(row, classical("estimate"), int(row["sensitive"])) for row in rows]
+    cells = {
+        "Estimate (95% interval)": [cell_text(interval, scale, footnotes) for interval in intervals],
+        "Best becomes": [_new_best(row, scale) for row in rows],
+    }
     names = [f"{row['study']}: {comparison(row)}" if "study" in row else comparison(row) for row in rows]
     figure, axes, middles = named_rows(table.title, names, cells, (), 0.24)
-    start, stop = limits(estimates, [0])
+    start, stop = axis_range(intervals, [0])
     low, high = numbers(rows, "invariant_lower", "invariant_upper")
     near = [end for end in (*low, *high) if start - (stop - start) / 2 < end < stop + (stop - start) / 2]
     start, stop = axes.set_xlim(padded([start, stop, *near], 0.02))
-    known = np.array([estimate.numbers is not None for estimate in estimates])
+    known = np.array([interval.numbers is not None for interval in intervals])
     low, high = np.fmax(low, start), np.fmin(high, stop)
     draw_bars(axes, middles[known], low[known], high[known], HOLDS, 0.16)
     axes.axvline(0, **GUIDE)
-    cut = draw_estimates(axes, zip(middles, estimates, strict=True))
+    symbols = draw_intervals(axes, zip(middles, intervals, strict=True))
     label_axis(axes.xaxis, effect_label(scale), scale)
     key = {"Best treatment unchanged": SWATCH | {"color": HOLDS}, "Interval within it": series(0)}
     add_key(figure, key | {"Interval reaches past it": series(1)})
     notes = [*footnotes.notes, *findings[:1], *left_out(len(rows), len(table), "rows, those nearest a limit")]
-    return add_notes(figure, [*notes, *(note for note in table.notes if not note.startswith(("While", "Dist"))), *cut])
+    return add_notes(figure, [*notes, *table.notes, *symbols])
+
+
+def _new_best(row: Record, scale: str) -> str:
+    """A line for each limit that the row has: its value, and the treatment that is best beyond it."""
+    lines = []
+    for end, side in (("lower", "below"), ("upper", "above")):
+        if (limit := row[f"invariant_{end}"]) is not None:
+            lines.append(f"{side} {number_text(limit, scale)}: {clean(row[f'best_{side}'])}")
+    return "\n".join(lines)
 
 
 def tipping_plot(table: Table) -> Figure:
     """What each contrast's interval would show, along the shift in the control outcomes that nobody saw."""
-    rows, footnotes = table.rows()[:MAX_LIMITS], Footnotes()
+    rows, footnotes = records(table)[:MAX_LIMITS], Footnotes()
     names = [row["contrast"] + footnotes.mark(row["caveat"]) for row in rows]
     cells = {"Tipping point": ["none" if (tip := row["tipping_point"]) is None else number_text(tip) for row in rows]}
     figure, axes, middles = named_rows(table.title, names, cells, (), 0.26)

@@ -22,8 +22,9 @@ ODD: Style = points(series(1)) | {"marker": "D"}
 
 
 def deviance_plot(studies: Table) -> Figure:
+    """A bar for each study, from the one that fits worst for its size."""
     rows = sorted(studies.rows(), key=lambda row: -row["deviance"] / max(row["points"], 1))[:MAX_STUDIES]
-    names = [row["study"] + " (outlying)" * row["outlying"] for row in rows]
+    names = [f"{row['study']} (outlying)" if row["outlying"] else row["study"] for row in rows]
     cells = {"Deviance": [f"{row['deviance']:.1f}" for row in rows]}
     figure, axes, middles = named_rows("Residual deviance of each study", names, cells, (), 0.18)
     deviance, expected = numbers(rows, "deviance", "points")
@@ -36,6 +37,7 @@ def deviance_plot(studies: Table) -> Figure:
 
 
 def leverage_plot(arms: Table) -> Figure:
+    """Each arm, over parabolas of equal contribution to the DIC (Spiegelhalter et al. 2002)."""
     rows = sorted(arms.rows(), key=lambda row: -row["dic"])
     figure, axes = one_panel("Leverage against residual deviance")
     x, y = spots = numbers(rows, "residual", "leverage")
@@ -54,6 +56,7 @@ def leverage_plot(arms: Table) -> Figure:
 
 
 def dev_dev_plot(deviances: Table) -> Figure:
+    """Each arm's deviance under consistency and under unrelated mean effects (NICE TSD 4)."""
     rows = sorted(deviances.rows(), key=lambda row: row["unrelated"] - row["consistent"])
     figure, axes = one_panel("Deviance of each arm, with and without consistency", 3.4)
     spots = numbers(rows, "consistent", "unrelated")
@@ -68,6 +71,7 @@ def dev_dev_plot(deviances: Table) -> Figure:
 
 
 def funnel_plot(funnel: Table, asymmetry: Table) -> Figure:
+    """The comparison-adjusted funnel (Chaimani and Salanti 2012), with its test at the foot."""
     by_comparison: dict[str, Rows] = {}
     for row in funnel.rows():
         by_comparison.setdefault(comparison(row), []).append(row)
@@ -89,12 +93,12 @@ def funnel_plot(funnel: Table, asymmetry: Table) -> Figure:
     label_axis(axes.xaxis, f"Centred {funnel.scale}")
     label_axis(axes.yaxis, "Standard error")
     add_key(figure, key)
-    tests = [f"Egger's test of asymmetry: p = {row['p']:.2g}. {' '.join(asymmetry.notes)}" for row in asymmetry.rows()]
+    tests = [f"Test of asymmetry: p = {row['p']:.2g}. {' '.join(asymmetry.notes)}" for row in asymmetry.rows()]
     return add_notes(figure, [*funnel.notes, *tests])
 
 
 def _draw_arms(axes: Axes, rows: Rows, spots: Floats, flag: str) -> list[str]:
-    """Numbers the first that are flagged."""
+    """Draws `spots` (2, arms), numbers the first that the column `flag` marks, and gives their names as notes."""
     flagged = np.array([bool(row[flag]) for row in rows])
     axes.plot(*spots[:, ~flagged], **USUAL)
     axes.plot(*spots[:, flagged], **ODD)

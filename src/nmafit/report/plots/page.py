@@ -20,14 +20,22 @@ WIDTH = 7.2
 """Two columns of a journal."""
 MARGIN = 0.12
 TITLE = 9.5
-DPI, MAX_PIXELS = 200, 25_000_000
+DPI, NOTEBOOK_DPI, MAX_PIXELS = 200, 120, 25_000_000
 MAX_NOTE_LINES = 12
 METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
 """By format. Without a date, the same figure gives the same bytes."""
 
 
+class DisplayedFigure(Figure):
+    """A figure that Jupyter shows by itself. A plain one shows only once pyplot has loaded the inline backend."""
+
+    def _repr_png_(self) -> bytes:
+        return render(self, "png", NOTEBOOK_DPI)
+
+
 def new_figure(title: str, wide: float = WIDTH) -> Figure:
-    figure = Figure((wide, MARGIN), facecolor="white")
+    """One that holds only its title so far."""
+    figure = DisplayedFigure((wide, MARGIN), facecolor="white")
     figure.set_layout_engine("none")
     figure.set_label(clean(title))
     lines = wrap(title, (wide - 2 * MARGIN) / BOLD, 3, TITLE)
@@ -47,6 +55,7 @@ def extend(figure: Figure, tall: float) -> float:
 
 
 def inches(figure: Figure) -> Transform:
+    """From inches right and down of the top left corner, which stays put as the figure grows."""
     corner: Any = figure.transFigure
     return Affine2D().scale(1, -1) + figure.dpi_scale_trans + ScaledTranslation(0, 1, corner)
 
@@ -57,6 +66,7 @@ def literal(text: str, size: float = SIZE, bold: bool = False) -> dict[str, Any]
 
 
 def write(figure: Figure, x: float, y: float, text: str, size: float = SIZE, bold: bool = False, **how: Any) -> None:
+    """A text at a place in inches; `how` holds further keywords of Matplotlib's `Text`."""
     if text:
         keywords: dict[str, Any] = literal(text, size, bold) | {
             "va": "center",
@@ -67,6 +77,7 @@ def write(figure: Figure, x: float, y: float, text: str, size: float = SIZE, bol
 
 
 def add_axes(figure: Figure, left: float, top: float, wide: float, tall: float) -> Axes:
+    """In room that `extend` has made."""
     across, down = figure.get_size_inches()
     axes = figure.add_axes((left / across, 1 - (top + tall) / down, wide / across, tall / down), facecolor="none")
     for side, spine in axes.spines.items():
@@ -104,21 +115,23 @@ def add_notes(figure: Figure, notes: Iterable[str]) -> Figure:
 
 
 def font_notes(figure: Figure) -> list[str]:
-    """For PNG and PDF. An SVG is drawn with its reader's fonts."""
+    """A note on any letters that no font here has, for PNG and PDF. An SVG is drawn with its reader's fonts."""
     texts = [*figure.artists, *(text for axes in figure.axes for text in (*axes.texts, axes.xaxis.label))]
     letters = missing_letters("".join(text.get_text() for text in texts if isinstance(text, Text)))
+    if not letters:
+        return []
     note = (
         f"Boxes stand for letters that the fonts here lack: {listing(f'U+{ord(letter):04X}' for letter in letters)}. "
         "The SVG figure, the HTML report and the tables have the names whole."
     )
-    return [note] * bool(letters)
+    return [note]
 
 
-def render(figure: Figure, format: str) -> bytes:
+def render(figure: Figure, format: str, dpi: int = DPI) -> bytes:
     """As "svg", "png" or "pdf". In SVG and PDF, text stays text that can be searched and edited."""
     if format not in METADATA:
         raise unknown("figure format", format, METADATA)
-    file, dpi = BytesIO(), min(DPI, int((MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5))
+    file, dpi = BytesIO(), min(dpi, int((MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5))
     settings: Any = {"svg.hashsalt": "nmafit", "svg.fonttype": "none", "pdf.fonttype": 42, "savefig.bbox": None}
     quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if format == "png" else {}
     with rc_context(settings), warnings.catch_warnings():

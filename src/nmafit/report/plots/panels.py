@@ -17,6 +17,9 @@ MAX_PANELS, MAX_NAMED = 12, 10
 LEFT, RIGHT, BELOW = 0.62, 0.12, 0.48
 """Inches around each panel, for its ticks and labels."""
 
+MOVES = np.array(list(product((0.09, -0.09, 0.35, -0.35), (0, 0.12, -0.12, 0.26, -0.26, 0.45, -0.45, 0.7, -0.7))))
+"""(places, 2): where a name may go, in inches from its point."""
+
 Rows = list[dict[str, Any]]
 
 
@@ -27,6 +30,7 @@ def one_panel(title: str, tall: float = 3.0) -> tuple[Figure, Axes]:
 
 
 def panels(title: str, names: Sequence[str], tall: float = 0) -> tuple[Figure, list[Axes]]:
+    """A panel under each name, up to three across. Their height in inches follows their number unless it is given."""
     across = min(len(names), 2 if len(names) <= 4 else 3)
     tall, step = tall or (2.8, 2.1, 1.5)[across - 1], (WIDTH - 2 * MARGIN) / across
     figure, places = new_figure(title), []
@@ -59,23 +63,20 @@ def name_points(axes: Axes, named: Sequence[tuple[float, float, str]], others: F
     dpi = axes.figure.dpi
     to_inches = axes.transData.transform
     spots, (low, high) = to_inches(others.T) / dpi, axes.bbox.get_points() / dpi
-    taken = np.empty((0, 2, 2))
+    taken = np.empty((0, 2, 2))  # the corners of each name so far
     for x, y, name in named[:MAX_NAMED]:
         text, point = wrap(name, 1.8, 2, SMALL), to_inches((x, y)) / dpi
         size = np.array([width(text, SMALL), height(text, SMALL)])
-        moves = np.array(
-            list(product((0.09, -0.09, 0.35, -0.35), (0, 0.12, -0.12, 0.26, -0.26, 0.45, -0.45, 0.7, -0.7)))
-        )
-        starts = point + moves - size * np.c_[moves[:, 0] < 0, np.full(len(moves), 0.5)]
+        starts = point + MOVES - size * np.c_[MOVES[:, 0] < 0, np.full(len(MOVES), 0.5)]
         near, far = starts[:, None] - 0.04, starts[:, None] + size + 0.04
         clashes = ((near < taken[:, 1]) & (far > taken[:, 0])).all(2).sum(1)
         outside = ((starts < low) | (starts + size > high)).any(1)
         hidden = ((near < spots) & (far > spots)).all(2).sum(1)
-        best = (1e6 * (clashes + outside) + hidden + np.hypot(*moves.T)).argmin()
+        best = (1e6 * (clashes + outside) + hidden + np.hypot(*MOVES.T)).argmin()
         taken = np.concatenate([taken, [[starts[best], starts[best] + size]]])
-        end = axes.transData.inverted().transform((point + moves[best]) * dpi)
-        if np.hypot(*moves[best]) > 0.1:
+        end = axes.transData.inverted().transform((point + MOVES[best]) * dpi)
+        if np.hypot(*MOVES[best]) > 0.1:
             axes.plot([x, end[0]], [y, end[1]], color=GREY, linewidth=0.4, zorder=1, scalex=False, scaley=False)
         axes.text(
-            end[0], end[1], text, ha="left" if moves[best, 0] > 0 else "right", va="center", **literal(text, SMALL)
+            end[0], end[1], text, ha="left" if MOVES[best, 0] > 0 else "right", va="center", **literal(text, SMALL)
         )

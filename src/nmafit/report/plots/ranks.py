@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nmafit.notices import NOT_ESTIMABLE
-from nmafit.report.plots.caveats import Footnotes, caveat_notes, left_out
+from nmafit.report.marks import Footnotes
+from nmafit.report.plots.caveats import Record, caveat_notes, left_out, records
 from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.panels import grouped, numbers, one_panel
 from nmafit.report.plots.rows import boxes, named_rows
@@ -15,27 +16,23 @@ from nmafit.report.plots.style import BLUE, MAX_SERIES, PALE, series
 from nmafit.table import Table
 
 MAX_RANKED = 60
-SUMMARIES = (
-    ("P(best)", "{p_best:.0%}", ""),
-    ("SUCRA", "{sucra:.0%}", ""),
-    ("Mean rank (95%)", "{mean_rank:.1f} ({q025} to {q975})", NOT_ESTIMABLE.label),
-)
+MAX_ROOMY = 12
+"""Rows, past which each is drawn low, and scaled to its own tallest bar."""
 
 
 def rankogram(probabilities: Table, ranks: Table) -> Figure:
-    """A row of bars for each treatment."""
-    rows, by_treatment = ranks.rows()[:MAX_RANKED], grouped(probabilities.rows(), "treatment")
+    """A row of bars for each treatment (Salanti et al. 2011)."""
+    rows, by_treatment = records(ranks)[:MAX_RANKED], grouped(probabilities.rows(), "treatment")
     footnotes = Footnotes()
-    lines: list[tuple[str, dict]] = []
+    lines: list[tuple[str, Record]] = []  # a heading has an empty record
     for part, members in grouped(rows, "part").items():
-        lines += [(f"Part {part}", {})] * (part is not None)
-        lines += [(row["treatment"] + footnotes.mark(row.get("caveat")), row) for row in members]
-    cells = {
-        head: [form.format(**row) if row.get("sucra") is not None else blank * bool(row) for _, row in lines]
-        for head, form, blank in SUMMARIES
-    }
+        if part is not None:
+            lines.append((f"Part {part}", {}))
+        lines += [(row["treatment"] + footnotes.mark(row["caveat"]), row) for row in members]
+    summaries = zip(*(_summaries(row) for _, row in lines), strict=True)
+    cells = dict(zip(("P(best)", "SUCRA", "Mean rank (95%)"), summaries, strict=True))
     headings = {place for place, (_, row) in enumerate(lines) if not row}
-    is_crowded = len(lines) > 12
+    is_crowded = len(lines) > MAX_ROOMY
     tall = 0.21 if is_crowded else 0.42
     figure, axes, middles = named_rows("Probability of each rank", [name for name, _ in lines], cells, headings, tall)
     highest, last = max(probabilities["probability"]), max(probabilities["rank"])
@@ -57,19 +54,29 @@ def rankogram(probabilities: Table, ranks: Table) -> Figure:
 
 def cumulative_ranks(probabilities: Table, ranks: Table) -> Figure:
     """The first part's best treatments: ranks in different parts do not belong on one axis."""
-    rows = next(iter(grouped(probabilities.rows(), "part").values()))
+    rows = next(iter(grouped(records(probabilities), "part").values()))
     figure, axes = one_panel("Probability of each rank or a better one")
     key = {}
-    for index, (name, own) in enumerate(list(grouped(rows, "treatment").items())[:MAX_SERIES]):
+    for index, (name, curve) in enumerate(list(grouped(rows, "treatment").items())[:MAX_SERIES]):
         key[name] = series(index)
-        axes.plot(*numbers(own, "rank", "cumulative"), **key[name], markevery=1 + len(own) // 15)
+        axes.plot(*numbers(curve, "rank", "cumulative"), **key[name], markevery=1 + len(curve) // 15)
     axes.set_ylim(-0.02, 1.02)
     label_axis(axes.xaxis, "Rank")
     label_axis(axes.yaxis, "Cumulative probability")
     axes.set_xticks(_rank_ticks(max(row["rank"] for row in rows)))
     add_key(figure, key)
-    shown = left_out(len(key), len(ranks), "treatments, the best ranked" + " of one part" * ("part" in ranks.columns))
+    which = "the best ranked of one part" if "part" in ranks else "the best ranked"
+    shown = left_out(len(key), len(ranks), f"treatments, {which}")
     return add_notes(figure, [*caveat_notes(rows), f"Rank {ranks.scale}.", *ranks.notes, *shown])
+
+
+def _summaries(row: Record) -> tuple[str, str, str]:
+    """The texts beside one row: its probability of being best, its SUCRA and its mean rank."""
+    if not row:
+        return "", "", ""
+    if row["sucra"] is None:
+        return "", "", NOT_ESTIMABLE.label if NOT_ESTIMABLE in row["caveat"] else "not ranked"
+    return f"{row['p_best']:.0%}", f"{row['sucra']:.0%}", f"{row['mean_rank']:.1f} ({row['q025']} to {row['q975']})"
 
 
 def _rank_ticks(last: int) -> list[float]:

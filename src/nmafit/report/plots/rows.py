@@ -23,25 +23,32 @@ def named_rows(
     headings: Container[int] = (),
     row_height: float = 0.2,
 ) -> tuple[Figure, Axes, Floats]:
-    """Also gives each row's middle on the y axis, which counts inches downwards. `headings` are places in `names`."""
-    indent = INDENT * any(row in headings for row in range(len(names)))
+    """A figure with the names and the columns of text written, and empty axes between them.
+
+    `headings` are the places in `names` of rows that head a group. Also gives each row's middle (rows,) on the y
+    axis, which counts inches downwards.
+    """
+    indent = INDENT if any(row in headings for row in range(len(names))) else 0
     texts = [wrap(name, NAME_ROOM, 3) for name in names]
     cells = {head: list(map(_fitted, column)) for head, column in columns.items()}
     rooms = [max(width(head, SMALL) * BOLD, *(width(cell, SMALL) for cell in cells[head])) + GAP for head in cells]
     left = MARGIN + indent + max(0.4, *(width(text) for row, text in enumerate(texts) if row not in headings)) + GAP
     wide = max(WIDTH, left + MIN_PLOT + sum(rooms) + MARGIN)
     right = wide - MARGIN - sum(rooms)
-    texts = [
-        wrap(names[row], (wide - 2 * MARGIN) / BOLD, 1) if row in headings else one for row, one in enumerate(texts)
-    ]
+    for row, name in enumerate(names):
+        if row in headings:  # it may run across the whole figure
+            texts[row] = wrap(name, (wide - 2 * MARGIN) / BOLD, 1)
     lines = zip(texts, *cells.values(), strict=True)
     heights = np.array(
-        [max(row_height, height(text) + 0.05, *(height(cell, SMALL) + 0.05 for cell in own)) for text, *own in lines]
+        [
+            max(row_height, height(text) + 0.05, *(height(cell, SMALL) + 0.05 for cell in beside))
+            for text, *beside in lines
+        ]
     )
     middles, tall = heights.cumsum() - heights / 2, heights.sum()
 
     figure = new_figure(title, wide)
-    head = 0.18 * bool(columns)
+    head = 0.18 if columns else 0
     top = extend(figure, head + tall + 0.45) + head
     axes = add_axes(figure, left, top, right - left, tall)
     axes.set(ylim=(tall, 0), yticks=[])
@@ -52,7 +59,8 @@ def named_rows(
     layer = 1 if indent else -1
     figure.add_artist(PolyCollection(list(bands), color=BAND, linewidth=0, transform=inches(figure), zorder=layer))
     for row, text in enumerate(texts):
-        write(figure, MARGIN + indent * (row not in headings), top + middles[row], text, SIZE, row in headings)
+        is_heading = row in headings
+        write(figure, MARGIN if is_heading else MARGIN + indent, top + middles[row], text, SIZE, is_heading)
     for (heading, column), x in zip(cells.items(), right + np.cumsum(rooms), strict=True):
         write(figure, x, top - 0.1, heading, SMALL, bold=True, ha="right")
         for y, cell in zip(middles, column, strict=True):
@@ -63,12 +71,13 @@ def named_rows(
 def draw_bars(
     axes: Axes, middles: Floats, start: Floats | float, end: Floats, colour: str = SKY, thick: float = 0.12
 ) -> None:
+    """A level bar from `start` to `end` at each of `middles`."""
     corners = boxes(start, middles - thick / 2, end - start, thick)
     axes.add_collection(PolyCollection(list(corners), color=colour, linewidth=0, zorder=0.5), False)
 
 
 def boxes(x: Floats | float, y: Floats | float, wide: Floats | float, tall: Floats | float) -> Floats:
-    """The corners of rectangles, for one collection."""
+    """The corners (rectangles, 4, 2) of rectangles, for one collection."""
     x, y, wide, tall = np.broadcast_arrays(x, y, wide, tall)
     return np.stack([np.stack([x, x + wide, x + wide, x], -1), np.stack([y, y, y + tall, y + tall], -1)], -1)
 

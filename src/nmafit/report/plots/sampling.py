@@ -1,17 +1,19 @@
 """The draws themselves: traces, and the prior beside the posterior."""
 
+import math
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from nmafit.fitting.fitted import Fitted
-from nmafit.notices import NOT_ESTIMABLE
-from nmafit.report.plots.caveats import caveat_notes
+from nmafit.report.marks import Footnotes
 from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.panels import MAX_PANELS, grouped, numbers, panels
 from nmafit.report.plots.rows import named_rows
 from nmafit.report.plots.scales import label_axis, number_text
 from nmafit.report.plots.style import BLUE, COLOURS, DASHED, RED, Style
-from nmafit.results.draws import named_draws
+from nmafit.results.draws import variables
+from nmafit.results.estimands import effects_of
 from nmafit.results.overview import convergence_line
 from nmafit.table import Table
 
@@ -23,12 +25,13 @@ POSTERIOR: Style = {"color": BLUE, "linewidth": 1.3}
 
 def trace_plot(fit: Fitted) -> Figure:
     """The SDs of heterogeneity, which mix worst, and then the other quantities in their order."""
-    draws, model = named_draws(fit), fit.model
-    first = {quantity.name for quantity in model.quantities if quantity.group == "heterogeneity"}
-    names = sorted(draws, key=lambda name: name not in first)[:MAX_TRACES]
+    reported = variables(fit)
+    shown = sorted(reported, key=lambda variable: bool(variable.label))[:MAX_TRACES]  # an SD has no label
+    footnotes = Footnotes()
+    names = [variable.name + footnotes.mark(variable.caveats) for variable in shown]
     chains, length, _ = fit.posterior.theta.shape
-    kept = np.arange(0, length, -(-length // MAX_DRAWS))
-    traces = [draws[name][:MAX_CHAINS, kept] for name in names]
+    kept = np.arange(0, length, math.ceil(length / MAX_DRAWS))
+    traces = [variable.draws[:MAX_CHAINS, kept] for variable in shown]
     ranges = [f"{number_text(trace.min())} to {number_text(trace.max())}" for trace in traces]
     figure, axes, middles = named_rows("Traces of the draws", names, {"Range shown": ranges}, (), TRACE_HEIGHT)
     key = {}
@@ -41,14 +44,15 @@ def trace_plot(fit: Fitted) -> Figure:
     axes.set_xlim(0, length)
     label_axis(axes.xaxis, "Draw")
     add_key(figure, key)
-    caveats = zip(model.effect_names, model.caveat_labels(model.effect_rows), strict=True)
-    rows = [{"treatment": name, "caveat": caveat} for name, caveat in caveats if caveat != NOT_ESTIMABLE.label]
-    shown = f"{len(names)} of {len(draws)} quantities, {len(key)} of {chains} chains and {len(kept)} draws from each"
-    notes = [f"Shown: {shown}. Each d is a {model.outcome.measure.name}.", f"{convergence_line(fit)}."]
-    return add_notes(figure, [*caveat_notes(rows), *notes])
+    counts = (
+        f"{len(shown)} of {len(reported)} quantities, {len(key)} of {chains} chains and {len(kept)} draws from each"
+    )
+    notes = [f"Shown: {counts}. Each d is a {effects_of(fit).measure.name}.", f"{convergence_line(fit)}."]
+    return add_notes(figure, [*footnotes.notes, *notes])
 
 
 def prior_posterior_plot(density: Table) -> Figure:
+    """A panel for each between-study SD."""
     by_parameter = dict(list(grouped(density.rows(), "parameter").items())[:MAX_PANELS])
     figure, all_axes = panels("Heterogeneity: prior and posterior", list(by_parameter), 1.7)
     for axes, rows in zip(all_axes, by_parameter.values(), strict=True):

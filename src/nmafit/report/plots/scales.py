@@ -7,25 +7,31 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from nmafit.report.findings import rounded
+from nmafit.model.outcomes.scale import STATED_MEASURES
+from nmafit.model.outcomes.survival.scope import ACCELERATION
 from nmafit.report.plots.lettering import wrap
 from nmafit.report.plots.page import literal
+from nmafit.report.wording import rounded
+from nmafit.results.estimate import MAX_EXPONENT
 
 TICK_ROOM = (0.48, 0.27)
 """Inches for each tick, across and down."""
 UNITS = (("bn", 1e9), ("m", 1e6), ("k", 1e3))
-LARGEST_LOG = 700
 MINUS = "\N{MINUS SIGN}"
 RATIO_STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
+"""The ticks within each power of ten on a ratio axis, from the densest."""
+MEASURES = (*(measure for measure, _ in STATED_MEASURES.values()), ACCELERATION)
+RATIO_NAMES = {measure.name: measure.ratio_name for measure in MEASURES if measure.ratio_name}
+"""By a table's `scale`."""
 
 
 def is_ratio(scale: str) -> bool:
-    return scale.startswith("log ")
+    return scale in RATIO_NAMES
 
 
 def measure(scale: str) -> str:
     """What the numbers on show are."""
-    return sentence(scale.removeprefix("log "))
+    return sentence(RATIO_NAMES.get(scale, scale))
 
 
 def sentence(words: str) -> str:
@@ -33,7 +39,8 @@ def sentence(words: str) -> str:
 
 
 def natural(value: float, scale: str) -> float:
-    return math.exp(min(value, LARGEST_LOG)) if is_ratio(scale) else value
+    """A value on the link scale, as it is read."""
+    return math.exp(min(value, MAX_EXPONENT)) if is_ratio(scale) else value
 
 
 def interval_text(middle: float, low: float, high: float, scale: str) -> str:
@@ -53,6 +60,7 @@ def tick_text(value: float, reach: float = 0) -> str:
 
 
 def padded(values: Sequence[float], share: float = 0.05) -> tuple[float, float]:
+    """Limits that hold the values, with this share of their range to spare at each end."""
     low, high = min(values, default=0), max(values, default=0)
     pad = share * (high - low) or abs(high) / 10 or 1
     return low - pad, high + pad
@@ -61,13 +69,12 @@ def padded(values: Sequence[float], share: float = 0.05) -> tuple[float, float]:
 def label_axis(axis: Axis, label: str = "", scale: str = "") -> None:
     """Ticks for the limits that the axis has now."""
     axes = axis.axes
-    box = np.array(axes.bbox.size) / axes.figure.dpi
-    way = int(axis is axes.yaxis)
-    long = float(box[way])
-    most = min(max(int(long / TICK_ROOM[way]), 3), 8)
+    dimension = 1 if axis is axes.yaxis else 0
+    inches = float(axes.bbox.size[dimension] / axes.figure.dpi)
+    most = min(max(int(inches / TICK_ROOM[dimension]), 3), 8)
     if is_ratio(scale):
         low, high = sorted(axis.get_view_interval())
-        ratios = _ratio_ticks(max(low, -LARGEST_LOG), min(high, LARGEST_LOG), most + 1)
+        ratios = _ratio_ticks(max(low, -MAX_EXPONENT), min(high, MAX_EXPONENT), most + 1)
         axis.set_ticks(np.log(ratios), [tick_text(ratio) for ratio in ratios])
     else:
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], min_n_ticks=3))
@@ -75,15 +82,17 @@ def label_axis(axis: Axis, label: str = "", scale: str = "") -> None:
             FuncFormatter(lambda value, _: tick_text(value, max(map(abs, axis.get_view_interval()))))
         )
     if label:
-        text = wrap(label, long + 0.6, 1)
+        text = wrap(label, inches + 0.6, 1)
         axis.set_label_text(text, **literal(text))
 
 
 def effect_label(scale: str) -> str:
-    return measure(scale) + " (log scale)" * is_ratio(scale)
+    return f"{measure(scale)} (log scale)" if is_ratio(scale) else measure(scale)
 
 
 def _ratio_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round ratios whose logarithms lie from `low` to `high`."""
+
     def inside(ratios: Sequence[float]) -> list[float]:
         return [ratio for ratio in ratios if ratio > 0 and low <= math.log(ratio) <= high]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from nmafit.report.readable import caption, first_rows, intervals
 from nmafit.table import Table, show
 
 MAX_ROWS = 1_048_000
+MAX_SHEET_NAME = 31
 TEXT_WIDTH = 130
 FORMATS: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14},
@@ -26,7 +28,8 @@ FORMATS: dict[str, dict[str, Any]] = {
 
 
 def write(report: Section, path: Path) -> None:
-    with path.open("wb") as file, Workbook(file, {"in_memory": True}) as book:
+    buffer = BytesIO()  # so that a full disk is one plain OSError
+    with Workbook(buffer, {"in_memory": True}) as book:
         formats = {name: book.add_format(look) for name, look in FORMATS.items()}
         front, numbers = book.add_worksheet("Report"), report.numbers()
         front.set_column(0, 0, TEXT_WIDTH)
@@ -35,11 +38,14 @@ def write(report: Section, path: Path) -> None:
         for row, line in enumerate(_lines(report.blocks), 1):
             if isinstance(line, TableBlock):
                 number = numbers[id(line)]
-                name, title = f"{number} {line.name}"[:31], f"Table {number}. {caption(line.table)}"
+                name = f"{number} {line.name}"[:MAX_SHEET_NAME]
+                title = f"Table {number}. {caption(line.table)}"
                 front.write_url(row, 0, f"internal:'{name}'!A1", string=title)
                 _write_table(book.add_worksheet(name), title, first_rows(line.table, MAX_ROWS), formats)
             else:
-                front.write_string(row, 0, line[0], formats[line[1]])
+                text, look = line
+                front.write_string(row, 0, text, formats[look])
+    path.write_bytes(buffer.getvalue())
 
 
 def _lines(blocks: Sequence[Block]) -> Iterator[TableBlock | tuple[str, str]]:
@@ -54,7 +60,8 @@ def _lines(blocks: Sequence[Block]) -> Iterator[TableBlock | tuple[str, str]]:
             case Code():
                 yield from ((line, "code") for line in block.text.splitlines())
             case Points():
-                yield from [(block.lead, "lead")] * bool(block.lead)
+                if block.lead:
+                    yield block.lead, "lead"
                 yield from ((item, "warning" if block.warns else "text") for item in block.items)
             case TableBlock():
                 yield block

@@ -19,6 +19,8 @@ from nmafit.report.readable import caption, first_rows, readable, split_columns
 from nmafit.table import Table
 
 MAX_ROWS = 500
+MAX_UNBROKEN_ROWS = 12
+"""A table this short is kept on one page."""
 ELSEWHERE = "Its own tables, {} to {}, are in the HTML and Excel reports and among the CSV files."
 ONE_LINE = 120
 """Letters; a text this short introduces what follows it."""
@@ -42,10 +44,13 @@ def write(report: Section, path: Path) -> None:
     document = _blank(_clean(report.title))
     document.add_heading(_clean(report.title), 0)
     _Writer(document, report.numbers()).add(report.blocks, 1)
-    document.save(str(path))
+    buffer = BytesIO()  # so that a full disk is one plain OSError
+    document.save(buffer)
+    path.write_bytes(buffer.getvalue())
 
 
 def _blank(title: str) -> Any:
+    """An A4 document with the report's styles and page numbers, and no author."""
     document = docx.Document()
     properties, page, styles = document.core_properties, document.sections[0], document.styles
     properties.title, properties.author, properties.comments = title[:255], "", ""
@@ -73,6 +78,8 @@ def _blank(title: str) -> Any:
 
 
 class _Writer:
+    """Appends blocks to a document. `numbers` are those of `Section.numbers`."""
+
     def __init__(self, document: Any, numbers: Mapping[int, int]) -> None:
         self.document, self.numbers = document, numbers
         self.style_ids = {style.name: style.style_id for style in document.styles}
@@ -102,7 +109,7 @@ class _Writer:
         kept: list[Block] = []
         for is_table, run in groupby(blocks, lambda block: isinstance(block, TableBlock)):
             if is_table:
-                numbers = [self.numbers[id(sheet)] for sheet in run]
+                numbers = [self.numbers[id(block)] for block in run]
                 kept.append(Text(ELSEWHERE.format(min(numbers), max(numbers))))
             else:
                 kept += run
@@ -135,6 +142,7 @@ class _Writer:
 
 
 def _width(table: Table, name: str, most: int) -> float:
+    """Of a column that holds its longest cell, up to `most` letters. A heading may take two lines."""
     words = table.heading(name).split()
     heading = max((len(word) + 0.6 * sum(map(str.isupper, word)) + 0.5 for word in words), default=0)
     return PADDING + LETTER * min(max(heading, len(table.heading(name)) / 2, *map(len, table[name])), most)
@@ -145,24 +153,29 @@ def _least_width(table: Table, name: str, numeric: set[str]) -> float:
     return _width(table, name, 2 * MAX_LETTERS if name in numeric else MAX_LETTERS)
 
 
-def _table_xml(table: Table, numeric: set[str]) -> str:
-    """Written whole, since python-docx takes quadratic time to fill a table cell by cell."""
+def _column_widths(table: Table, numeric: set[str]) -> list[int]:
+    """Each column gets its least width, and then the same share of what more it could use."""
     least = [_least_width(table, name, numeric) for name in table.columns]
     wanted = [_width(table, name, 100) - width for name, width in zip(table.columns, least, strict=True)]
     share = min(1, max(0, ROOM - sum(least)) / (sum(wanted) or 1))
-    widths = [
-        int((width + share * more) * min(1, ROOM / sum(least))) for width, more in zip(least, wanted, strict=True)
-    ]
-    aligns = ['<w:jc w:val="right"/>' * (name in numeric) for name in table.columns]
+    shrink = min(1, ROOM / sum(least))
+    return [int((width + share * more) * shrink) for width, more in zip(least, wanted, strict=True)]
+
+
+def _table_xml(table: Table, numeric: set[str]) -> str:
+    """Written whole, since python-docx takes quadratic time to fill a table cell by cell."""
+    widths = _column_widths(table, numeric)
+    aligns = ['<w:jc w:val="right"/>' if name in numeric else "" for name in table.columns]
 
     def row(cells: Sequence[Any], is_header: bool = False) -> str:
-        keep = "<w:keepNext/>" * (is_header or len(table) <= 12)
+        keep = "<w:keepNext/>" if is_header or len(table) <= MAX_UNBROKEN_ROWS else ""
+        repeat = "<w:tblHeader/>" if is_header else ""
         inner = "".join(
             f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/></w:tcPr><w:p><w:pPr><w:pStyle w:val="Cell"/>{keep}'
             f'{align}</w:pPr><w:r><w:t xml:space="preserve">{escape(_clean(cell))}</w:t></w:r></w:p></w:tc>'
             for cell, width, align in zip(cells, widths, aligns, strict=True)
         )
-        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * is_header}</w:trPr>{inner}</w:tr>"
+        return f"<w:tr><w:trPr><w:cantSplit/>{repeat}</w:trPr>{inner}</w:tr>"
 
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
     body = "".join(map(row, zip(*table.columns.values(), strict=True)))

@@ -1,0 +1,58 @@
+"""The report's tables of the data. They describe arms, and never a patient."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nmafit.data.describe import summary
+from nmafit.data.describe.canonical import canonical_table
+from nmafit.data.network import Network
+from nmafit.table import Table
+
+MIN_PATIENTS = 5
+"""In an arm of fewer patient rows, what they all share or add up to comes close to one patient's own values."""
+OF_THE_ARM = ("design", "class", "background", "terms", "caveat")
+"""Columns of text that describe an arm even where its patients' rows hold them."""
+WITHHELD = f"Arms of fewer than {MIN_PATIENTS} patient rows show only their size."
+
+
+def evidence_tables(network: Network) -> dict[str, Table]:
+    """Counts by treatment and comparison, any doubts about the rows, and the data by arm."""
+    network = _without_patients_texts(network)
+    tables = summary.tables(network)
+    if len(tables["parts"]) == 1:
+        del tables["parts"]
+    return tables | {"arms": _arms_table(network)}
+
+
+def _small_arms(network: Network) -> list[bool]:
+    if network.patients is None:
+        return [False] * len(network)
+    sizes = np.bincount(network.patients.arm, minlength=len(network))
+    return ((sizes > 0) & (sizes < MIN_PATIENTS)).tolist()
+
+
+def _without_patients_texts(network: Network) -> Network:
+    """An arm takes any text that all its patients share, which in an arm of one is that patient's name."""
+    is_small = _small_arms(network)
+    if not any(is_small):
+        return network
+    texts = {}
+    for name, cells in network.texts.items():
+        kept = tuple(
+            "" if small and name not in OF_THE_ARM else cell for cell, small in zip(cells, is_small, strict=True)
+        )
+        if any(kept):
+            texts[name] = kept
+    return replace(network, texts=texts)
+
+
+def _arms_table(network: Network) -> Table:
+    table, is_small = canonical_table(network), _small_arms(network)
+    if not any(is_small):
+        return table
+    columns = dict(table.columns)
+    for name in table:
+        if name != "n" and name in network.numbers:
+            columns[name] = [None if small else cell for cell, small in zip(table[name], is_small, strict=True)]
+    return table.replace(columns=columns, notes=(*table.notes, WITHHELD))
