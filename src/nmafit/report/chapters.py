@@ -6,7 +6,7 @@ from nmafit.analyses.registry import Chapter, find_analysis
 from nmafit.fitting.fitted import Fitted
 from nmafit.report.blocks import Block, Points, Section, Text, points
 from nmafit.report.estimates import COMMON_EFFECT, Estimates
-from nmafit.report.evidence import evidence_tables
+from nmafit.report.evidence import evidence_sentences, evidence_tables
 from nmafit.report.exhibits import Exhibits
 from nmafit.report.methods import methods
 from nmafit.report.options import options_table, options_text
@@ -27,6 +27,7 @@ def chapters(outcome: OutcomeResult, exhibits: Exhibits) -> Chapters:
         for chapter, share in _fit_chapters(outcome, outcome.fit, outcome.result, exhibits).items():
             blocks[chapter] += share
     if outcome.evidence is not None:
+        blocks[Chapter.EVIDENCE] += map(Text, evidence_sentences(outcome.evidence))
         blocks[Chapter.EVIDENCE] += exhibits.within("evidence").tables(evidence_tables(outcome.evidence))
     if outcome.indirect_comparisons:
         network_results = blocks[Chapter.RESULTS]

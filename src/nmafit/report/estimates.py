@@ -76,6 +76,10 @@ class Estimates:
     findings: tuple[Finding, ...]
     """What must stand directly under the effects."""
     notes: tuple[str, ...]
+    roles: Mapping[str, str]
+    """The heading in the data that filled each role."""
+    not_reported: tuple[str, ...]
+    """The studies that were left out because they do not report the outcome."""
 
     effects: Table
     parameters: Mapping[str, Table]
@@ -132,6 +136,8 @@ class Estimates:
             **{key: table.to_dict() for key, table in self.further.items()},
             "fit": self.deviance._asdict(),
             "notes": list(self.notes),
+            "roles": dict(self.roles),
+            "not_reported": list(self.not_reported),
             "model": {"description": model.description, "link": model.link, "options": dict(model.options)},
             "priors": self.priors.rows(),
             "convergence": self.convergence._asdict(),
@@ -153,6 +159,8 @@ def _headline(fit: Fitted) -> Estimates:
         deviance=deviance_of(fit),
         findings=(*family.findings, poor_fit) if poor_fit else tuple(family.findings),
         notes=fit.notes,
+        roles=dict(fit.network.roles),
+        not_reported=fit.network.not_reported,
         effects=relative_effects(fit),
         parameters=parameters(fit),
         further=family.tables,

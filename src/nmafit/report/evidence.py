@@ -16,6 +16,16 @@ OF_THE_ARM = ("design", "class", "background", "terms", "caveat")
 WITHHELD = f"Arms of fewer than {MIN_PATIENTS} patient rows show only their size."
 
 
+def evidence_sentences(network: Network) -> list[str]:
+    """How the data were read, so that a reader can catch a column that was taken for another."""
+    sentences = []
+    if columns := summary.reading_line(network):
+        sentences.append(f"Columns: {columns}.")
+    if network.not_reported:
+        sentences.append(f"Left out, because they do not report this outcome: {', '.join(network.not_reported)}.")
+    return sentences
+
+
 def evidence_tables(network: Network) -> dict[str, Table]:
     """Counts by treatment and comparison, any doubts about the rows, and the data by arm."""
     network = _without_patients_texts(network)

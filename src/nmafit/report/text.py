@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from nmafit.data.describe.summary import reading_line
 from nmafit.fitting.fitted import Fitted
 from nmafit.report.estimates import COMMON_EFFECT, Estimates
 from nmafit.results.effects import effects_in_other_parts
@@ -18,10 +19,14 @@ def fit_text(fit: Fitted, all_pairs: bool = False) -> str:
     """The model, the effects with what must be read beside them, the other estimates, and the notes."""
     estimates = Estimates.headline(fit)
     further = dict(estimates.further)
+    heading = {
+        "Data": f"{fit.network.source}: {evidence_line(fit)}",
+        "Columns": reading_line(fit.network),
+        "Model": estimates.model.description,
+        "Converged": convergence_line(fit),
+    }
     blocks: list[str | Table] = [
-        f"Data       {fit.network.source}: {evidence_line(fit)}\n"
-        f"Model      {estimates.model.description}\n"
-        f"Converged  {convergence_line(fit)}",
+        "\n".join(f"{label:<11}{line}" for label, line in heading.items() if line),
         _shortened(estimates.effects),
     ]
     if COMMON_EFFECT in further:

@@ -1,4 +1,4 @@
-"""Caveats inside the picture. They come from those attached to a table's rows, so every plot marks an estimate alike."""
+"""Caveats inside the picture. They are those attached to a table's rows, so all plots mark an estimate alike."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from nmafit.model.outcomes.scale import STATED_MEASURES
-from nmafit.model.outcomes.survival.scope import ACCELERATION
+from nmafit.model.outcomes.survival.description import ACCELERATION
 from nmafit.report.plots.lettering import wrap
 from nmafit.report.plots.page import literal
 from nmafit.report.wording import rounded
