@@ -8,8 +8,11 @@ from nmafit.errors import listing
 from nmafit.model.model import Model
 from nmafit.model.outcomes.scale import arm_estimates, difference_errors
 from nmafit.model.priors import distribution
+from nmafit.notices import UNRANDOMISED, Note
 from nmafit.spec import Spec
 
+NOT_VAGUE, AT_BOUND, IN_TAIL, TOO_NARROW = "effect_prior_not_vague", "sd_at_bound", "sd_in_tail", "tau_prior_too_narrow"
+"""The notes' codes."""
 PILED_SHARE = 0.02
 """Of the draws, in the last twentieth of a bounded prior's range."""
 FAR_TAIL = 0.975
@@ -19,66 +22,81 @@ REMEDY = "Widen the prior unless you mean it."
 
 
 def prior_notes(spec: Spec, model: Model, posterior: Posterior) -> list[str]:
+    """The words of `prior_alarms`."""
+    return [note.text for note in prior_alarms(spec, model, posterior)]
+
+
+def prior_alarms(spec: Spec, model: Model, posterior: Posterior) -> list[Note]:
+    """At most one for the effects, and one kind for each SD."""
     notes = _effect_notes(spec, model, posterior.theta) if spec.prior_effect else []
-    for index, (name, scale) in enumerate(zip(model.hyperparameter_names, model.problem.hyperparameters, strict=True)):
-        draws = posterior.phi[:, :, index]
-        notes += _bound_notes(name, scale, draws) or _tail_notes(spec, model, index, draws)
+    for index, name in enumerate(model.hyperparameter_names):
+        hyperparameter, draws = model.problem.hyperparameters[index], posterior.phi[:, :, index]
+        if at_bound := _bound_notes(name, hyperparameter, draws):
+            notes += at_bound
+        elif hyperparameter.positive:
+            grid, mass = distribution(hyperparameter)
+            limit = float(np.interp(FAR_TAIL, mass, grid))
+            notes += _tail_notes(name, limit, draws) or _narrow_tau_notes(spec, model, index, limit)
     return notes
 
 
-def _effect_notes(spec: Spec, model: Model, theta: Floats) -> list[str]:
+def _effect_notes(spec: Spec, model: Model, theta: Floats) -> list[Note]:
     """To first order, a normal prior moves the mean by the posterior covariance times its own gradient."""
     anchors = model.anchors()
     rows = model.effect_rows - model.effect_rows[anchors] * (anchors >= 0)[:, None]
-    theta, used = theta.reshape(-1, theta.shape[2]), model.effect_rows.any(0)
-    precision = model.problem.prior_precision * np.outer(used, used)
-    leverage = rows @ np.atleast_2d(np.cov(theta.T))
-    variance = (leverage * rows).sum(1)
-    pull = np.abs(leverage @ precision @ (theta.mean(0) - model.problem.prior_mean))
-    shaped = (pull**2 > MAX_PULL**2 * variance) | ((leverage @ precision * leverage).sum(1) > MAX_PULL * variance)
-    shaped &= [not caveats for caveats in model.caveats_of(rows)]  # any other has a note of its own
-    if not shaped.any():
+    theta, is_effect = theta.reshape(-1, theta.shape[2]), model.effect_rows.any(0)
+    precision = model.problem.prior_precision * np.outer(is_effect, is_effect)
+    covariances = rows @ np.atleast_2d(np.cov(theta.T))
+    variance = (covariances * rows).sum(1)
+    pull = covariances @ precision @ (theta.mean(0) - model.problem.prior_mean)
+    variance_from_prior = (covariances @ precision * covariances).sum(1)
+    is_shaped = (pull**2 > MAX_PULL**2 * variance) | (variance_from_prior > MAX_PULL * variance)
+    # An effect with any other caveat already has a note on what it rests on.
+    is_shaped &= [set(caveats) <= {UNRANDOMISED} for caveats in model.caveats_of(rows)]
+    if not is_shaped.any():
         return []
-    return [
-        f"--prior-effect {spec.prior_effect} is not vague for these data: it shapes the "
-        f"{model.outcome.measure.name} of "
-        f"{listing(np.array(model.effect_names)[shaped])}. {REMEDY}"
-    ]
+    text = (
+        f"--prior-effect {spec.prior_effect} is not vague for these data: it shapes the {model.outcome.measure.name} "
+        f"of {listing(np.array(model.effect_names)[is_shaped])}. {REMEDY}"
+    )
+    return [Note(text, NOT_VAGUE)]
 
 
-def _bound_notes(name: str, scale: Hyperparameter, draws: Floats) -> list[str]:
-    edge = (scale.upper - scale.lower) / 20
-    bounds = {scale.upper: draws > scale.upper - edge}
-    if scale.lower > 1e-6 * scale.typical:
-        bounds[scale.lower] = draws < scale.lower + edge
-    return [
-        f"The posterior of {name} piles up against its prior's bound of {bound:g}, so that bound shapes the results. "
-        + REMEDY
-        for bound, near in bounds.items()
-        if near.mean() > PILED_SHARE
-    ]
+def _bound_notes(name: str, hyperparameter: Hyperparameter, draws: Floats) -> list[Note]:
+    lower, upper = hyperparameter.lower, hyperparameter.upper
+    edge = (upper - lower) / 20
+    bounds = []
+    if (draws > upper - edge).mean() > PILED_SHARE:
+        bounds.append(upper)
+    if lower > 1e-6 * hyperparameter.typical and (draws < lower + edge).mean() > PILED_SHARE:
+        bounds.append(lower)
+    piles_up = f"The posterior of {name} piles up against its prior's bound"
+    return [Note(f"{piles_up} of {bound:g}, so that bound shapes the results. {REMEDY}", AT_BOUND) for bound in bounds]
 
 
-def _tail_notes(spec: Spec, model: Model, index: int, draws: Floats) -> list[str]:
-    name, scale, arm_sd = model.hyperparameter_names[index], model.problem.hyperparameters[index], model.problem.arm_sd
-    if not scale.positive:
+def _tail_notes(name: str, limit: float, draws: Floats) -> list[Note]:
+    """`limit` is the prior's `FAR_TAIL` quantile."""
+    if (draws > limit).mean() <= 0.5:
         return []
-    grid, mass = distribution(scale)
-    limit = np.interp(FAR_TAIL, mass, grid)
-    if (draws > limit).mean() > 0.5:
-        return [
-            f"The data put {name} above {limit:.3g}, where its prior has only {1 - FAR_TAIL:.1%} of its weight, so "
-            "the prior may hold it down and make intervals too narrow. Check for an outlying study, and try a wider "
-            "prior."
-        ]
-    if not (spec.prior_tau and model.outcome.has_units and arm_sd and (arms := arm_sd.scale == index).any()):
+    text = (
+        f"The data put {name} above {limit:.3g}, where its prior has only {1 - FAR_TAIL:.1%} of its weight, so the "
+        "prior may hold it down and make intervals too narrow. Check for an outlying study, and try a wider prior."
+    )
+    return [Note(text, IN_TAIL)]
+
+
+def _narrow_tau_notes(spec: Spec, model: Model, index: int, limit: float) -> list[Note]:
+    """The data cannot pull on a prior that is far too narrow, so its posterior shows no conflict."""
+    network, arm_sd = model.network, model.problem.arm_sd
+    if not (spec.prior_tau and model.outcome.has_units and arm_sd and index in model.taus):
         return []
-    # The data cannot pull on a prior that is far too narrow, so its posterior shows no conflict.
-    network = model.network
-    errors = difference_errors(network, arm_estimates(network, model.outcome)[1])[arms[network.first_arm]]
-    if not limit < (typical := np.sort(errors)[len(errors) // 2]) / 2:
+    studies = arm_sd.scale[network.first_arm] == index
+    errors = difference_errors(network, arm_estimates(network, model.outcome)[1])[studies]
+    typical = np.sort(errors)[len(errors) // 2]
+    if limit >= typical / 2:
         return []
-    return [
-        f"--prior-tau {spec.prior_tau} keeps {name} below about {limit:.3g}, while a study's standard error is about "
-        f"{typical:.3g}: in these units that is nearly a common effect. {REMEDY}"
-    ]
+    text = (
+        f"--prior-tau {spec.prior_tau} keeps {model.hyperparameter_names[index]} below about {limit:.3g}, while a "
+        f"study's standard error is about {typical:.3g}: in these units that is nearly a common effect. {REMEDY}"
+    )
+    return [Note(text, TOO_NARROW)]

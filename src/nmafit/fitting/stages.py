@@ -1,4 +1,4 @@
-"""Fits in stages, where the later data must not inform the earlier estimates."""
+"""Fits in stages, where the later data must not inform the earlier estimates (Plummer 2015)."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,11 +8,12 @@ from numpy.random import Generator
 
 from nmafit.arrays import Floats
 from nmafit.data.network import Network
-from nmafit.engine import MAX_RHAT, Posterior, Progress, bulk_ess_and_rhat, sample
+from nmafit.engine import MAX_RHAT, Posterior, Progress, ScaledByHyperparameter, bulk_ess_and_rhat, sample
+from nmafit.engine.staged import Cut, draws_given
 from nmafit.errors import ConvergenceError
 from nmafit.model.assemble import assemble
 from nmafit.model.baselines.controls import control_name
-from nmafit.model.baselines.predicted import Stages
+from nmafit.model.baselines.predicted import EarlierDraws, Stages
 from nmafit.model.baselines.prepare import leaving_out
 from nmafit.model.baselines.related import MEAN
 from nmafit.model.effects.add_on.part import AddOn
@@ -20,42 +21,54 @@ from nmafit.model.evidence import trial_arms
 from nmafit.model.model import Model
 from nmafit.spec import Spec
 
-CONTROL_ESS = (1.2, 2.2, 4.0)
-"""Of the control arms' model in the first attempts, in multiples of the target."""
+LATER_ESS = (1.2, 2.2, 4.0)
+"""Of the stages after the trials' in the first attempts, in multiples of the target."""
 MAX_ATTEMPTS = 24
 
 
 def sample_in_stages(
     network: Network, spec: Spec, model: Model, ess: int, rng: Generator, progress: Progress
 ) -> Posterior:
+    """For --baseline predicted, matched and exchangeable-trials."""
     if spec.bridge.predicts:
-        return _sample_predicted(spec, model.require(Stages), ess, rng, progress)
-    from nmafit.engine.staged import Cut
-
+        return _sample_predicted(model.require(Stages), ess, rng, progress)
     # Defaults follow the data, so the first stage is told the priors that are printed.
-    priors = {used.parameter: str(used.prior) for used in model.priors}
+    priors = {used.option: str(used.prior) for used in model.priors}
     first = leaving_out(network, spec, ~trial_arms(network)).replace(
-        baseline="exchangeable", prior_baseline=priors[MEAN], prior_baseline_sd=priors["SD of baselines"]
+        baseline="exchangeable",
+        prior_baseline=priors["prior_baseline"],
+        prior_baseline_sd=priors["prior_baseline_sd"],
+        prior_bridge_sd=None,
     )
     if control := control_name(model.network, spec, model.part(AddOn)):
         first = first.replace(control=control, reference=model.reference)
     trials = assemble(network, first)
     mean, sd = trials.names.index(MEAN), trials.hyperparameter_names.index("baseline sd")
-    held = [model.hyperparameter_names.index(name) for name in ("baseline mean", "baseline sd")]
-    cut = partial(Cut, trials.problem, lambda theta, phi: np.stack([theta[mean], phi[sd]]), held)
+    from_trials = [model.hyperparameter_names.index(name) for name in ("baseline mean", "baseline sd")]
+    cut = partial(Cut, trials.problem, lambda theta, phi: np.stack([theta[mean], phi[sd]]), from_trials)
     return sample(model.problem, ess, rng, progress, cut)
 
 
-def _sample_predicted(spec: Spec, stages: Stages, ess: int, rng: Generator, progress: Progress) -> Posterior:
+def flat_draws(draws: Floats) -> Floats:
+    """From (chains, draws, parameters) to (parameters, draws), chain after chain."""
+    return draws.reshape(draws.shape[0] * draws.shape[1], -1).T
+
+
+def _sample_predicted(stages: Stages, ess: int, rng: Generator, progress: Progress) -> Posterior:
     """The trials come first and have the generator to themselves, so their draws are those of a plain fit."""
     trials = sample(stages.trials.problem, ess, rng, progress)
-    # With the trials' draws fixed, a shortfall is met by more draws of the control arms' model, to thin from.
+    # With the trials' draws fixed, a shortfall is met by more draws of the later stages, to thin from.
     # What then remains is noise in the measured ESS, so the best attempt stands: each stage has met the target.
-    best = None
+    best = extra_sd = None
     for attempt in range(MAX_ATTEMPTS):
-        if attempt < len(CONTROL_ESS):
-            controls = sample(stages.controls.model.problem, int(ess * CONTROL_ESS[attempt]), rng)
-        joined = _joined(spec, stages, trials, controls, rng)
+        if attempt < len(LATER_ESS):
+            controls = sample(stages.controls.model.problem, int(ess * LATER_ESS[attempt]), rng)
+        draws = _paired(trials, controls, rng)
+        if stages.disagreement and attempt < len(LATER_ESS):
+            extra_sd = _sample_extra_sd(stages, draws, int(ess * LATER_ESS[attempt]), rng)
+        if extra_sd is not None:
+            draws = draws._replace(extra_sd=extra_sd[:, _spaced(extra_sd.shape[1], draws.theta.shape[1], rng)])
+        joined = _joined(stages, trials, draws, rng)
         if joined.worst_rhat <= MAX_RHAT and (best is None or joined.least_ess > best.least_ess):
             best = joined
             if best.least_ess >= ess:
@@ -65,20 +78,47 @@ def _sample_predicted(spec: Spec, stages: Stages, ess: int, rng: Generator, prog
     return best
 
 
-def _joined(spec: Spec, stages: Stages, trials: Posterior, controls: Posterior, rng: Generator) -> Posterior:
-    """Pairs each of the trials' draws with one of the control arms' model, and draws the bridge given both."""
-    theta, phi = (_flat(draws) for draws in (trials.theta, trials.phi))
-    count = controls.theta[..., 0].size
-    spaced = (np.linspace(0, count - 1, theta.shape[1]).astype(int) + rng.integers(count)) % count
-    levels, sd = _flat(controls.theta)[:, spaced], _flat(controls.phi)[:, spaced]
+def _spaced(available: int, wanted: int, rng: Generator) -> np.ndarray:
+    """Indices of evenly spaced draws, from a random start."""
+    return (np.linspace(0, available - 1, wanted).astype(int) + rng.integers(available)) % available
+
+
+def _paired(trials: Posterior, controls: Posterior, rng: Generator) -> EarlierDraws:
+    """Each of the trials' draws with one of the control arms' model, and as yet no extra SD."""
+    theta, levels = flat_draws(trials.theta), flat_draws(controls.theta)
+    chosen = _spaced(levels.shape[1], theta.shape[1], rng)
+    return EarlierDraws(
+        theta, flat_draws(trials.phi), levels[:, chosen], flat_draws(controls.phi)[:, chosen], theta[:0]
+    )
+
+
+def _sample_extra_sd(stages: Stages, draws: EarlierDraws, ess: int, rng: Generator) -> Floats:
+    """(1, draws), from the bridged arms' own likelihood, with the earlier stages at their posterior medians."""
+    assert stages.disagreement
+    phi, offsets = (np.median(values, axis=1, keepdims=True) for values in stages.conditions(draws))
+    problem = stages.disagreement.problem
+    problem = replace(
+        problem,
+        offset=problem.offset + offsets[:, 0],
+        study_sd=ScaledByHyperparameter.of(problem.study_sd.at(phi)[:, 0]),
+        arm_sd=problem.arm_sd and ScaledByHyperparameter.of(problem.arm_sd.at(phi)[:, 0]),
+    )
+    return flat_draws(sample(problem, ess, rng).phi)
+
+
+def _joined(stages: Stages, trials: Posterior, draws: EarlierDraws, rng: Generator) -> Posterior:
+    """The trials' posterior, with what they cannot estimate drawn afresh, given each of the earlier `draws`."""
+    theta = draws.theta
     if stages.links:
-        theta = _bridged(spec, stages, theta, phi, levels, sd.sum(0), rng)
-    if stages.controls.matches is None:
-        phi = np.concatenate([phi, levels, sd])
-    theta, phi = (draws.reshape(len(draws), *trials.theta.shape[:2]) for draws in (theta, phi))
-    moved = np.tensordot(stages.trials.effect_rows[(stages.trials.effect_rows @ stages.directions).any(1)], theta, 1)
-    new = np.concatenate([moved, phi[trials.phi.shape[2] :]])
-    sizes, rhats = bulk_ess_and_rhat(new) if len(new) else (np.empty(0), np.empty(0))
+        bridged = draws_given(stages.links.problem, *stages.conditions(draws), rng)
+        theta = stages.estimated_part(theta) + stages.directions @ bridged
+    of_controls = [draws.levels, draws.baseline_sd] if stages.controls.matches is None else []
+    phi = np.concatenate([draws.phi, *of_controls, draws.extra_sd])
+    theta, phi = (values.reshape(len(values), *trials.theta.shape[:2]) for values in (theta, phi))
+    effect_rows = stages.trials.effect_rows
+    bridged_effects = np.tensordot(effect_rows[(effect_rows @ stages.directions).any(1)], theta, 1)
+    added = np.concatenate([bridged_effects, phi[len(draws.phi) :]])
+    sizes, rhats = bulk_ess_and_rhat(added) if len(added) else (np.empty(0), np.empty(0))
     return replace(
         trials,
         theta=_stored_like(trials.theta, theta),
@@ -88,30 +128,8 @@ def _joined(spec: Spec, stages: Stages, trials: Posterior, controls: Posterior, 
     )
 
 
-def _flat(draws: Floats) -> Floats:
-    """From (chains, draws, parameters) to (parameters, draws), chain after chain."""
-    return draws.reshape(draws.shape[0] * draws.shape[1], -1).T
-
-
-def _stored_like(model: Floats, draws: Floats) -> Floats:
-    """The same order in memory gives the same sums to the last digit."""
-    stored = np.empty_like(model, shape=(*model.shape[:2], len(draws)))
+def _stored_like(pattern: Floats, draws: Floats) -> Floats:
+    """`draws` (parameters, chains, draws), laid out as `pattern` is: the same order gives the same sums."""
+    stored = np.empty_like(pattern, shape=(*pattern.shape[:2], len(draws)))
     stored[...] = draws.transpose(1, 2, 0)
     return stored
-
-
-def _bridged(
-    spec: Spec, stages: Stages, theta: Floats, phi: Floats, levels: Floats, sd: Floats, rng: Generator
-) -> Floats:
-    """Each draw of the trials' `theta`, with its unseen directions drawn afresh given one forecast."""
-    from nmafit.engine.staged import draws_given
-
-    assert stages.links
-    studies = np.unique(stages.network.study[stages.arms])
-    means = stages.controls.of(studies) @ levels
-    known = theta - stages.directions @ theta[stages.pivots]
-    offset = stages.rows[stages.arms] @ known + means[stages.links.network.study]
-    tau = np.zeros_like(means) if stages.taus is None else phi[stages.taus[studies]]
-    shared = 0.5 * tau**2 * (spec.heterogeneity == "correlated")
-    scales = np.concatenate([np.sqrt(sd**2 + shared), tau])
-    return known + stages.directions @ draws_given(stages.links.problem, scales, offset, rng)

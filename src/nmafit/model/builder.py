@@ -1,7 +1,7 @@
 """A model while it is being put together; each part of the model adds to it in turn."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from nmafit.data.network import Network
 from nmafit.engine import Hyperparameter, Likelihood, Normal, Penalty, ScaledByHyperparameter
 from nmafit.model.outcomes.scale import OutcomeScale, effect_unit, link_offsets
 from nmafit.model.part import Description, Part, SomePart, find_part
-from nmafit.model.priors import FAMILIES, Prior, parse_prior
+from nmafit.model.priors import FAMILIES, Prior, flag_of, parse_prior
+from nmafit.model.yardsticks import sd_yardstick
 from nmafit.notices import Caveat, Note
 from nmafit.spec import Spec
 
@@ -19,18 +20,19 @@ PATIENT_LEVEL_ESS = 2000
 
 
 class Linear(NamedTuple):
-    """As rows of `weights`, combinations of these columns of `theta`."""
+    """Linear combinations of some elements of `theta`: `weights` is (combinations, columns)."""
 
     columns: Ints
     weights: Floats
 
     def over(self, size: int) -> Floats:
-        """The same rows over all of `theta`."""
+        """(combinations, size): the same rows over all of `theta`."""
         rows = np.zeros((len(self.weights), size))
         np.add.at(rows.T, self.columns, self.weights.T)
         return rows
 
     def plus(self, other: "Linear") -> "Linear":
+        """The sums of these combinations and the other's, row by row."""
         return Linear(np.concatenate([self.columns, other.columns]), np.hstack([self.weights, other.weights]))
 
 
@@ -41,12 +43,25 @@ class Quantity(NamedTuple):
     name: str
     source: Linear | int | Callable[[Floats, Floats], Floats]
     """One row over `theta`, a scale's index, or a function of draws of `theta` and `phi` (parameter last)."""
+    role: Literal["tau", ""] = ""
+    """Set where other code must recognise the quantity: "tau" is a between-study SD."""
+
+
+class Crossing(NamedTuple):
+    """For a network in several parts that an assumption joins."""
+
+    caveat: Caveat
+    """Of any contrast across parts."""
+    parts: Ints
+    """Each effect's part; the reference's is 0."""
 
 
 class PriorUsed(NamedTuple):
     parameter: str
     prior: Prior
     is_default: bool
+    option: str = ""
+    """The one that sets it, such as "prior_tau", if there is one."""
 
 
 class ModelBuilder:
@@ -90,6 +105,7 @@ class ModelBuilder:
         """Combinations that the data pin down other than through the arms' predictors."""
         self.caveats: dict[Caveat, Linear] = {}
         """Each applies to any contrast that has a component along one of the given directions (rows)."""
+        self.crossing: Crossing | None = None
         self.quantities: list[Quantity] = []
         self.priors: list[PriorUsed] = []
         self.notes: list[Note] = []
@@ -134,20 +150,26 @@ class ModelBuilder:
         self.data = (*self.data, *likelihoods)
 
     def unit(self, part: int | None = None) -> float:
-        """The yardstick of default priors, in one part of the network or in all of it."""
-        studies = self.study_subnetworks >= 0 if part is None else self.study_subnetworks == part
-        return effect_unit(self.network, self.outcome, studies)
+        """The scale of the vague priors of effects and slopes, in one part of the network or in all of it."""
+        return effect_unit(self.network, self.outcome, self._studies_of(part))
+
+    def sd_yardstick(self, part: int | None = None) -> float:
+        """The scale of the default priors of SDs, in one part of the network or in all of it."""
+        return sd_yardstick(self.network, self.outcome, self._studies_of(part), self.spec.sd_yardstick)
+
+    def _studies_of(self, part: int | None) -> Bools:
+        return np.ones(len(self.network.studies), bool) if part is None else self.study_subnetworks == part
 
     def prior(self, option: str, parameter: str, default: Prior, *, for_sd: bool = False) -> PriorUsed:
         """The prior that the user gave in this option, or else the default; it is printed with the result."""
-        text, flag = self.spec.value_of(option), "--" + option.replace("_", "-")
+        text = self.spec.value_of(option)
         if for_sd and text and text.strip().lower().startswith(("turner", "rhodes")):
             from nmafit.model.empirical import empirical_prior
 
-            text, note = empirical_prior(text, flag, self.outcome)
+            text, note = empirical_prior(text, option, self.outcome)
             self.note(note)
-        prior = parse_prior(text, flag, tuple(FAMILIES) if for_sd else ("normal",)) if text else default
-        used = PriorUsed(parameter, prior, not text)
+        prior = parse_prior(text, flag_of(option), tuple(FAMILIES) if for_sd else ("normal",)) if text else default
+        used = PriorUsed(parameter, prior, not text, option)
         if used not in self.priors:
             self.priors.append(used)
         return used
@@ -155,7 +177,11 @@ class ModelBuilder:
     def add_columns(
         self, names: Sequence[str], design: Floats | None, mean: Floats | float, precision: Floats | float
     ) -> Ints:
-        """New elements of `theta`. The precision is a number, a diagonal or a matrix: 0 under a penalty."""
+        """New elements of `theta`, with a normal prior. Returns their columns.
+
+        `design` is (arms, names), or None for zeros. The precision is a number, a diagonal or a matrix; it is 0 where
+        a penalty is to give the prior.
+        """
         first, count = len(self.names), len(names)
         self.names += names
         self.design = np.hstack([self.design, np.zeros((len(self.network), count)) if design is None else design])
@@ -166,11 +192,11 @@ class ModelBuilder:
         self.prior_precision = grown
         return np.arange(first, first + count)
 
-    def add_hyperparameter(self, group: str, name: str, scale: Hyperparameter) -> int:
+    def add_hyperparameter(self, group: str, name: str, scale: Hyperparameter, role: Literal["tau", ""] = "") -> int:
         """A new element of `phi`, reported under this group and name."""
         self.hyperparameters.append(scale)
         self.hyperparameter_names.append(name if group == "heterogeneity" else f"{group} {name}")
-        self.quantities.append(Quantity(group, name, len(self.hyperparameters) - 1))
+        self.quantities.append(Quantity(group, name, len(self.hyperparameters) - 1, role))
         return len(self.hyperparameters) - 1
 
     def add_exchangeable(self, names: Sequence[str], design: Floats | None, scale: int) -> Ints:

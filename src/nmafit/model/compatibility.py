@@ -5,40 +5,176 @@ from typing import NamedTuple
 
 from nmafit.data.network import Network
 from nmafit.errors import InputError
-from nmafit.model.evidence import is_add_on
+from nmafit.model.evidence import is_add_on, trial_arms
+from nmafit.model.outcomes.scale import family_of
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
 
 
 class Conflict(NamedTuple):
     option: str
-    """The one to leave out."""
+    """The one to leave out, or that gives the way on."""
     applies: Callable[[Network, Spec], object]
     reason: str
-    """May name `{source}`, the data's file."""
+    """May name the data's `{source}` and `{kind}`, and `{bridge}`, the option that asks for a bridge."""
+
+
+def _models_baseline_sd(spec: Spec) -> bool:
+    if spec.bridge.baseline is None:
+        return spec.regression.baseline_risk
+    return spec.bridge.baseline in ("exchangeable", "exchangeable-trials", "predicted")
 
 
 CONFLICTS = (
+    # Classes and components
     Conflict(
         "components",
         lambda network, spec: spec.structure.classes and spec.structure.components,
         "Give --classes or --components, not both.",
     ),
     Conflict(
+        "ignore_columns",
+        lambda network, spec: (
+            spec.structure.is_used and any((*network.texts.get("terms", ()), *network.texts.get("background", ())))
+        ),
+        "{source} has `terms` or `background`, which class and component models cannot use. "
+        "Write each arm's whole regimen in `treatment`, and add --ignore-columns background,terms.",
+    ),
+    # Inconsistency needs each effect to be informed by studies' own comparisons, and by nothing else.
+    Conflict(
         "split",
         lambda network, spec: spec.consistency.split and spec.consistency.inconsistency,
         "--split and --inconsistency are different models: give one of them.",
     ),
     Conflict(
-        "ignore_columns",
-        lambda network, spec: (spec.structure.is_used or spec.consistency.is_relaxed) and is_add_on(network),
-        "{source} has `terms` or `background`, which class, component and inconsistency models cannot use. "
-        "Write each arm's whole regimen in `treatment`, and add --ignore-columns background,terms.",
+        "inconsistency",
+        lambda network, spec: spec.consistency.is_relaxed and spec.structure.is_used,
+        "Inconsistency models and checks need unrelated treatments: leave out classes and components.",
     ),
     Conflict(
-        "inconsistency",
-        lambda network, spec: spec.structure.is_used and spec.consistency.is_relaxed,
-        "Inconsistency models need unrelated treatments: leave out classes and components.",
+        "baseline",
+        lambda network, spec: spec.consistency.is_relaxed and spec.bridge.is_used,
+        "An inconsistency model or check sets randomised comparisons against each other, so it needs unrelated "
+        "baselines: leave out --baseline and --constructed-control.",
+    ),
+    Conflict(
+        "baseline_risk",
+        lambda network, spec: spec.consistency.is_relaxed and spec.regression.baseline_risk,
+        "Inconsistency checks move each study's control arm, so they cannot be run with --baseline-risk.",
+    ),
+    Conflict(
+        "ignore_columns",
+        lambda network, spec: spec.consistency.is_relaxed and is_add_on(network),
+        "Inconsistency models need one effect for each treatment, but {source} is an add-on design, with `terms` or "
+        "`background`. `nmafit nodesplit` and `nmafit inconsistency` compare whole regimens, once `terms` is left out "
+        "with --ignore-columns terms.",
+    ),
+    # Designs
+    Conflict(
+        "design_effects",
+        lambda network, spec: spec.bridge.design_effects and (spec.structure.is_used or spec.consistency.is_relaxed),
+        "--design-effects cannot be combined with class, component or inconsistency models.",
+    ),
+    Conflict(
+        "prior_design_sd",
+        lambda network, spec: spec.bridge.prior_design_sd and not spec.bridge.design_effects,
+        "--prior-design-sd needs --design-effects.",
+    ),
+    # Options of one kind of bridge
+    Conflict(
+        "prior_baseline_sd",
+        lambda network, spec: spec.bridge.prior_baseline_sd and not _models_baseline_sd(spec),
+        "--prior-baseline-sd needs --baseline exchangeable, exchangeable-trials or predicted.",
+    ),
+    Conflict(
+        "prior_bridge_sd",
+        lambda network, spec: spec.bridge.has_extra_sd and spec.bridge.baseline_model == "unrelated",
+        "--prior-bridge-sd needs --baseline predicted, or another that relates the studies' baselines.",
+    ),
+    Conflict(
+        "baseline",
+        lambda network, spec: bool(spec.bridge.match_on) != (spec.bridge.baseline_model == "matched"),
+        "--baseline matched and --match-on need each other.",
+    ),
+    # Any bridge
+    Conflict(
+        "baseline",
+        lambda network, spec: spec.bridge.is_used and network.kind == "contrast",
+        "{bridge} needs each arm's own outcome, and {source} has only contrasts.",
+    ),
+    Conflict(
+        "baseline",
+        lambda network, spec: spec.bridge.is_used and not family_of(network.kind).has_one_number,
+        "{bridge} takes continuous, binary and count outcomes, not {kind}.",
+    ),
+    Conflict(
+        "baseline",
+        lambda network, spec: spec.bridge.is_used and spec.structure.is_used,
+        "{bridge} cannot be combined with class or component models, which join a network in their own way. They need "
+        "unrelated baselines.",
+    ),
+    Conflict(
+        "baseline",
+        lambda network, spec: spec.bridge.is_used and spec.population.adjust,
+        "{bridge} cannot be combined with population adjustment.",
+    ),
+    # Bridges in which only trials inform the baselines
+    Conflict(
+        "baseline",
+        lambda network, spec: spec.bridge.is_cut and (network.arm_counts == 1).all(),
+        "{bridge} needs trials, and every study has one arm.",
+    ),
+    Conflict(
+        "baseline",
+        lambda network, spec: spec.bridge.is_cut and not trial_arms(network).any(),
+        "{bridge} needs randomised trials, and `design` says that no study is one; --ignore-columns design counts them "
+        "all.",
+    ),
+    Conflict(
+        "link",
+        lambda network, spec: spec.bridge.is_cut and network.kind == "binary" and spec.link in ("log", "identity"),
+        "{bridge} needs a link without bounds, such as logit.",
+    ),
+    Conflict(
+        "across",
+        lambda network, spec: spec.bridge.baseline == "exchangeable-trials" and spec.regression.across,
+        "{bridge} keeps single arms from informing the baselines, which --across would undo: use --baseline predicted.",
+    ),
+    Conflict(
+        "pool_slopes",
+        lambda network, spec: (
+            spec.bridge.baseline == "exchangeable-trials" and spec.regression.pool_slopes and spec.regression.within
+        ),
+        "{bridge} keeps single arms from informing the baselines, which --pool-slopes would undo.",
+    ),
+    Conflict(
+        "across",
+        lambda network, spec: spec.bridge.baseline == "matched" and spec.regression.across,
+        "{bridge} takes its covariates from --match-on, not --across.",
+    ),
+    Conflict(
+        "pool_slopes",
+        lambda network, spec: spec.bridge.predicts and spec.regression.pool_slopes,
+        "{bridge} cannot pool slopes, since the trials' own fit has none across studies.",
+    ),
+    Conflict(
+        "baseline",
+        lambda network, spec: (
+            spec.bridge.predicts
+            and (spec.regression.regress or spec.regression.interact or spec.regression.baseline_risk)
+        ),
+        "{bridge} cannot move a single arm's effect to other covariate values, as meta-regression and --at would need. "
+        "Use --baseline exchangeable.",
+    ),
+    Conflict(
+        "constructed_control",
+        lambda network, spec: spec.bridge.predicts and spec.bridge.constructed_control is not None,
+        "{bridge} and --constructed-control each supply the missing control arms: choose one.",
+    ),
+    Conflict(
+        "baseline",
+        lambda network, spec: spec.bridge.predicts and (spec.bridge.design_effects or spec.bridge.tau_by is not None),
+        "{bridge} fits the trials alone, so --design-effects and --tau-by need --baseline exchangeable.",
     ),
 )
 
@@ -52,11 +188,24 @@ STRUCTURE_NEEDS = {
 }
 
 
-def require_compatible(network: Network, spec: Spec) -> None:
-    """Refuses options that conflict, and options for a part that the model does not have."""
+def require_compatible(network: Network, spec: Spec, bridge: str | None = None) -> None:
+    """Refuses options that conflict, and options for a part that the model does not have.
+
+    `bridge` is what to blame for a bridge that no option asked for.
+    """
+    if bridge is None:
+        bridge = f"--baseline {spec.bridge.baseline}"
+        if spec.bridge.baseline_model == "unrelated":
+            bridge = "--constructed-control"
     for conflict in CONFLICTS:
         if conflict.applies(network, spec):
-            raise InputError(conflict.reason.format(source=network.source), option=conflict.option)
+            reason = conflict.reason.format(source=network.source, kind=network.kind, bridge=bridge)
+            source = network.source if "{source}" in conflict.reason else None
+            raise InputError(reason, option=conflict.option, source=source)
+    _require_parts(network, spec)
+
+
+def _require_parts(network: Network, spec: Spec) -> None:
     options = declared(Spec)
     chosen = "--components" if spec.structure.components else f"--classes {spec.structure.classes}"
     for name in spec.structure.given():
@@ -70,6 +219,7 @@ def require_compatible(network: Network, spec: Spec) -> None:
             raise InputError(
                 f"{options[name].flag} is for survival times, but {network.source} has a {network.kind} outcome.",
                 option=name,
+                source=network.source,
             )
 
 

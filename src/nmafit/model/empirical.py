@@ -10,16 +10,21 @@ from typing import NamedTuple
 from nmafit.distributions import FORM
 from nmafit.errors import InputError, unknown
 from nmafit.model.outcomes.scale import OutcomeScale
+from nmafit.model.priors import flag_of
 
 Cell = tuple[float, float] | None
 """Location and scale."""
 
 
 class Source(NamedTuple):
+    """One paper's table."""
+
     citation: str
     form: str
+    """The prior as users write it, with places for a cell's two numbers."""
     measure: str
     general: Cell
+    """For any outcome and comparison."""
     comparisons: tuple[str, ...]
     outcomes: dict[str, tuple[Cell, ...]]
 
@@ -70,15 +75,17 @@ RHODES = Source(
 SOURCES = {"turner": TURNER, "rhodes": RHODES}
 
 
-def empirical_prior(text: str, flag: str, outcome: OutcomeScale) -> tuple[str, str]:
+def empirical_prior(text: str, option: str, outcome: OutcomeScale) -> tuple[str, str]:
     """For text such as `turner(mortality,drug-placebo)`: the distribution that it names, and a note that cites it."""
+    flag = flag_of(option)
     match = FORM.fullmatch(text.lower())
     words = [word.strip() for word in match[2].split(",")] if match else []
     source = SOURCES.get(match[1].strip()) if match else None
     if not source or not (len(words) == 2 or words == ["any"]):
         raise InputError(
             f"{flag} cannot be '{text}': write turner(OUTCOME,COMPARISON) or rhodes(OUTCOME,COMPARISON), "
-            "such as turner(mortality,drug-placebo), or turner(any) or rhodes(any)."
+            "such as turner(mortality,drug-placebo), or turner(any) or rhodes(any).",
+            option=option,
         )
     if outcome.measure.name != source.measure and not (source is TURNER and outcome.ratio):
         raise InputError(
@@ -86,19 +93,22 @@ def empirical_prior(text: str, flag: str, outcome: OutcomeScale) -> tuple[str, s
             "If the data do give that measure, say so with --measure.",
             option="measure",
         )
-    cell = source.general if words == ["any"] else _cell(source, *words)
+    cell = source.general if words == ["any"] else _cell(source, option, *words)
     if cell is None:
-        raise InputError(f"{flag} {text} is not supplied, because its figure could not be confirmed. Give it directly.")
+        raise InputError(
+            f"{flag} {text} is not supplied, because its figure could not be confirmed. Give it directly.",
+            option=option,
+        )
     prior = source.form.format(*cell)
     note = f"{text} is {prior}, from {source.citation}: the heterogeneity of the {source.measure} in Cochrane reviews."
     borrowed = f" Here it is applied to the {outcome.measure.name}." if outcome.measure.name != source.measure else ""
     return prior, note + borrowed
 
 
-def _cell(source: Source, outcome: str, comparison: str) -> Cell:
+def _cell(source: Source, option: str, outcome: str, comparison: str) -> Cell:
     if outcome not in source.outcomes:
         choices = ", ".join(source.outcomes)  # in full: they are written nowhere else on the command line
-        raise InputError(f"{source.citation} have no outcome type '{outcome}'. Choose from: {choices}.")
+        raise InputError(f"{source.citation} have no outcome type '{outcome}'. Choose from: {choices}.", option=option)
     if comparison not in source.comparisons:
-        raise unknown("comparison type", comparison, source.comparisons)
+        raise unknown("comparison type", comparison, source.comparisons, option)
     return source.outcomes[outcome][source.comparisons.index(comparison)]

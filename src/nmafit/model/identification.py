@@ -8,10 +8,11 @@ from nmafit.model.builder import ModelBuilder
 from nmafit.model.outcomes.scale import open_ends
 
 NOISE = 1e-7
+"""A relative size below which a number is taken for rounding error."""
 
 
 def null_space(rows: Floats) -> Floats:
-    """As columns, the directions that no row sees, as sparse as row reduction makes them."""
+    """(theta, directions): what `rows` (rows, theta) cannot estimate, as sparse as row reduction makes it."""
     gram = rows.T @ rows
     unit = np.sqrt(np.diag(gram))
     unit = np.where(unit > 0, unit, 1)
@@ -27,34 +28,37 @@ def null_space(rows: Floats) -> Floats:
 
 
 def leans_on(contrasts: Floats, directions: Floats) -> Bools:
-    """Which contrasts (rows) change along any of the directions (columns)."""
+    """Which `contrasts` (contrasts, theta) change along any of the `directions` (theta, directions)."""
     return (np.abs(contrasts @ directions) > NOISE * (np.abs(contrasts) @ np.abs(directions))).any(1)
 
 
 def informing_rows(builder: ModelBuilder, arms: Bools, unrelated: Bools | None = None) -> Floats:
-    """The combinations of `theta` that these arms see, with those that patient rows or a hierarchy hold."""
+    """(rows, theta): what each of these arms estimates, and then what patient rows or a hierarchy pin down.
+
+    In a study whose baseline is `unrelated` (studies,), only differences between arms count.
+    """
     size, study, rows = len(builder.names), builder.network.study[arms], builder.design[arms]
     _, first, index = np.unique(study, return_index=True, return_inverse=True)
     level = rows[first[index]] * (builder.unrelated if unrelated is None else unrelated)[study, None]
     differences = rows - level
     differences[np.abs(differences) < 1e-12 * np.abs(level)] = 0
-    held = [np.eye(size)[penalty.columns] for penalty in builder.penalties if penalty.arm is None]
-    return np.concatenate([differences, *held, *(linear.over(size) for linear in builder.informed)])
+    hierarchical = [np.eye(size)[penalty.columns] for penalty in builder.penalties if penalty.arm is None]
+    return np.concatenate([differences, *hierarchical, *(linear.over(size) for linear in builder.informed)])
 
 
-def loose_directions(builder: ModelBuilder, unseen: Floats) -> Floats:
-    """As columns, directions beyond the `unseen` ones along which the likelihood never falls."""
+def unbounded_directions(builder: ModelBuilder, not_estimable: Floats) -> Floats:
+    """(theta, directions): those along which the likelihood never falls, beyond the ones that are `not_estimable`."""
     falls, rises = open_ends(builder.network, builder.outcome)
     none = np.empty((len(builder.names), 0))
     if not (falls | rises).any():
         return none
-    seen = [informing_rows(builder, ~(falls | rises)), unseen.T]
+    seen = [informing_rows(builder, ~(falls | rises)), not_estimable.T]
     free = null_space(np.concatenate(seen))
     if not free.shape[1]:
         return none
-    # Along a loose direction every one of these must grow or stay.
-    tree = ArmLayout(builder.network.study)
-    left, right = (tree.order[side] for side in tree.pairs())
+    # Along an unbounded direction, each arm in `high` must rise against its partner in `low`, or stay level with it.
+    layout = ArmLayout(builder.network.study)
+    left, right = (layout.order[side] for side in layout.pairs())
     high, low = np.concatenate([left, right]), np.concatenate([right, left])
     unrelated = builder.unrelated[builder.network.study]
     ordered = ~falls[high] & ~rises[low] & (rises[high] | falls[low]) & unrelated[high]

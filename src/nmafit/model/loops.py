@@ -5,11 +5,14 @@ from nmafit.data.network import Network
 from nmafit.data.pairs import Pairs
 from nmafit.data.regimens import as_regimens
 from nmafit.errors import InputError
-from nmafit.model.evidence import is_add_on, with_arms
+from nmafit.model.admission import admitted
+from nmafit.model.compatibility import require_compatible
+from nmafit.model.evidence import with_arms
 from nmafit.spec import Spec
 
 
 def require_consistency(spec: Spec) -> None:
+    """Refuses a model that already relaxes consistency."""
     if spec.consistency.is_relaxed:
         raise InputError(
             "This check starts from the consistency model: leave out --split and --inconsistency.", option="split"
@@ -17,34 +20,14 @@ def require_consistency(spec: Spec) -> None:
 
 
 def require_plain_comparisons(network: Network, spec: Spec) -> None:
-    """Refuses models in which something other than a study's own comparison of two treatments informs an effect."""
-    if spec.structure.is_used:
-        raise InputError("Inconsistency checks need unrelated treatments: leave out classes and components.")
-    if spec.bridge.is_used:
-        raise InputError(
-            "Inconsistency checks set randomised comparisons against each other, so they need unrelated baselines: "
-            "leave out --baseline and --constructed-control.",
-            option="baseline",
-        )
-    if spec.regression.baseline_risk:
-        raise InputError(
-            "Inconsistency checks move each study's control arm, so they cannot be run with --baseline-risk.",
-            option="baseline_risk",
-        )
-    if is_add_on(network):
-        raise InputError(
-            f"Inconsistency checks need one effect for each treatment, but {network.source} is an add-on design. "
-            "`nmafit nodesplit` and `nmafit inconsistency` compare whole regimens, once `terms` is left out "
-            "with --ignore-columns terms.",
-            option="ignore_columns",
-            source=network.source,
-        )
+    """Refuses whatever an inconsistency model would: a check of consistency makes the same demands."""
+    require_compatible(network, spec.replace(inconsistency="ume", split=()))
 
 
 def network_to_relax(network: Network, spec: Spec) -> Network:
-    """The network that a check of consistency refits: in an add-on design, that of whole regimens."""
+    """The studies that a check of consistency refits: in an add-on design, with whole regimens as treatments."""
     require_consistency(spec)
-    regimens = as_regimens(network)
+    regimens = as_regimens(admitted(network, spec)[0])
     require_plain_comparisons(regimens, spec)
     return regimens
 
@@ -61,6 +44,7 @@ def inconsistency_freedom(pairs: Pairs) -> int:
 
 
 def has_indirect(pairs: Pairs, comparison: int) -> bool:
+    """Whether its two treatments stay joined without the studies that have both."""
     others = ~pairs.arms_with(comparison)
     if not others.any():
         return False

@@ -5,16 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nmafit.arrays import Floats, Ints
+from nmafit.arrays import Floats, Ints, batches
 from nmafit.data.network import Network
 from nmafit.engine import Problem
-from nmafit.errors import InputError
-from nmafit.model.builder import Linear, ModelBuilder, PriorUsed, Quantity
-from nmafit.model.identification import informing_rows, leans_on, loose_directions, null_space
-from nmafit.model.notes import notes_on_data
+from nmafit.model.builder import Crossing, PriorUsed, Quantity
+from nmafit.model.identification import leans_on
 from nmafit.model.outcomes.scale import OutcomeScale
 from nmafit.model.part import Description, Part, SomePart, find_part
-from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE, Caveat, Caveats, Note, caveat_text
+from nmafit.notices import NOT_ESTIMABLE, Caveat, Caveats, Note, caveat_text, join_caveats
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +27,17 @@ class Model:
     effect_names: tuple[str, ...]
     reference: str | None
     effect_rows: Floats
-    """Each effect against the reference, as a row over `theta`."""
+    """(effects, theta): each against the reference."""
     caveats: Mapping[Caveat, Floats]
-    """For each, directions of `theta` as columns."""
+    """(theta, directions): a caveat applies to whatever moves along one of its directions."""
+    crossing: Crossing | None
     quantities: tuple[Quantity, ...]
     priors: tuple[PriorUsed, ...]
     points: Floats
     deviance_shifts: Floats
     has_residual_deviance: bool
+    tau_freedom: Mapping[int, int]
+    """For each tau in `phi` that has under three degrees of freedom: the comparisons that repeat or close a loop."""
     default_ess: int
     descriptions: tuple[Description, ...]
     notes: tuple[Note, ...]
@@ -56,6 +57,33 @@ class Model:
     def description(self) -> tuple[str, ...]:
         """Phrases that say what the model is."""
         return tuple(description.phrase for description in self.descriptions if description.phrase)
+
+    @property
+    def taus(self) -> tuple[int, ...]:
+        """The elements of `phi` that are between-study SDs, the main one first; none under a common effect."""
+        sources = [quantity.source for quantity in self.quantities if quantity.role == "tau"]
+        return tuple(source for source in sources if isinstance(source, int))
+
+    def caveats_between(self, treatment: Ints, against: Ints | None) -> list[Caveats]:
+        """For contrasts of effects, by index into `effect_names`; with None, each is against the reference.
+
+        Only this knows which contrasts cross the parts of a class or component model, since such a contrast can be
+        the same row over `theta` as one that trials support.
+        """
+        caveats = []
+        for batch in batches(len(treatment), len(self.names)):
+            rows = self.effect_rows[treatment[batch]]
+            caveats += self.caveats_of(rows if against is None else rows - self.effect_rows[against[batch]])
+        if self.crossing:
+            parts = self.crossing.parts
+            for row in np.flatnonzero(parts[treatment] != (0 if against is None else parts[against])):
+                if NOT_ESTIMABLE not in caveats[row]:
+                    caveats[row] = join_caveats(caveats[row], [self.crossing.caveat])
+        return caveats
+
+    def effect_caveats(self) -> list[Caveats]:
+        """For each effect against the reference."""
+        return self.caveats_between(np.arange(len(self.effect_names)), None)
 
     def caveats_of(self, contrasts: Floats) -> list[Caveats]:
         """What must be said beside each row of `contrasts` (rows, theta). `NOT_ESTIMABLE` stands alone."""
@@ -80,65 +108,5 @@ class Model:
         return np.where(leans_on(self.effect_rows, self.caveats[NOT_ESTIMABLE]), firsts[groups], -1)
 
     def effect_index(self, name: str) -> int:
+        """The place of a name in `effect_names`, whatever its case."""
         return replace(self.network, treatments=self.effect_names).treatment_index(name)
-
-
-def finish(builder: ModelBuilder) -> Model:
-    network, size = builder.network, len(builder.names)
-    rows = informing_rows(builder, np.ones(len(network), bool))
-    unseen = null_space(rows)
-    if unseen.shape[1] == size:
-        raise InputError(
-            f"{network.source}: no study compares two different treatments, so there is nothing to fit.",
-            source=network.source,
-        )
-    loose = loose_directions(builder, unseen)
-    effects = builder.effects.over(size)
-    reported = [one.source.over(size) for one in builder.quantities if isinstance(one.source, Linear)]
-    monitored = np.concatenate([effects, _bounded_contrasts(effects, loose), *reported])
-    # Effects within other parts are contrasts of those against the reference, and are columns of their own.
-    monitored = np.concatenate([np.eye(size), monitored[np.count_nonzero(monitored, axis=1) > 1]])
-    problem = Problem(
-        study=network.study,
-        design=builder.design,
-        offset=builder.offset,
-        data=builder.data,
-        prior_mean=builder.prior_mean,
-        prior_precision=builder.prior_precision,
-        study_mean=builder.study_mean,
-        study_sd=builder.study_sd,
-        arm_sd=builder.arm_sd,
-        loading=builder.loading,
-        hyperparameters=tuple(builder.hyperparameters),
-        penalties=tuple(builder.penalties),
-        unbounded_directions=loose,
-        monitored=monitored if len(monitored) > size else None,
-    )
-    caveats = {NOT_ESTIMABLE: unseen, FROM_PRIOR: loose}
-    caveats |= {label: directions.over(size).T for label, directions in builder.caveats.items()}
-    return Model(
-        network=network,
-        outcome=builder.outcome,
-        problem=problem,
-        names=tuple(builder.names),
-        hyperparameter_names=tuple(builder.hyperparameter_names),
-        effect_names=builder.effect_names,
-        reference=builder.reference_name,
-        effect_rows=effects,
-        caveats=caveats,
-        quantities=tuple(builder.quantities),
-        priors=tuple(builder.priors),
-        points=builder.points,
-        deviance_shifts=builder.deviance_shifts,
-        has_residual_deviance=builder.has_residual_deviance,
-        default_ess=builder.default_ess,
-        descriptions=tuple(builder.descriptions),
-        notes=(*builder.notes, *map(Note, notes_on_data(builder, loose))),
-        parts=tuple(builder.parts),
-    )
-
-
-def _bounded_contrasts(effects: Floats, loose: Floats) -> Floats:
-    """Between effects that a loose direction moves together, since its spread would hide how well they mix."""
-    moves = [tuple(row) for row in (effects @ loose).round(6).tolist()]
-    return (effects - effects[[moves.index(move) for move in moves]])[[any(move) for move in moves]]

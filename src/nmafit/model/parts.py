@@ -5,11 +5,12 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from nmafit.data.network import Network
+from nmafit.model.build import build_model
 from nmafit.model.builder import ModelBuilder
 from nmafit.model.compatibility import idle_option_notes, require_compatible
 from nmafit.model.control import reference_and_parts
 from nmafit.model.evidence import describe_parts, is_add_on, unrandomised_arms
-from nmafit.model.model import Model, finish
+from nmafit.model.model import Model
 from nmafit.model.outcomes.scale import choose_outcome
 from nmafit.model.usable import usable_evidence
 from nmafit.spec import Spec
@@ -44,6 +45,9 @@ PARTS = (
         "nmafit.model.effects.inconsistency:add_inconsistent_effects",
     ),
     PartEntry(_has_no_effects, "nmafit.model.effects.unrelated:add_effects"),
+    PartEntry(
+        lambda builder: not builder.spec.consistency.is_relaxed, "nmafit.model.effects.unrelated:describe_consistency"
+    ),
     PartEntry(lambda builder: builder.spec.bridge.is_given, "nmafit.model.heterogeneity.designs:shape_effects"),
     PartEntry(_always, "nmafit.model.heterogeneity.part:add_heterogeneity"),
     PartEntry(_has_regression, "nmafit.model.covariates.regression:add_regression"),
@@ -60,10 +64,12 @@ PARTS = (
     PartEntry(
         lambda builder: not builder.spec.bridge.is_joint, "nmafit.model.baselines.unrelated:add_unrelated_baselines"
     ),
-    PartEntry(lambda builder: builder.spec.bridge.is_used, "nmafit.model.baselines.anchors:label_unanchored"),
     PartEntry(
-        lambda builder: unrandomised_arms(builder.network).any(), "nmafit.model.baselines.anchors:label_unrandomised"
+        lambda builder: builder.spec.bridge.is_joint and builder.spec.bridge.has_extra_sd,
+        "nmafit.model.baselines.anchors:add_extra_sd",
     ),
+    PartEntry(lambda builder: builder.spec.bridge.is_used, "nmafit.model.baselines.anchors:label_unanchored"),
+    PartEntry(lambda builder: unrandomised_arms(builder.network).any(), "nmafit.model.unrandomised:label_unrandomised"),
     PartEntry(
         lambda builder: builder.spec.regression.baseline_risk, "nmafit.model.covariates.baseline_risk:add_baseline_risk"
     ),
@@ -85,4 +91,4 @@ def assemble_parts(network: Network, spec: Spec) -> Model:
     for entry in PARTS:
         if entry.applies(builder):
             resolve_name(entry.load)(builder)
-    return finish(builder)
+    return build_model(builder)

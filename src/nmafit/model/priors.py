@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.arrays import Floats
-from nmafit.distributions import read_distribution
+from nmafit.distributions import parse_distribution
 from nmafit.engine import Hyperparameter
 from nmafit.errors import InputError
 
@@ -16,36 +16,33 @@ SMALLEST, LARGEST = 1e-12, 1e8
 
 
 class PriorFamily(NamedTuple):
-    parameters: tuple[str, ...]
+    """Both functions take the parameters that `distributions.FAMILIES` names."""
+
     log_density: Callable[..., Floats]
     typical: Callable[..., float]
+    """A value of an SD at which the sampler may start."""
 
 
 def _log_normal(x: Floats, mean: float, sd: float) -> Floats:
     return -0.5 * ((np.log(x) - mean) / sd) ** 2 - np.log(x)
 
 
+def _log_t(standardised: Floats, df: float) -> Floats:
+    return -(df + 1) / 2 * np.log1p(standardised**2 / df)
+
+
 FAMILIES = {
-    "normal": PriorFamily(("mean", "sd"), lambda x, mean, sd: -0.5 * ((x - mean) / sd) ** 2, max),
-    "halfnormal": PriorFamily(("sd",), lambda x, sd: -0.5 * (x / sd) ** 2, lambda sd: sd / 2),
-    "halfcauchy": PriorFamily(("scale",), lambda x, scale: -np.log1p((x / scale) ** 2), lambda scale: scale),
-    "halft": PriorFamily(
-        ("df", "scale"),
-        lambda x, df, scale: -(df + 1) / 2 * np.log1p((x / scale) ** 2 / df),
-        lambda df, scale: scale,
-    ),
-    "uniform": PriorFamily(
-        ("lower", "upper"), lambda x, lower, upper: 0 * x, lambda lower, upper: lower + (upper - lower) / 4
-    ),
-    "lognormal": PriorFamily(("mean", "sd"), _log_normal, lambda mean, sd: math.exp(mean)),
+    "normal": PriorFamily(lambda x, mean, sd: -0.5 * ((x - mean) / sd) ** 2, max),
+    "halfnormal": PriorFamily(lambda x, sd: -0.5 * (x / sd) ** 2, lambda sd: sd / 2),
+    "halfcauchy": PriorFamily(lambda x, scale: _log_t(x / scale, 1), lambda scale: scale),
+    "halft": PriorFamily(lambda x, df, scale: _log_t(x / scale, df), lambda df, scale: scale),
+    "uniform": PriorFamily(lambda x, lower, upper: 0 * x, lambda lower, upper: lower + (upper - lower) / 4),
+    "lognormal": PriorFamily(_log_normal, lambda mean, sd: math.exp(mean)),
     "lognormal_squared": PriorFamily(
-        ("mean", "sd"),
-        lambda x, mean, sd: _log_normal(x, mean / 2, sd / 2),
-        lambda mean, sd: math.exp(mean / 2),
+        lambda x, mean, sd: _log_normal(x, mean / 2, sd / 2), lambda mean, sd: math.exp(mean / 2)
     ),
     "logt_squared": PriorFamily(
-        ("df", "mean", "scale"),
-        lambda x, df, mean, scale: -(df + 1) / 2 * np.log1p(((2 * np.log(x) - mean) / scale) ** 2 / df) - np.log(x),
+        lambda x, df, mean, scale: _log_t((2 * np.log(x) - mean) / scale, df) - np.log(x),
         lambda df, mean, scale: math.exp(mean / 2),
     ),
 }
@@ -85,18 +82,16 @@ def halfnormal(sd: float) -> Prior:
     return Prior("halfnormal", (float(sd),))
 
 
+def flag_of(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
 def parse_prior(text: str, flag: str, families: tuple[str, ...] = tuple(FAMILIES)) -> Prior:
-    forms = ", ".join(f"{name}({','.join(FAMILIES[name].parameters)})" for name in families)
-
-    def refuse(cause: str) -> InputError:
-        return InputError(f"{flag} cannot be '{text}': {cause}. It takes {forms}.")
-
-    family, values = read_distribution(text, {name: FAMILIES[name].parameters for name in families}, refuse)
-    for name, value in zip(FAMILIES[family].parameters, values, strict=True):
-        if not abs(value) < (200 if family.startswith("log") else 1e50):
-            raise refuse(f"its {name} is out of range")
-        if name in ("sd", "scale", "df") and value < 1e-50:
-            raise refuse(f"its {name} must be above zero")
-    if family == "uniform" and not 0 <= values[0] < values[1]:
-        raise refuse("its limits must rise from zero or above")
+    """The prior that was given with this flag, such as "--prior-tau"."""
+    option = flag.removeprefix("--").replace("-", "_")
+    family, values = parse_distribution(text, flag, families, option)
+    if family in ("normal", "lognormal") and values[1] < 1e-50:
+        raise InputError(f"{flag} cannot be '{text}': its sd must be above zero.", option=option)
+    if family == "uniform" and values[0] < 0:
+        raise InputError(f"{flag} cannot be '{text}': its limits must rise from zero or above.", option=option)
     return Prior(family, values)

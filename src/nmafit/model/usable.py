@@ -2,6 +2,7 @@
 
 from nmafit.data.network import Network
 from nmafit.errors import InputError
+from nmafit.model.admission import admitted
 from nmafit.model.evidence import UNUSED, is_add_on, single_arms, with_arms
 from nmafit.notices import Note
 from nmafit.spec import Spec
@@ -9,12 +10,12 @@ from nmafit.spec import Spec
 
 def usable_evidence(network: Network, spec: Spec) -> tuple[Network, list[Note]]:
     """The arms that the model uses, under the full list of treatments, and notes on those it does not."""
-    notes: list[Note] = []
     if spec.bridge.is_given:
         from nmafit.model.baselines.prepare import prepared
 
-        network, texts = prepared(network, spec)
-        notes += map(Note, texts)
+        network, notes = prepared(network, spec)
+    else:
+        network, notes = admitted(network, spec)
     if any(network.texts.get("background", ())) and not is_add_on(network):
         notes.append(Note("Every study has the same background therapy, so all effects are those on top of it."))
     single = single_arms(network)

@@ -66,7 +66,7 @@ class LinearEffects(Effects):
         return self.fit.combine(self.rows(treatment, against))
 
     def caveats(self, treatment: Ints, against: Ints | None) -> list[Caveats]:
-        return self.model.caveats_of(self.rows(treatment, against))
+        return self.model.caveats_between(treatment, against)
 
     def comparable(self) -> Ints:
         return self.model.comparable()
@@ -80,7 +80,10 @@ class LinearEffects(Effects):
         for batch in batches(len(treatment), len(self.model.names)):
             rows = self.rows(treatment[batch], None if against is None else against[batch])
             estimates += summarise_contrasts(self.fit, rows, diagnose)
-        return estimates
+        if self.model.crossing is None:
+            return estimates
+        caveats = self.caveats(treatment, against)
+        return [estimate.with_caveats(attached) for estimate, attached in zip(estimates, caveats, strict=True)]
 
 
 def effects_of(fit: Fitted) -> Effects:

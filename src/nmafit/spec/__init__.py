@@ -44,6 +44,13 @@ class Spec(Options, frozen=True):
         str | None,
         about("For the between-study SD: halfnormal(1), uniform(0,5), turner(mortality,drug-placebo) ..."),
     ] = None
+    sd_yardstick: Annotated[
+        Literal["spread", "largest-difference"],
+        about(
+            "Where the outcome has units, the default priors of tau and other SDs follow its spread (default), or "
+            "the largest difference between two arms of a study."
+        ),
+    ] = "spread"
     ess: Annotated[
         Annotated[int, Meta(ge=100, le=1_000_000)] | None,
         about("The least bulk ESS to reach (default 10,000; 2,000 with --adjust or survival times)."),

@@ -12,11 +12,21 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 class Bridge(Options, frozen=True):
     baseline: Annotated[
         Literal["unrelated", "exchangeable", "exchangeable-trials", "predicted", "shared", "matched"] | None,
-        about("How study baselines relate (default: unrelated). Any other brings in single arms; try predicted."),
+        about(
+            "How study baselines relate (default: unrelated). Any other brings in single arms; try predicted. "
+            "With --baseline-risk, control outcomes are exchangeable unless this is unrelated."
+        ),
     ] = None
     prior_baseline_sd: Annotated[str | None, about("For the SD of study baselines, such as uniform(0,50).")] = None
+    prior_bridge_sd: Annotated[
+        str | None, about("For the extra SD of bridged studies' baselines, such as halfcauchy(0.5); or none.")
+    ] = None
     control: Annotated[
-        str | None, about("The treatment whose outcome is the baseline (default: placebo, else the reference).")
+        str | None,
+        about(
+            "The treatment that baselines and interactions are measured from (default: the one named like a control; "
+            "else nmafit asks)."
+        ),
     ] = None
     match_on: Annotated[
         tuple[str, ...], about("The covariates by which --baseline matched finds a control arm.", commas=True)
@@ -28,6 +38,9 @@ class Bridge(Options, frozen=True):
         tuple[str, ...],
         about("Also report 'b8-b6', or 'imatinib vs Pr on ERA+PDE5i'; may be repeated.", after_fit=True),
     ] = ()
+    include_unrandomised: Annotated[
+        bool, about("Pool the trials with comparative studies whose `design` says that they were not randomised.")
+    ] = False
     quality: Annotated[
         dict[str, Share], about("NAME=DELTA divides the standard errors of a study or design by DELTA.")
     ] = {}  # noqa: RUF012 (msgspec copies it)
@@ -47,7 +60,8 @@ class Bridge(Options, frozen=True):
     @property
     def is_given(self) -> bool:
         """Whether any of these options asks for more than unrelated baselines."""
-        return self.is_used or bool(self.given().keys() - {"baseline"})
+        choices_of_any_model = {"baseline", "control", "include_unrandomised", "prior_bridge_sd"}
+        return self.is_used or bool(self.given().keys() - choices_of_any_model)
 
     @property
     def is_joint(self) -> bool:
@@ -63,6 +77,13 @@ class Bridge(Options, frozen=True):
     def is_cut(self) -> bool:
         """Whether only trials inform the baselines, so that the model is fitted in stages."""
         return self.predicts or self.baseline == "exchangeable-trials"
+
+    @property
+    def has_extra_sd(self) -> bool:
+        """Whether bridged studies that disagree get an extra SD: by default, where they cannot widen the baselines'."""
+        if self.prior_bridge_sd is None:
+            return self.is_cut
+        return self.prior_bridge_sd.strip().lower() != "none"
 
     @property
     def is_used(self) -> bool:

@@ -1,22 +1,132 @@
 """Can the control arms predict one another? If not, they cannot stand in for a missing one."""
 
-from nmafit.analyses.answer import Answer
-from nmafit.errors import listing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nmafit.analyses.answer import Answer, Result
+from nmafit.data.network import Network
+from nmafit.engine import sample
+from nmafit.errors import ConvergenceError, InputError, listing
+from nmafit.fitting.batch import run_batch, task_seed
 from nmafit.fitting.subject import LazyFit
+from nmafit.model.assemble import assemble
+from nmafit.model.baselines.controls import control_name, trial_controls
+from nmafit.model.baselines.forecast import Forecast, forecast
+from nmafit.model.baselines.prepare import prepared, without_bridge
+from nmafit.model.compatibility import require_compatible
+from nmafit.model.control import require_control
+from nmafit.model.effects.add_on.part import AddOn
+from nmafit.model.evidence import is_add_on
+from nmafit.notices import NOT_CONVERGED, Finding
+from nmafit.results.families.bridge.predictions import MEANING, Prediction, against_prediction, beyond_chance
+from nmafit.spec import Spec
 from nmafit.spec.options import Options
+from nmafit.table import Table
+
+HOLDOUT_ESS = 4000
+UNPREDICTABLE = "control_arm_unpredictable"
+
+
+class HiddenArm(NamedTuple):
+    network: Network
+    arm: int
+    others: Forecast
+    """The model of the other trials' control arms."""
+    ess: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Holdout(Result):
+    attempts: list[tuple[str, Prediction | None]]
+    """Each hidden arm's study, and its prediction unless the refit did not converge."""
+    scale: str
+
+    @property
+    def predictions(self) -> list[Prediction]:
+        return [prediction for _, prediction in self.attempts if prediction]
+
+    def tables(self) -> Mapping[str, Table]:
+        rows = (
+            prediction.row() if prediction else {"study": study, "caveat": (NOT_CONVERGED,)}
+            for study, prediction in self.attempts
+        )
+        return {"holdout": Table.of("Each control arm, predicted from the others", rows, self.scale, [MEANING])}
+
+    def findings(self) -> list[Finding]:
+        count = len(self.predictions)
+        outside = [prediction.study for prediction in self.predictions if not prediction.is_inside]
+        summary = f"{count - len(outside)} of {count} hidden control arms lie inside their 95% prediction interval"
+        if outside:
+            summary += f"; outside, as about one in 20 will be by chance: {listing(outside)}"
+        findings = [Finding(f"{summary}.")]
+        if missed := beyond_chance(self.predictions):
+            text = (
+                f"The other trials fail to predict the control arm of {listing(missed)}, by more than chance explains, "
+                "so a missing control arm could be predicted as badly."
+            )
+            findings.append(Finding(text, UNPREDICTABLE))
+        findings.append(
+            Finding("Agreement among trials does not show that the patients of single-arm studies are like theirs.")
+        )
+        if failed := len(self.attempts) - count:
+            findings.append(Finding(f"{failed} of the refits did not converge."))
+        return findings
+
+    def document(self) -> Mapping[str, Any]:
+        return {"arms": len(self.predictions), "inside": sum(prediction.is_inside for prediction in self.predictions)}
+
+    def methods(self) -> str:
+        return (
+            "Each trial's control arm was hidden in turn and predicted from the other trials' control arms, with "
+            "Bonferroni's allowance for the number of arms."
+        )
 
 
 def run(subject: LazyFit, options: Options) -> Answer:
-    from nmafit.results.families.bridge.predictions import holdout
+    return Answer.of(holdout(subject.network, subject.spec))
 
-    table = holdout(subject.network, subject.spec)
-    rows = [row for row in table.rows() if row.get("inside") is not None]
-    outside = [row["study"] for row in rows if not row["inside"]]
-    findings = [
-        f"{len(rows) - len(outside)} of {len(rows)} hidden control arms lie inside their 95% prediction interval"
-        + (f"; outside: {listing(outside)}." if outside else "."),
-        "Agreement among trials does not show that the patients of single-arm studies are like theirs.",
-    ]
-    if failed := len(table) - len(rows):
-        findings.append(f"{failed} of the refits did not converge.")
-    return Answer({"holdout": table}, tuple(findings), {"arms": len(rows), "inside": len(rows) - len(outside)})
+
+def holdout(network: Network, spec: Spec) -> Holdout:
+    """Hides each trial's control arm in turn, and predicts it from the others as the bridge would."""
+    require_compatible(network, Spec.of(baseline="predicted", link=spec.link), bridge="`nmafit holdout`")
+    spec = spec.replace(constructed_control=None)
+    if spec.bridge.baseline_model not in ("shared", "matched"):
+        spec = spec.replace(baseline="predicted")
+    require_compatible(network, spec.replace(baseline=None, prior_baseline_sd=None, prior_bridge_sd=None, match_on=()))
+    whole, _ = prepared(network, spec)
+    if not is_add_on(whole):
+        require_control(whole, spec, "its arms are the ones that are hidden and predicted")
+    trials = assemble(network, without_bridge(spec))
+    controls = trial_controls(trials, whole, spec)
+    if (count := len(set(whole.study[controls].tolist()))) < 2:
+        control = control_name(whole, spec, trials.part(AddOn)) or "the control"
+        raise InputError(
+            f"{network.source}: it takes two trials with a control arm for one to predict the other, and "
+            f"{'only one' if count else 'no'} randomised trial gives the outcome of an arm on {control}.",
+            option="control",
+            source=network.source,
+        )
+    tasks = []
+    for arm in np.flatnonzero(controls).tolist():
+        others = forecast(whole, spec, trials.outcome, controls & (whole.study != whole.study[arm]), whole.study[[arm]])
+        seed = task_seed(spec.seed, whole.studies[whole.study[arm]])
+        tasks.append(HiddenArm(whole, arm, others, spec.ess or HOLDOUT_ESS, seed))
+    predictions = run_batch(_predict, tasks, "Hiding control arms")
+    studies = [whole.studies[study] for study in whole.study[controls]]
+    return Holdout(list(zip(studies, predictions, strict=True)), str(trials.outcome.family.natural_scale))
+
+
+def _predict(task: HiddenArm) -> Prediction | None:
+    model, rng = task.others.model, np.random.default_rng(task.seed)
+    try:
+        posterior = sample(model.problem, task.ess, rng)
+    except ConvergenceError:
+        return None
+    mean = (posterior.theta @ task.others.rows[0]).ravel()
+    baseline_sd = posterior.phi.sum(2).ravel()  # 0 for a shared or matched baseline, which has none
+    eta = mean + baseline_sd * rng.standard_normal(len(mean))
+    return against_prediction(task.network, model.outcome, task.arm, eta, rng)

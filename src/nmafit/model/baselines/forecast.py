@@ -11,13 +11,15 @@ from nmafit.errors import InputError, listing
 from nmafit.model.baselines.prepare import WEIGHT
 from nmafit.model.baselines.related import add_mean_column, add_sd_scale
 from nmafit.model.baselines.unrelated import vague_baseline
+from nmafit.model.build import build_model
 from nmafit.model.builder import ModelBuilder
 from nmafit.model.effects.unrelated import EFFECT_SD
 from nmafit.model.evidence import with_arms
 from nmafit.model.likelihoods.arms import add_aggregate_likelihoods
-from nmafit.model.model import Model, finish
+from nmafit.model.model import Model
 from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates, effect_unit
 from nmafit.model.priors import normal
+from nmafit.model.yardsticks import sd_yardstick
 from nmafit.notices import NOT_ESTIMABLE
 from nmafit.spec import Spec
 
@@ -28,11 +30,12 @@ class Forecast(NamedTuple):
     targets: Ints
     """Studies, in order."""
     rows: Floats
-    """For each target, the predicted baseline as a row over the model's `theta`."""
+    """(targets, theta): each one's predicted baseline."""
     matches: Ints | None
     """For each target, the control arm that stands in for its own."""
 
     def of(self, studies: Ints) -> Floats:
+        """The `rows` of these targets."""
         return self.rows[np.searchsorted(self.targets, studies)]
 
 
@@ -40,7 +43,7 @@ def plain_builder(network: Network, spec: Spec, outcome: OutcomeScale, arms: Boo
     """Of these arms, with their weights and their likelihoods; patient rows count through their summaries."""
     builder = ModelBuilder(with_arms(network, arms), spec, outcome, 0, np.zeros(len(network.treatments), np.intp))
     builder.weight = builder.network.numbers[WEIGHT]
-    builder.unrelated = ~builder.unrelated
+    builder.unrelated = np.zeros(len(builder.network.studies), bool)
     add_aggregate_likelihoods(builder)
     return builder
 
@@ -60,7 +63,7 @@ def forecast(network: Network, spec: Spec, outcome: OutcomeScale, controls: Bool
         builder = plain_builder(network, spec, outcome, np.isin(np.arange(len(network)), used))
         mean, sd = builder.prior("prior_baseline", "each matched control arm", vague_baseline(builder)).prior.values
         builder.add_columns([f"control[{arm}]" for arm in used], np.eye(len(used)), mean, sd**-2)
-        return Forecast(finish(builder), targets, 1.0 * (matches[:, None] == used), matches)
+        return Forecast(build_model(builder), targets, 1.0 * (matches[:, None] == used), matches)
     builder = plain_builder(network, spec, outcome, controls)
     everything = np.ones(len(builder.network), bool)
     add_mean_column(builder, everything)
@@ -69,15 +72,14 @@ def forecast(network: Network, spec: Spec, outcome: OutcomeScale, controls: Bool
     for name in dict.fromkeys(map(network.column_name, spec.regression.across)):
         rows.append(_add_slopes(builder, network, name, controls, unit)[network.first_arm[targets]])
     if spec.bridge.baseline_model != "shared":
-        builder.study_sd = ScaledByHyperparameter.of(
-            np.ones(len(builder.network.studies)), add_sd_scale(builder, everything, unit)
-        )
-    model = finish(builder)
+        yardstick = sd_yardstick(network, outcome, network.arm_counts > 1, spec.sd_yardstick)
+        baseline_sd = add_sd_scale(builder, everything, yardstick)
+        builder.study_sd = ScaledByHyperparameter.of(np.ones(len(builder.network.studies)), baseline_sd)
+    model = build_model(builder)
     if model.caveats[NOT_ESTIMABLE].shape[1]:
         raise InputError(
             f"The {len(builder.network)} control arms cannot give separate slopes on "
-            f"{listing(spec.regression.across)}: "
-            "they are too few, or too alike. Give --across fewer covariates.",
+            f"{listing(spec.regression.across)}: they are too few, or too alike. Give --across fewer covariates.",
             option="across",
         )
     return Forecast(model, targets, np.hstack(rows), None)
@@ -112,10 +114,10 @@ def nearest_controls(network: Network, covariates: tuple[str, ...], controls: Bo
         by_study = (network.by_study(values) / network.arm_counts[network.study])[network.first_arm]
         squares += (by_study[targets, None] - values[candidates]) ** 2
     nearest = np.isclose(squares, squares.min(1, keepdims=True), rtol=1e-9, atol=1e-18)
-    for study, own in zip(targets, nearest, strict=True):
-        if own.sum() > 1:
+    for study, ties in zip(targets, nearest, strict=True):
+        if ties.sum() > 1:
             raise InputError(
-                f"{network.studies[study]} is equally near to several control arms: {network.where(candidates[own])}. "
+                f"{network.studies[study]} is equally near to several control arms: {network.where(candidates[ties])}. "
                 "Add a covariate to --match-on.",
                 option="match_on",
             )
@@ -123,6 +125,7 @@ def nearest_controls(network: Network, covariates: tuple[str, ...], controls: Bo
 
 
 def _arm_values(network: Network, name: str) -> Floats:
+    """(arms,): a covariate, with the mean of an arm's patient rows where it has them."""
     values, rows = network.column(name), network.patients
     if rows and name in rows.numbers:
         counts = np.bincount(rows.arm, minlength=len(network))

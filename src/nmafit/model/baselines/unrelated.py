@@ -1,4 +1,4 @@
-"""Study baselines."""
+"""Study baselines that say nothing of one another, so that only comparisons within studies count."""
 
 import numpy as np
 
@@ -11,11 +11,14 @@ from nmafit.model.priors import Prior, normal
 
 BASELINE_SD = 100
 FAR = 3
+"""In prior SDs, the least distance at which a baseline conflicts with its prior."""
+PRIOR_CONFLICT = "baseline_prior_conflict"
 FLAT = 1e6
 """The SD, in units of `ModelBuilder.unit`, of the level of a contrast study, on which its data say nothing."""
 
 
 def add_unrelated_baselines(builder: ModelBuilder) -> None:
+    """Centres each study's arms, so that its baseline's prior favours no treatment and no order of rows."""
     network = builder.network
     if builder.spec.heterogeneity == "uncorrelated":
         label, level = "each study's first-listed arm", builder.design[baseline_arms(network)]
@@ -23,31 +26,39 @@ def add_unrelated_baselines(builder: ModelBuilder) -> None:
         label, level = "the average of each study's arms", study_means(builder, builder.design)
     builder.centre_within_studies(level)
     has_arms = np.array(network.kinds) != "contrast"
-    mean, sd = (
-        builder.prior("prior_baseline", label, vague_baseline(builder)).prior.values if has_arms.any() else (0, 1)
-    )
+    mean, sd = 0.0, 1.0
+    if has_arms.any():
+        mean, sd = builder.prior("prior_baseline", label, vague_baseline(builder)).prior.values
     if builder.spec.prior_baseline:
-        builder.note(*_prior_notes(builder, has_arms, mean, sd))
+        _note_prior_conflict(builder, has_arms, mean, sd)
+    if builder.spec.bridge.baseline or not builder.spec.regression.baseline_risk:  # else that part relates them
+        builder.describe("", "Each comparative study had a baseline of its own, unrelated to any other's.")
     builder.study_mean = ScaledByHyperparameter.of(np.where(has_arms, mean, 0))
     builder.study_sd = ScaledByHyperparameter.of(np.where(has_arms, sd, FLAT * builder.unit()))
 
 
-def _prior_notes(builder: ModelBuilder, has_arms: Bools, mean: float, sd: float) -> list[str]:
+def _note_prior_conflict(builder: ModelBuilder, has_arms: Bools, mean: float, sd: float) -> None:
     """A baseline that its prior cannot reach is made up for by the effects and tau."""
+    from statistics import NormalDist
+
     if not has_arms.any():
-        return ["Contrasts have no baselines, so --prior-baseline was not used."]
+        builder.note("Contrasts have no baselines, so --prior-baseline was not used.")
+        return
     y, variance = (study_means(builder, by_arm) for by_arm in arm_estimates(builder.network, builder.outcome))
-    far = has_arms & (np.abs(y - mean) > FAR * np.sqrt(sd**2 + variance))
-    if not far.any():
-        return []
-    return [
-        f"--prior-baseline {builder.spec.prior_baseline} conflicts with these data, which can distort the effects and "
-        f"tau: the baseline is over {FAR} prior SDs from the prior's mean in "
-        f"{builder.network.where(far[builder.network.study])}. Widen the prior unless you mean it."
-    ]
+    # Among many studies, some lie far out by chance: this is Bonferroni's limit.
+    limit = max(FAR, -NormalDist().inv_cdf(0.025 / has_arms.sum()))
+    far = has_arms & (np.abs(y - mean) > limit * np.sqrt(sd**2 + variance))
+    if far.any():
+        builder.note(
+            f"--prior-baseline {builder.spec.prior_baseline} conflicts with these data, which can distort the effects "
+            f"and tau: the baseline is over {limit:.2g} prior SDs from the prior's mean in "
+            f"{builder.network.where(far[builder.network.study])}. Widen the prior unless you mean it.",
+            code=PRIOR_CONFLICT,
+        )
 
 
 def study_means(builder: ModelBuilder, by_arm: Floats) -> Floats:
+    """From (arms, ...) to (studies, ...)."""
     network = builder.network
     return (np.add.reduceat(by_arm, network.first_arm).T / network.arm_counts).T
 
@@ -55,7 +66,7 @@ def study_means(builder: ModelBuilder, by_arm: Floats) -> Floats:
 def vague_baseline(builder: ModelBuilder) -> Prior:
     """Centred on the data wherever the origin depends on a unit of measurement or of time."""
     network, outcome = builder.network, builder.outcome
-    if not (outcome.has_units or outcome.kind in ("rate", "survival") or builder.offset.any()):
+    if not (outcome.has_units or outcome.family.natural_scale in ("rate", "time") or builder.offset.any()):
         return normal(0, BASELINE_SD)
     levels = study_means(builder, arm_estimates(network, outcome)[0])[np.array(network.kinds) != "contrast"]
     return normal(levels.mean(), BASELINE_SD * (max(builder.unit(), levels.std()) if outcome.has_units else 1))

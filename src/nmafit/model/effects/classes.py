@@ -11,11 +11,16 @@ from nmafit.model.effects.make_up import MakeUp
 from nmafit.model.effects.unrelated import unrelated_effects
 from nmafit.model.priors import halfnormal
 
+COMMON_METHODS = "The treatments of one class had the same effect (Dias et al. 2018, chapter 8)."
+EXCHANGEABLE_METHODS = (
+    "The effects of the treatments of one class were normally distributed about its mean (Dias et al. 2018, chapter 8)."
+)
+
 
 def class_effects(builder: ModelBuilder) -> Linear:
     """Each treatment's effect, from an arbitrary origin. The reference varies within its class like any other."""
     names, member = treatment_classes(builder.network)
-    home, sizes = member[builder.reference], np.bincount(member)
+    reference_class, sizes = member[builder.reference], np.bincount(member)
     is_common = builder.spec.structure.classes == "common"
     if sizes.max() == 1:
         raise InputError(
@@ -29,7 +34,9 @@ def class_effects(builder: ModelBuilder) -> Linear:
             option="classes",
             source=builder.network.source,
         )
-    means = unrelated_effects(builder, tuple(f"class {name}" for name in names), np.zeros(len(names), np.intp), home)
+    means = unrelated_effects(
+        builder, tuple(f"class {name}" for name in names), np.zeros(len(names), np.intp), reference_class
+    )
     effects = Linear(means.columns, means.weights[member])
     if not is_common:
         for label, group in _sd_groups(builder, names, sizes).items():
@@ -38,7 +45,10 @@ def class_effects(builder: ModelBuilder) -> Linear:
     for name, row in zip(names, rows - effects.weights[builder.reference], strict=True):
         if row.any():
             builder.report("class_effects", name, effects.columns, row)
-    builder.describe(f"{builder.spec.structure.classes} effects within {len(names)} classes")
+    kind = builder.spec.structure.classes
+    builder.describe(
+        f"{kind} effects within {len(names)} classes", COMMON_METHODS if is_common else EXCHANGEABLE_METHODS
+    )
     builder.keep(MakeUp("class", tuple(names[index] for index in member)))
     return effects
 
@@ -50,15 +60,18 @@ def treatment_classes(network: Network) -> tuple[tuple[str, ...], Ints]:
         raise InputError(
             f"--classes needs a `class` column, and {network.source} has none.", option="classes", source=network.source
         )
-    own = []
+    spellings: dict[str, str] = {}
+    for name in stated:
+        spellings.setdefault(name_key(name), name)
+    by_treatment = []
     for index, treatment in enumerate(network.treatments):
         arms = network.treatment == index
-        found = sorted({stated[arm] for arm in np.flatnonzero(arms)} - {""})
-        if len(found) > 1:
-            raise network.error(arms, f"{treatment} is in more than one class: {listing(found)}.")
-        own.append(found[0] if found else f"{treatment} (no class)")
-    names = tuple(dict.fromkeys(own))
-    return names, np.array([names.index(name) for name in own])
+        classes = sorted({spellings[name_key(stated[arm])] for arm in np.flatnonzero(arms) if stated[arm]})
+        if len(classes) > 1:
+            raise network.error(arms, f"{treatment} is in more than one class: {listing(classes)}.")
+        by_treatment.append(classes[0] if classes else f"{treatment} (no class)")
+    names = tuple(dict.fromkeys(by_treatment))
+    return names, np.array([names.index(name) for name in by_treatment])
 
 
 def _sd_groups(builder: ModelBuilder, names: tuple[str, ...], sizes: Ints) -> dict[str, list[int]]:
@@ -77,7 +90,7 @@ def _sd_groups(builder: ModelBuilder, names: tuple[str, ...], sizes: Ints) -> di
     for text in structure.share_class_sd:
         given = [name.strip() for name in text.split("|")]
         if missing := [name for name in given if name_key(name) not in by_key]:
-            raise unknown("class", missing[0], names)
+            raise unknown("class", missing[0], names, "share_class_sd")
         groups.append([by_key[name_key(name)] for name in given])
         taken += groups[-1]
         if len(given) < 2 or len(set(taken)) < len(taken):
@@ -95,8 +108,9 @@ def _sd_groups(builder: ModelBuilder, names: tuple[str, ...], sizes: Ints) -> di
 
 
 def _deviations(builder: ModelBuilder, label: str, members: Ints) -> Linear:
+    """How far each of these treatments lies from its class's mean, with one SD for them all."""
     treatments = builder.network.treatments
-    prior = builder.prior("prior_class_sd", "SD within a class", halfnormal(builder.unit()), for_sd=True).prior
+    prior = builder.prior("prior_class_sd", "SD within a class", halfnormal(builder.sd_yardstick()), for_sd=True).prior
     scale = builder.add_hyperparameter("class_sd", label, prior.for_sd())
     columns = builder.add_exchangeable([f"deviation[{treatments[index]}]" for index in members], None, scale)
     return Linear(columns, np.eye(len(treatments))[:, members])

@@ -10,9 +10,9 @@ from nmafit.data.pairs import Pairs
 from nmafit.errors import InputError
 from nmafit.model.builder import Linear, ModelBuilder
 from nmafit.model.effects.unrelated import EFFECT_SD, add_effects
-from nmafit.model.loops import has_indirect, inconsistency_freedom, require_plain_comparisons
+from nmafit.model.loops import has_indirect, inconsistency_freedom
 from nmafit.model.part import Part
-from nmafit.model.priors import halfnormal, normal, parse_prior
+from nmafit.model.priors import flag_of, halfnormal, normal, parse_prior
 from nmafit.notices import Caveat
 
 SPLIT = Caveat(
@@ -44,6 +44,8 @@ class Split(RelaxedConsistency):
 
 @dataclass(frozen=True, eq=False)
 class Unrelated(RelaxedConsistency):
+    """Unrelated mean effects (NICE TSD 4)."""
+
     pairs: Pairs
     means: Linear
     """One row for each comparison."""
@@ -51,45 +53,54 @@ class Unrelated(RelaxedConsistency):
 
 @dataclass(frozen=True, eq=False)
 class ByDesign(RelaxedConsistency):
+    """Random design-by-treatment interactions (Jackson et al. 2014)."""
+
     pairs: Pairs
     deviations: dict[tuple[int, ...], Linear]
     """For each design, one row for each of its treatments."""
 
 
 def add_inconsistent_effects(builder: ModelBuilder) -> None:
-    options = builder.spec.consistency
-    require_plain_comparisons(builder.network, builder.spec)
-    pairs = Pairs.of(builder.network, builder.reference_name)
-    add = _add_split if options.split else _add_unrelated if options.inconsistency == "ume" else _add_by_design
-    builder.keep(add(builder, pairs))
+    """Builds the effects of a node-split, unrelated mean effects or design-by-treatment model."""
+    options, pairs = builder.spec.consistency, Pairs.of(builder.network, builder.reference_name)
+    if options.split:
+        builder.keep(_add_split(builder, pairs))
+    elif options.inconsistency == "ume":
+        builder.keep(_add_unrelated(builder, pairs))
+    else:
+        builder.keep(_add_by_design(builder, pairs))
 
 
 def _add_split(builder: ModelBuilder, pairs: Pairs) -> Split:
     treatment, against = _split_treatments(builder.network, builder.spec.consistency.split)
     label = f"{builder.network.treatments[treatment]} against {builder.network.treatments[against]}"
-    found = np.flatnonzero(
+    matches = np.flatnonzero(
         np.isin(pairs.treatment, (treatment, against)) & np.isin(pairs.against, (treatment, against))
     )
-    if not len(found) or not has_indirect(pairs, found[0]):
-        cause = "no other studies link them, even indirectly" if len(found) else "no study compares them"
+    if not len(matches) or not has_indirect(pairs, matches[0]):
+        cause = "no other studies link them, even indirectly" if len(matches) else "no study compares them"
         raise InputError(
             f"--split cannot split {label}: {cause}. `nmafit nodesplit` finds the comparisons that it can.",
             option="split",
         )
     add_effects(builder)
-    halves = pairs.signs(found[0]) * (0.5 if pairs.treatment[found[0]] == treatment else -0.5)
+    halves = pairs.signs(matches[0]) * (0.5 if pairs.treatment[matches[0]] == treatment else -0.5)
     width = EFFECT_SD * builder.unit(builder.subnetworks[treatment])
     if given := builder.spec.prior_effect:  # a narrow one is not followed: it would hide a conflict
         width = max(width, parse_prior(given, "--prior-effect").values[1])
     sd = _centred_sd(builder, "prior_split", "direct less indirect effect", width)
     [column] = builder.add_columns(["direct less indirect"], halves[:, None], 0.0, sd**-2)
     _label_effects(builder, SPLIT)
-    builder.describe(f"{label} split")
+    builder.describe(
+        f"{label} split",
+        f"The direct evidence on {label} had an effect of its own, and the rest of the network was assumed to be "
+        "consistent (node splitting; Dias et al. 2010).",
+    )
     builder.note(
         f"The direct evidence on {label} is split off, so the effects are not those of the whole network: "
         f"each is marked '{SPLIT.label}'."
     )
-    return Split(treatment, against, pairs.study_counts[found[0]], column)
+    return Split(treatment, against, pairs.study_counts[matches[0]], column)
 
 
 def _split_treatments(network: Network, given: tuple[str, ...]) -> tuple[int, int]:
@@ -108,14 +119,18 @@ def _add_unrelated(builder: ModelBuilder, pairs: Pairs) -> Unrelated:
     basis = np.delete(np.eye(len(network.treatments)), builder.reference, axis=1)
     names = [f"d[{name}]" for name in network.treatments if name != builder.reference_name]
     builder.effects = Linear(builder.add_columns(names, None, 0.0, builder.unit() ** -2), basis)
-    design = np.column_stack([pairs.signs(one) for one in comparisons]) / pairs.sizes[network.study, None]
+    design = np.column_stack([pairs.signs(comparison) for comparison in comparisons]) / pairs.sizes[network.study, None]
     sd = _centred_sd(builder, "prior_effect", "each comparison's mean effect", EFFECT_SD * builder.unit())
-    names = ["d[{treatment} vs {against}]".format(**pairs.names(one)) for one in comparisons]
+    names = ["d[{treatment} vs {against}]".format(**pairs.names(comparison)) for comparison in comparisons]
     columns = builder.add_columns(names, design, 0.0, sd**-2)
     # A comparison made only inside multi-arm studies is reported as those studies see it.
     in_two_arm_study = np.bincount(pairs.comparison, pairs.sizes[pairs.study] == 2) > 0
     means = np.where(in_two_arm_study[:, None], np.eye(len(columns)), pairs.averages(pairs.differences(design)))
-    builder.describe("unrelated mean effects")
+    builder.describe(
+        "unrelated mean effects",
+        "Consistency was not assumed: each comparison that studies made had its own mean effect (unrelated mean "
+        "effects; NICE DSU Technical Support Document 4).",
+    )
     builder.note(
         "Under unrelated mean effects there is no network estimate, and so none against the reference: "
         "each comparison that studies make has a mean of its own."
@@ -132,7 +147,9 @@ def _add_by_design(builder: ModelBuilder, pairs: Pairs) -> ByDesign:
             source=builder.network.source,
         )
     add_effects(builder)
-    prior = builder.prior("prior_inconsistency", INCONSISTENCY_SD, halfnormal(builder.unit()), for_sd=True).prior
+    prior = builder.prior(
+        "prior_inconsistency", INCONSISTENCY_SD, halfnormal(builder.sd_yardstick()), for_sd=True
+    ).prior
     scale = builder.add_hyperparameter("inconsistency", "sd", prior.for_sd())
     bases = [_contrast_basis(len(design)) * np.sqrt(0.5) for design in pairs.designs]
     names, blocks = [], []
@@ -144,7 +161,11 @@ def _add_by_design(builder: ModelBuilder, pairs: Pairs) -> ByDesign:
     columns: Ints = builder.add_exchangeable(names, np.hstack(blocks), scale)
     by_design = np.split(columns, np.cumsum([basis.shape[1] for basis in bases])[:-1])
     _label_effects(builder, BY_DESIGN)
-    builder.describe("random design-by-treatment inconsistency")
+    builder.describe(
+        "random design-by-treatment inconsistency",
+        "Consistency was not assumed: the effects in each design, or set of treatments compared, were normally "
+        "distributed about the overall ones (Jackson et al. 2014).",
+    )
     builder.note(f"The effects are averages over designs that may disagree: each is marked '{BY_DESIGN.label}'.")
     return ByDesign(pairs, dict(zip(pairs.designs, map(Linear, by_design, bases), strict=True)))
 
@@ -155,15 +176,17 @@ def _contrast_basis(count: int) -> Floats:
 
 
 def _centred_sd(builder: ModelBuilder, option: str, parameter: str, default: float) -> float:
+    """The SD of a normal prior whose mean must be 0."""
     mean, sd = builder.prior(option, parameter, normal(0, default)).prior.values
     if mean:
         raise InputError(
-            f"--{option.replace('_', '-')} must have a mean of 0 in this model, "
-            "or the results would depend on which way round each comparison is written."
+            f"{flag_of(option)} must have a mean of 0 in this model, "
+            "or the results would depend on which way round each comparison is written.",
+            option=option,
         )
     return sd
 
 
-def _label_effects(builder: ModelBuilder, label: Caveat) -> None:
+def _label_effects(builder: ModelBuilder, caveat: Caveat) -> None:
     columns = builder.effects.columns
-    builder.caveats[label] = Linear(columns, np.eye(len(columns)))
+    builder.caveats[caveat] = Linear(columns, np.eye(len(columns)))

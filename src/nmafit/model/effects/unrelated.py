@@ -10,7 +10,13 @@ EFFECT_SD = 10
 """Of any contrast by default, in units of `ModelBuilder.unit`."""
 
 
+def describe_consistency(builder: ModelBuilder) -> None:
+    """For any model that does not relax it."""
+    builder.describe("", "Direct and indirect evidence were assumed to be consistent (Lu and Ades 2004).")
+
+
 def add_effects(builder: ModelBuilder) -> None:
+    """One effect for each treatment but the reference."""
     builder.set_effects(unrelated_effects(builder, builder.network.treatments, builder.subnetworks, builder.reference))
 
 
@@ -34,9 +40,11 @@ def unrelated_effects(builder: ModelBuilder, names: tuple[str, ...], parts: Ints
 
 
 def _prior(builder: ModelBuilder, part: int, count: int) -> tuple[float, Floats]:
+    """The prior mean and precision (count, count) of the effects in one part."""
     given = builder.spec.prior_effect is not None
     label = "each effect against the reference" if given else "any contrast of two treatments"
-    label += f", part {part + 1}" if part and not given and builder.outcome.has_units else ""
+    if part and not given and builder.outcome.has_units:
+        label += f", part {part + 1}"
     mean, sd = builder.prior("prior_effect", label, normal(0, EFFECT_SD * builder.unit(part))).prior.values
     if given:
         return mean, np.eye(count) / sd**2

@@ -53,6 +53,7 @@ STATED_MEASURES = {
 
 @cache
 def family_of(kind: str) -> OutcomeFamily:
+    """For a `Network.kind`."""
     return resolve_name(OUTCOME_FAMILIES[kind])()
 
 
@@ -161,8 +162,8 @@ def open_ends(network: Network, outcome: OutcomeScale) -> tuple[Bools, Bools]:
     return falls & has_arms, rises & has_arms
 
 
-def effect_unit(network: Network, outcome: OutcomeScale, studies: np.ndarray) -> float:
-    """The yardstick of default priors: 1 on a log scale, else the largest difference within these studies.
+def effect_unit(network: Network, outcome: OutcomeScale, studies: Bools) -> float:
+    """The scale of the vague priors of effects: 1 on a log scale, else the largest difference within these studies.
 
     It is no less than a typical standard error of one, nor than that of the weakest link that holds the
     treatments together. It ignores the order and names of everything.

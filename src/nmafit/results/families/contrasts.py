@@ -4,61 +4,62 @@ import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.effects.contrasts import Names, add_on_contrasts, requested_contrast
+from nmafit.model.effects.contrasts import Names, add_on_contrasts, requested_caveats, requested_contrast
 from nmafit.model.heterogeneity.designs import DesignEffects
+from nmafit.results.columns import contrast_table
+from nmafit.results.estimate import Estimate, summarise_contrasts
 from nmafit.results.families import PartResults
-from nmafit.results.untyped import contrast_cells, contrast_table_of_cells
 from nmafit.table import Table
 
 
-def requested(fit: Fitted, texts: tuple[str, ...]) -> list[tuple[Names, Floats]]:
-    return [({"contrast": text}, requested_contrast(fit.model, fit.network, text)) for text in texts]
+def requested_estimates(fit: Fitted, texts: tuple[str, ...]) -> list[Estimate]:
+    """Of contrasts as --contrast takes them, with diagnostics."""
+    rows = np.array([requested_contrast(fit.model, fit.network, text) for text in texts])
+    return [
+        estimate.with_caveats(requested_caveats(fit.model, fit.network, text))
+        for text, estimate in zip(texts, summarise_contrasts(fit, rows, diagnose=True), strict=True)
+    ]
 
 
 def requested_table(fit: Fitted, *texts: str) -> Table | None:
     """Of these contrasts, or else of those that the specification asks for."""
-    return _table(fit, "Requested contrasts", requested(fit, texts or fit.spec.bridge.contrast), diagnose=True)
-
-
-def add_on_table(fit: Fitted) -> Table | None:
-    return _table(fit, "Treatments added to each background", add_on_contrasts(fit.model, fit.network))
-
-
-def design_table(fit: Fitted) -> Table | None:
-    model, found = fit.model, []
-    by_design = model.require(DesignEffects).by_design
-    for design, (studied, deviations) in by_design.items():
-        rows = model.effect_rows + deviations.over(len(model.names))
-        found += [({"design": design, "treatment": model.effect_names[index]}, rows[index]) for index in studied]
-    return _table(fit, "Effects in each design" + (f", against {model.reference}" if model.reference else ""), found)
-
-
-def main_contrasts(fit: Fitted, pairs: bool) -> dict[str, Floats]:
-    """What a reader is likely to act on, by name: requests, effects, additions, and `pairs` of additions."""
-    model = fit.model
-    found = {names["contrast"]: row for names, row in requested(fit, fit.spec.bridge.contrast)}
-    for name, row in zip(model.effect_names, model.effect_rows, strict=True):
-        if name != model.reference:
-            found[name if model.reference is None else f"{name} vs {model.reference}"] = row
-    for names, row in add_on_contrasts(model, fit.network):
-        is_wanted = pairs or (model.reference is not None and names["against"] == "control")
-        if is_wanted and not any(np.array_equal(row, other) for other in found.values()):
-            found["{treatment} vs {against} on {background}".format(**names)] = row
-    return found
-
-
-def _table(fit: Fitted, title: str, found: list[tuple[Names, Floats]], diagnose: bool = False) -> Table | None:
-    if not found:
+    texts = texts or fit.spec.bridge.contrast
+    if not texts:
         return None
-    names, rows = zip(*found, strict=True)
-    return contrast_table_of_cells(fit, title, list(names), contrast_cells(fit, np.array(rows), diagnose))
+    labels, estimates = [{"contrast": text} for text in texts], requested_estimates(fit, texts)
+    return contrast_table("Requested contrasts", fit.model.outcome.measure, labels, estimates, diagnostics=True)
 
 
 def add_on_results(fit: Fitted) -> PartResults:
-    table = add_on_table(fit)
-    return PartResults({} if table is None else {"add_on": table})
+    return _results(fit, "add_on", "Treatments added to each background", add_on_contrasts(fit.model, fit.network))
 
 
 def design_results(fit: Fitted) -> PartResults:
-    table = design_table(fit)
-    return PartResults({} if table is None else {"by_design": table})
+    model, contrasts = fit.model, []
+    for design, (studied, deviations) in model.require(DesignEffects).by_design.items():
+        rows = model.effect_rows + deviations.over(len(model.names))
+        contrasts += [({"design": design, "treatment": model.effect_names[index]}, rows[index]) for index in studied]
+    title = f"Effects in each design, against {model.reference}" if model.reference else "Effects in each design"
+    return _results(fit, "by_design", title, contrasts)
+
+
+def main_contrasts(fit: Fitted, pairs: bool) -> dict[str, Floats]:
+    """What a reader is likely to act on, as named rows over `theta`: requests, effects, additions and their `pairs`."""
+    model = fit.model
+    contrasts = {text: requested_contrast(model, fit.network, text) for text in fit.spec.bridge.contrast}
+    for name, row in zip(model.effect_names, model.effect_rows, strict=True):
+        if name != model.reference:
+            contrasts[name if model.reference is None else f"{name} vs {model.reference}"] = row
+    for names, row in add_on_contrasts(model, fit.network):
+        is_wanted = pairs or (model.reference is not None and names["against"] == "control")
+        if is_wanted and not any(np.array_equal(row, other) for other in contrasts.values()):
+            contrasts["{treatment} vs {against} on {background}".format(**names)] = row
+    return contrasts
+
+
+def _results(fit: Fitted, key: str, title: str, contrasts: list[tuple[Names, Floats]]) -> PartResults:
+    if not contrasts:
+        return PartResults({})
+    labels, rows = zip(*contrasts, strict=True)
+    estimates = summarise_contrasts(fit, np.array(rows))
+    return PartResults({key: contrast_table(title, fit.model.outcome.measure, labels, estimates)})

@@ -16,5 +16,5 @@ def cutpoint_draws(fit: Fitted) -> dict[str, Floats]:
     model = fit.model
     rows = np.eye(len(model.names))[model.require(Cutpoints).columns]
     rows = np.concatenate([np.zeros((1, len(model.names))), rows])
-    found = zip(model.network.categories[1:], fit.combine(rows), model.caveat_labels(rows), strict=True)
-    return {name: draws for name, draws, caveat in found if caveat != NOT_ESTIMABLE.label}
+    thresholds = zip(model.network.categories[1:], fit.combine(rows), model.caveats_of(rows), strict=True)
+    return {name: draws for name, draws, caveats in thresholds if NOT_ESTIMABLE not in caveats}

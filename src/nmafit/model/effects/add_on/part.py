@@ -34,29 +34,30 @@ class AddOn(Part):
         """What each arm adds to its study's baseline."""
         if self.terms:
             sums = arm_terms(network)
-            return Linear(self.columns, np.array([[own.get(term, 0.0) for term in self.terms] for own in sums]))
+            return Linear(self.columns, np.array([[cell.get(term, 0.0) for term in self.terms] for cell in sums]))
         steps = self.therapies.steps(network)
         return Linear(
             self.columns, np.array([self.regimens[step.regimen] - self.regimens[step.background] for step in steps])
         )
 
     def controls(self, network: Network) -> Bools:
+        """The arms that add nothing."""
         return np.count_nonzero(self.arm_effects(network).weights, axis=1) == 0
 
     def steps(self, network: Network) -> dict[Step, Floats]:
         """The effect of each addition that was studied, unless `terms` give it in more ways than one."""
-        found: dict[Step, list[Floats]] = {}
+        by_step: dict[Step, list[Floats]] = {}
         for step, row in zip(self.therapies.steps(network), self.arm_effects(network).weights, strict=True):
-            found.setdefault(step, []).append(row)
-        return {step: rows[0] for step, rows in found.items() if not np.ptp(rows, axis=0).any()}
+            by_step.setdefault(step, []).append(row)
+        return {step: rows[0] for step, rows in by_step.items() if not np.ptp(rows, axis=0).any()}
 
 
 def add_add_on_effects(builder: ModelBuilder) -> None:
     """Unused studies count too, so that what they alone inform is named as not estimable."""
     whole = builder.whole_network
-    spec, therapies = builder.spec, Therapies(whole, builder.spec.bridge.control)
+    therapies = Therapies(whole, builder.spec.bridge.control)
     steps = therapies.steps(whole)
-    terms = sorted({term for own in arm_terms(whole) for term in own}, key=natural_order)
+    terms = sorted({term for cell in arm_terms(whole) for term in cell}, key=natural_order)
     if terms:
         _check_terms(builder, whole, adds_nothing(steps))
         names, regimens = terms, dict[Regimen, Floats]()
@@ -70,22 +71,33 @@ def add_add_on_effects(builder: ModelBuilder) -> None:
     builder.keep(add_on)
     builder.set_design(columns, add_on.arm_effects(builder.network).weights)
     if terms:
-        builder.effects, builder.effect_names, builder.reference_name = (
-            Linear(columns, np.eye(len(terms))),
-            tuple(terms),
-            None,
+        builder.effects = Linear(columns, np.eye(len(terms)))
+        builder.effect_names, builder.reference_name = tuple(terms), None
+        builder.describe(
+            "effects as spelled out in `terms`",
+            "Each arm's effect over its study's baseline was a sum of terms that the data spelled out.",
         )
-        builder.describe("effects as spelled out in `terms`")
-        return
+    else:
+        _report_regimens(builder, add_on, steps)
+
+
+def _report_regimens(builder: ModelBuilder, add_on: AddOn, steps: list[Step]) -> None:
+    """Makes whole regimens the reported effects, against --reference or the simplest that was studied."""
+    spec, whole = builder.spec, builder.whole_network
+    therapies, regimens, columns = add_on.therapies, add_on.regimens, add_on.columns
     builder.effect_names = tuple(map(therapies.name, regimens))
     studied = {step.regimen for step in therapies.steps(builder.network)}
     simplest = next(regimen for regimen in regimens if regimen in studied)
     reference = simplest if spec.reference is None else therapies.read(spec.reference)
     if reference not in regimens:
-        raise unknown("regimen", str(spec.reference), builder.effect_names)
+        raise unknown("regimen", str(spec.reference), builder.effect_names, "reference")
     builder.effects = Linear(columns, np.array(list(regimens.values())) - regimens[reference])
     builder.reference_name = therapies.name(reference)
-    builder.describe("treatments added to background therapy")
+    builder.describe(
+        "treatments added to background therapy",
+        "Each regimen, which is a background therapy with what was added to it, had an effect of its own, whatever "
+        "the order in which its therapies were started (Thom et al. 2015).",
+    )
     builder.note(
         "Effects are those of whole regimens (`background` plus `treatment`). A treatment's effect may differ by "
         "background, and the order in which therapies were started is taken not to matter."
@@ -97,6 +109,7 @@ def add_add_on_effects(builder: ModelBuilder) -> None:
 
 
 def arm_terms(network: Network) -> list[dict[str, float]]:
+    """For each arm, the coefficient of each term in its `terms` cell."""
     cells = network.texts.get("terms", ("",) * len(network))
     sums: dict[str, dict[str, float]] = {"0": {}}
     for arm, cell in enumerate(cells):

@@ -14,6 +14,7 @@ def adds_nothing(steps: list[Step]) -> Bools:
 
 
 def check_backgrounds(network: Network, steps: list[Step]) -> None:
+    """Refuses a study whose arms have different backgrounds."""
     mixed = [
         step.background != steps[first].background
         for step, first in zip(steps, network.first_arm[network.study], strict=True)
@@ -32,10 +33,10 @@ def regimen_basis(network: Network, steps: list[Step], therapies: Therapies) -> 
     The basic effects are the steps of a spanning tree, chosen whatever the order of the file: single additions
     first, then those with most trial arms. Where steps leave regimens apart, an effect that no arm sees joins them.
     """
-    arms: dict[Step, list[int]] = {}
+    arms: dict[Step, list[int]] = {}  # minus the numbers of trial arms and of single arms, so that most sort first
     for step, single in zip(steps, single_arms(network).tolist(), strict=True):
         arms.setdefault(step, [0, 0])[single] -= 1
-    nodes = sorted({one for step in arms for one in (step.background, step.regimen)}, key=simplest_first)
+    nodes = sorted({regimen for step in arms for regimen in (step.background, step.regimen)}, key=simplest_first)
     ranked = sorted(arms, key=lambda step: (len(step.added), arms[step], sorted(step.background), sorted(step.added)))
     edges = [(step.background, step.regimen) for step in ranked] + [(nodes[0], node) for node in nodes]
     rows = {node: np.zeros(len(nodes) - 1) for node in nodes}

@@ -18,19 +18,19 @@ def parse_sum(text: str, names: Sequence[str] | None = None) -> dict[str, float]
         (?P<quote>["']?)(?P<name>{name})(?P=quote)(?:\s*/\s*(?P<divisor>(?=[.0]*[1-9]){NUMBER}))?\s*(?=[-+\u2212]|$)""",
         re.VERBOSE | re.IGNORECASE,
     )
-    found: dict[str, float] = {}
-    at = 0
-    while at < len(text):
-        match = part.match(text, at)
+    coefficients: dict[str, float] = {}
+    position = 0
+    while position < len(text):
+        match = part.match(text, position)
         if not match:
-            raise ValueError(text[at:].strip())
-        own = match["name"]
-        if names is not None and own not in names:
-            own = next(known for known in names if re.fullmatch(re.escape(known), own, re.IGNORECASE))
+            raise ValueError(text[position:].strip())
+        term = match["name"]
+        if names is not None and term not in names:
+            term = next(known for known in names if re.fullmatch(re.escape(known), term, re.IGNORECASE))
         size = float(match["factor"] or 1) / float(match["divisor"] or 1)
-        found[own] = found.get(own, 0) + (size if match["sign"] in ("", "+") else -size)
-        at = match.end()
-    return found
+        coefficients[term] = coefficients.get(term, 0) + (size if match["sign"] in ("", "+") else -size)
+        position = match.end()
+    return coefficients
 
 
 def natural_order(name: str) -> list[str | int]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmafit.arrays import Floats, Ints
+from nmafit.arrays import Bools, Floats, Ints
 from nmafit.engine import NO_COLUMNS, Likelihood
 from nmafit.errors import InputError, listing
 from nmafit.model.builder import Linear, ModelBuilder, PriorUsed
@@ -31,6 +31,7 @@ class Cutpoints(Part):
 
 
 def add_ordered(builder: ModelBuilder) -> None:
+    """Adds the cutpoints, and the likelihoods of arms' counts and of any patient rows."""
     adjustment = builder.part(Adjustment)
     network, link = builder.network, LINKS[builder.outcome.link]
     counts = np.column_stack([network.numbers[name] for name in network.categories])
@@ -47,9 +48,15 @@ def add_ordered(builder: ModelBuilder) -> None:
         likelihoods.append(OrderedPatients(arms, columns, counts[arms], builder.weight[arms], link, y, design))
         builder.points[arms] *= counts[arms].sum(1)
     builder.add_likelihood(*likelihoods)
+    builder.describe(
+        "",
+        "All studies shared the cutpoints between categories, and a treatment had the same effect at every threshold "
+        "(NICE DSU Technical Support Document 2).",
+    )
 
 
 def _add_cutpoints(builder: ModelBuilder, counts: Floats) -> Ints:
+    """`counts` is (arms, categories), with NaN for a threshold that is not reported."""
     network = builder.network
     names = np.array(network.categories[1:], object)
     reported = np.isfinite(counts[:, 1:])
@@ -75,7 +82,7 @@ def _add_cutpoints(builder: ModelBuilder, counts: Floats) -> Ints:
     return columns
 
 
-def _check_comparable(builder: ModelBuilder, reported: np.ndarray, unlinked: Floats) -> None:
+def _check_comparable(builder: ModelBuilder, reported: Bools, unlinked: Floats) -> None:
     """Arms at different thresholds can be compared only if some arm tells how far apart those are."""
     network = builder.network
     arms = np.flatnonzero(network.of_kind("ordered"))

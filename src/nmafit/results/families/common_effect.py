@@ -1,0 +1,50 @@
+"""Where the data say little about tau, its prior sets the intervals, so the common-effect result is shown too."""
+
+import numpy as np
+
+from nmafit.errors import ConvergenceError, listing
+from nmafit.fitting.fit import fit_network
+from nmafit.fitting.fitted import Fitted
+from nmafit.model.priors import distribution
+from nmafit.notices import Finding
+from nmafit.results.effects import relative_effects
+from nmafit.results.families import PartResults
+
+LITTLE_LEARNED = 0.6
+"""The width of tau's posterior 95% interval, as a share of its prior's, above which the data have added little."""
+LEVELS = np.array([0.025, 0.5, 0.975])
+
+
+def common_effect_results(fit: Fitted) -> PartResults:
+    """Nothing, and no refit, where the data estimate every tau."""
+    names = [fit.model.hyperparameter_names[tau] for tau in fit.model.taus if is_mostly_prior(fit, tau)]
+    if not names:
+        return PartResults({})
+    cause = (
+        f"The data say little about heterogeneity ({listing(names)}), so its prior sets much of the intervals' width."
+    )
+    ess = fit.model.default_ess // 2
+    spec = fit.spec.replace(effects="common", ess=min(fit.spec.ess or ess, ess))
+    try:
+        common = fit_network(fit.network, spec, progress=False)
+    except ConvergenceError:
+        return PartResults({}, (Finding(f"{cause} A common-effect model, for comparison, did not converge."),))
+    table = relative_effects(common)
+    table = table.replace(title=f"{table.title}, under a common effect")
+    finding = Finding(
+        f"{cause} The common-effect results are shown beside them: those hold only if the true effects do not vary "
+        "between studies, which these data cannot confirm."
+    )
+    return PartResults({"common_effect": table}, (finding,))
+
+
+def is_mostly_prior(fit: Fitted, tau: int) -> bool:
+    """Whether this element of `phi` has under three degrees of freedom, or a posterior that is much like its prior."""
+    if tau in fit.model.tau_freedom:
+        return True
+    grid, mass = distribution(fit.model.problem.hyperparameters[tau])
+    prior_lower, prior_median, prior_upper = np.interp(LEVELS, mass, grid)
+    draws = np.sort(fit.posterior.phi[:, :, tau], axis=None)
+    lower, _, upper = draws[(LEVELS * len(draws)).astype(int)]
+    # A wide posterior that lies above most of the prior comes from heterogeneity that the data do show.
+    return bool(upper - lower > LITTLE_LEARNED * (prior_upper - prior_lower) and lower < prior_median)
