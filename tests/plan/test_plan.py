@@ -190,7 +190,7 @@ def test_an_empty_subgroup_and_a_failed_question_are_reported(folder):
     assert Path("out/tables/effects.csv").exists()
 
 
-@pytest.mark.parametrize("where", ["nmafit.plan.analyse.fit_network", "nmafit.plan.run.write_figures"])
+@pytest.mark.parametrize("where", ["nmafit.plan.analyse.fit_network", "nmafit.plan.write.write_figures"])
 def test_an_interrupted_run_leaves_the_earlier_one(folder, monkeypatch, where):
     run_plan(plan(""), "out")
     before = contents()
@@ -204,22 +204,23 @@ def test_an_interrupted_run_leaves_the_earlier_one(folder, monkeypatch, where):
     assert contents() == before
 
 
-def test_an_interrupt_among_the_renames_leaves_one_whole_run(folder, monkeypatch):
+@pytest.mark.parametrize("at", [1, 3])
+def test_an_interrupt_among_the_renames_leaves_the_earlier_run(folder, monkeypatch, at):
     run_plan(plan(""), "out")
-    run_plan(plan("seed = 2"), "clean")
+    before = contents()
     real, calls = Path.replace, []
 
     def replace(source, target):
-        if Path(target).parent == folder / "out/tables":
+        if Path(target).parent == folder / "out/tables" and (at == 1 or Path(target).suffix == ".csv"):
             calls.append(target)
-            if len(calls) == 3:
+            if len(calls) == at:
                 raise KeyboardInterrupt
         return real(source, target)
 
     monkeypatch.setattr(Path, "replace", replace)
     with pytest.raises(KeyboardInterrupt):
-        run_plan("work/plan.toml", "out")
-    assert sorted(contents().values()) == sorted(contents("clean").values())
+        run_plan(plan("seed = 2"), "out")
+    assert contents() == before
 
 
 def test_a_run_with_no_result_leaves_the_earlier_one(folder):
@@ -243,7 +244,7 @@ def test_a_rerun_clears_its_own_stale_files_and_no_others(folder):
 def test_an_edited_or_foreign_file_is_never_replaced(folder, name):
     run_plan(plan(""), "out")
     Path("other/tables").mkdir(parents=True)
-    for out, cause in (("out", "has been edited"), ("other", "did not write it")):
+    for out, cause in (("out", "has been edited"), ("other", "no record of writing it")):
         Path(out, name).write_text("mine")
         before = contents(out)
         result = run("run", "work/plan.toml", "--out", out)
@@ -265,7 +266,7 @@ def test_every_option_of_the_command_line_has_a_key():
         own = declared(find_analysis(name).options) if name in analysis_names() else {}
         assert "caveat" not in own
         flags = {parameter.name for parameter in group.get_command(None, name.replace("_", "-")).params}
-        assert flags - {"as_json"} <= {*TOP_KEYS, *own}
+        assert flags - {"as_json", "force"} <= {*TOP_KEYS, *own}
 
 
 def test_init_writes_a_plan_that_runs_and_lists_every_key(folder):
@@ -273,7 +274,9 @@ def test_init_writes_a_plan_that_runs_and_lists_every_key(folder):
     assert run("init", "my trials.csv", "--out", "work/plan.toml", "--better", "lower", "--ess", 200).exit_code == 0
     text = Path("work/plan.toml").read_text(encoding="utf-8")
     options = [nmafit.Spec, PlanSettings, ReportText, *(find_analysis(name).options for name in analysis_names())]
-    assert set(re.findall(r"^(?:# )?(\w+) = ", text, re.M)) >= {name for held in options for name in declared(held)}
+    assert set(re.findall(r"^(?:# )?(\w+) = ", text, re.M)) >= {name for held in options for name in declared(held)} - {
+        "scheduler"
+    }
     [outcome] = run_json("run", "work/plan.toml", "--out", "out")["outcomes"]
     assert set(outcome["questions"]) >= {"ranks", "nodesplit"}
     assert outcome["fit"]["effects"] == run_json("fit", "my trials.csv", "--ess", 200)["effects"]

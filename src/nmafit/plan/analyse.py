@@ -26,17 +26,24 @@ Networks = Mapping[str, Network | Failure]
 """By `_data_key`."""
 
 
-class Task(NamedTuple):
+class VariantTask(NamedTuple):
+    """All that a worker needs to fit one model, subgroup or scenario."""
+
     kind: Kind
     name: str
-    step: PlannedFit
+    planned: PlannedFit
     main: PlannedFit
     network: Network | Failure
     against: str | None
+    """The main fit's reference, so that effects line up beside its own."""
     folder: Path
+    """The plan's."""
+    input_digests: Mapping[str, str]
+    """Of every file that the plan reads, so that `resume` keeps no result once a file of costs, say, has changed."""
 
 
 def attempt(work: Callable[..., Result], /, *arguments: Any, **options: Any) -> Result | Failure:
+    """The result of `work`, or else what went wrong."""
     try:
         return work(*arguments, **options)
     except (InputError, ConvergenceError) as error:
@@ -47,87 +54,124 @@ def attempt(work: Callable[..., Result], /, *arguments: Any, **options: Any) -> 
         return Failure(RuntimeError, f"nmafit met an internal error ({type(error).__name__}: {error}).")
 
 
+def error_of(failure: Failure, place: str = "") -> Exception:
+    """A recorded failure, to raise after all."""
+    message = f"{place}: {failure.message}" if place else failure.message
+    return failure.cause(message)
+
+
 def read_data(plan: Plan) -> Networks:
     """Reads everything before any fitting. Only a variant's data may be faulty, such as a subgroup with no study."""
     networks: dict[str, Network | Failure] = {}
     for outcome in plan.outcomes:
-        for step in (outcome.main, *outcome.variants.values()):
-            if (key := _data_key(step)) not in networks:
-                networks[key] = attempt(read, step.data, step.spec.reading)
-            if isinstance(failure := networks[key], Failure) and step is outcome.main:
-                raise failure.cause(f"{outcome.name}: {failure.message}" if outcome.name else failure.message)
+        for planned in outcome.fits:
+            key = _data_key(planned)
+            if key not in networks:
+                networks[key] = attempt(read, planned.data, planned.spec.reading)
+            network = networks[key]
+            if isinstance(network, Failure) and planned is outcome.main:
+                raise error_of(network, outcome.name)
     return networks
 
 
-def analyse(outcome: OutcomePlan, networks: Networks, folder: Path) -> OutcomeResult:
-    """Call it while reading from `folder`, the plan's."""
+def analyse(outcome: OutcomePlan, networks: Networks, folder: Path, input_digests: Mapping[str, str]) -> OutcomeResult:
+    """One outcome's main fit, analyses and variants. Call it while reading from `folder`, the plan's."""
     main = outcome.main
     network = networks[_data_key(main)]
-    fit, result = _fit(network, main, None, progress=True)
-    asked = []
-    if fit:
-        asked += routine_answers(fit, [name for name in ROUTINE if name not in main.queries])
-    asked += _ask(fit or network, main, result)
-    against = result.reference if isinstance(result, Estimates) else None
+    assert isinstance(network, Network)
+    fit, estimates = _fit(network, main.spec, against=None, progress=True)
+    asked = routine_answers(fit, [name for name in ROUTINE if name not in main.requests]) if fit else []
+    asked += _run_analyses(fit or network, main, estimates)
+
+    against = estimates.reference if isinstance(estimates, Estimates) else None
     tasks = [
-        Task(kind, name, step, main, networks[_data_key(step)], against, folder)
-        for (kind, name), step in outcome.variants.items()
+        VariantTask(kind, name, planned, main, networks[_data_key(planned)], against, folder, input_digests)
+        for (kind, name), planned in outcome.variants.items()
     ]
-    # A scenario that changes only a question's options, such as its costs, needs no fit of its own.
-    refits = [task for task in tasks if not fit or task.step.changes_from(main)]
-    done = {(one.kind, one.name): one for one in run_batch(_variant, refits, "Scenarios")}
-    variants = [done.get((task.kind, task.name)) or _finish(task, fit, result) for task in tasks]
+    # A scenario that changes only an analysis's options, such as its costs, needs no fit of its own.
+    refits = [task for task in tasks if not fit or task.planned.changes_from(main)]
+    refitted = {(variant.kind, variant.name): variant for variant in run_batch(_refit, refits, "Scenarios")}
+    variants = [refitted.get((task.kind, task.name)) or _variant(task, fit, estimates) for task in tasks]
+
     caveats = _caveats(main, network)
-    variants = [replace(one, caveats=tuple(own for own in one.caveats if own not in caveats)) for one in variants]
     return OutcomeResult(
-        outcome.name, result, fit, asked, variants, main.words.description, caveats, outcome.model_name, outcome.places
+        outcome.name,
+        estimates,
+        fit,
+        asked,
+        variants=[_without_caveats(variant, caveats) for variant in variants],
+        description=main.report_text.description,
+        caveats=caveats,
+        model_name=outcome.model_name,
+        places=outcome.places,
     )
 
 
-def _caveats(step: PlannedFit, network: Network | Failure) -> tuple[str, ...]:
+def _caveats(planned: PlannedFit, network: Network | Failure) -> tuple[str, ...]:
     """The plan's, and those that the data carry."""
-    return tuple(dict.fromkeys(step.words.caveat + (stated_caveats(network) if isinstance(network, Network) else ())))
+    of_data = stated_caveats(network) if isinstance(network, Network) else ()
+    return tuple(dict.fromkeys(planned.report_text.caveat + of_data))
 
 
-def _variant(task: Task) -> Variant:
-    against = task.against if task.step.spec.reference == task.main.spec.reference else None
+def _without_caveats(variant: Variant, stated: tuple[str, ...]) -> Variant:
+    """Those of the whole outcome stand beside a variant's results already."""
+    return replace(variant, caveats=tuple(caveat for caveat in variant.caveats if caveat not in stated))
+
+
+def _refit(task: VariantTask) -> Variant:
+    has_own_reference = task.planned.spec.reference != task.main.spec.reference
     with reading_from(task.folder):  # a worker does not inherit it
-        return _finish(task, *_fit(task.network, task.step, against, progress=False))
+        fit, estimates = _fit(task.network, task.planned.spec, None if has_own_reference else task.against, False)
+        return _variant(task, fit, estimates)
 
 
-def _finish(task: Task, fit: Fitted | None, result: Estimates | Failure) -> Variant:
-    asked = _ask(fit or task.network, task.step, result)
-    changes, caveats = task.step.changes_from(task.main), _caveats(task.step, task.network)
-    return Variant(task.kind, task.name, changes, result, asked, task.step.words.description, caveats)
+def _variant(task: VariantTask, fit: Fitted | None, estimates: Estimates | Failure) -> Variant:
+    planned = task.planned
+    return Variant(
+        task.kind,
+        task.name,
+        planned.changes_from(task.main),
+        estimates,
+        asked=_run_analyses(fit or task.network, planned, estimates),
+        description=planned.report_text.description,
+        caveats=_caveats(planned, task.network),
+    )
 
 
 def _fit(
-    network: Network | Failure, step: PlannedFit, against: str | None, progress: bool
+    network: Network | Failure, spec: Spec, against: str | None, progress: bool
 ) -> tuple[Fitted | None, Estimates | Failure]:
-    fit = attempt(fit_network, network, step.spec, progress) if isinstance(network, Network) else network
+    """The fit and its estimates, or None and what went wrong."""
+    fit = attempt(fit_network, network, spec, progress) if isinstance(network, Network) else network
     if isinstance(fit, Failure):
         return None, fit
-    result = attempt(Estimates.of, fit, against)
-    return (fit if isinstance(result, Estimates) else None), result
+    estimates = attempt(Estimates.of, fit, against)
+    if isinstance(estimates, Failure):
+        return None, estimates
+    return fit, estimates
 
 
-def _ask(subject: Fitted | Network | Failure, step: PlannedFit, result: Estimates | Failure) -> list[AnalysisResult]:
-    """Some questions need no fit. Those that fail just as the fit did are not listed again."""
-    if isinstance(subject, Failure) or (isinstance(result, Failure) and result.cause is not InputError):
+def _run_analyses(
+    subject: Fitted | Network | Failure, planned: PlannedFit, estimates: Estimates | Failure
+) -> list[AnalysisResult]:
+    """Some analyses need no fit, and run where the model was refused. One that fails as the fit did is not listed."""
+    if isinstance(subject, Failure) or (isinstance(estimates, Failure) and estimates.cause is not InputError):
         return []
-    asked = []
-    for name, query in step.queries.items():
-        if query:
-            answer = attempt(_answer, name, subject, step.spec, query)
-            if answer != result:
-                asked.append(AnalysisResult(name, {**query.options, **query.changes}, answer, query.caveats))
-    return asked
+    results = []
+    for name, request in planned.requests.items():
+        if request is None:
+            continue
+        answer = attempt(_answer, name, subject, planned.spec, request)
+        if answer != estimates:
+            results.append(AnalysisResult(name, {**request.options, **request.changes}, answer, request.caveats))
+    return results
 
 
-def _answer(name: str, subject: Fitted | Network, spec: Spec, query: AnalysisRequest) -> Answer:
-    question = find_analysis(name)
-    return question.run(subject_of(subject, spec, dict(query.changes)), question.options.of(**query.options))
+def _answer(name: str, subject: Fitted | Network, spec: Spec, request: AnalysisRequest) -> Answer:
+    analysis = find_analysis(name)
+    return analysis.run(subject_of(subject, spec, dict(request.changes)), analysis.options.of(**request.options))
 
 
-def _data_key(step: PlannedFit) -> str:
-    return repr((step.data, step.spec.reading))
+def _data_key(planned: PlannedFit) -> str:
+    """Equal for fits that read the same file in the same way."""
+    return repr((planned.data, planned.spec.reading))

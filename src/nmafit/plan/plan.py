@@ -26,6 +26,7 @@ class PlanSettings(Options, frozen=True):
     pairwise: Annotated[bool, about("Print all pairwise comparisons too; the report always has them.")] = False
     outputs: Outputs = Outputs()
     running: Running = Running()
+    """Its `scheduler` is read, so that an older plan opens, and is never used."""
 
 
 class ReportText(Options, frozen=True):
@@ -37,41 +38,49 @@ class ReportText(Options, frozen=True):
 
 @dataclass(frozen=True)
 class AnalysisRequest:
-    """A question to ask."""
+    """One `[ask.NAME]` table."""
 
     options: Mapping[str, Any] = field(default_factory=dict)
     changes: Mapping[str, Any] = field(default_factory=dict)
-    """To the specification, for this question alone."""
+    """To the specification, for this analysis alone."""
     caveats: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class PlannedFit:
-    """One fit, and the questions to ask of it."""
+    """One fit, and the analyses to run on it."""
 
     data: str | None = None
     spec: Spec = field(default_factory=Spec)
-    queries: Mapping[str, AnalysisRequest | None] = field(default_factory=dict)
-    """`None` for a question that is turned off."""
-    words: ReportText = field(default_factory=ReportText)
+    requests: Mapping[str, AnalysisRequest | None] = field(default_factory=dict)
+    """By the analysis's name; `None` for one that is turned off."""
+    report_text: ReportText = field(default_factory=ReportText)
 
     def changes_from(self, other: "PlannedFit") -> dict[str, Any]:
-        mine, theirs = ({"data": step.data} | step.spec.given() for step in (self, other))
-        return {
-            name: self.spec.value_of(name) if name != "data" else self.data
-            for name in mine | theirs
-            if mine.get(name) != theirs.get(name)
-        }
+        """This fit's value of each option in which the two differ, and its data if those do."""
+        changes: dict[str, Any] = {} if self.data == other.data else {"data": self.data}
+        for name in self.spec.given() | other.spec.given():
+            if self.spec.value_of(name) != other.spec.value_of(name):
+                changes[name] = self.spec.value_of(name)
+        return changes
 
 
 @dataclass(frozen=True)
 class OutcomePlan:
+    """One outcome's main fit, and its variants by their kind and name."""
+
     name: str
+    """Empty in a plan that names no outcomes."""
     main: PlannedFit
     variants: Mapping[tuple[Kind, str], PlannedFit]
     model_name: str = MAIN
+    """What the main fit is called beside its variants."""
     places: Mapping[Kind, int] = field(default_factory=dict)
     """How many variants of a kind stand before the main analysis."""
+
+    @property
+    def fits(self) -> tuple[PlannedFit, ...]:
+        return (self.main, *self.variants.values())
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Reads a plan. Every key and value is checked here, before any data are read."""
 
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,173 +21,216 @@ from nmafit.plan.plan import (
     PlanSettings,
     ReportText,
 )
+from nmafit.plan.toml import load_toml
 from nmafit.report.outputs import files_of
 from nmafit.report.review import KINDS, MAIN, Kind
 from nmafit.spec import Spec
+from nmafit.spec.expected import shortened
 from nmafit.spec.options import declared
 from nmafit.spec.reading import Reading
 
-MAX_BYTES = 1_000_000
-STEP_KEYS = ("data", "ask", "unset", *declared(ReportText), *declared(Spec))
-OUTCOME_KEYS = (*STEP_KEYS, "model_name", *KINDS)
+MAX_FITS = 5_000
+MAX_VALUES = 2_000_000
+"""Over all fits, each of which has a copy of the lists that it inherits."""
+
+FIT_KEYS = ("data", "ask", "unset", *declared(ReportText), *declared(Spec))
+OUTCOME_KEYS = (*FIT_KEYS, "model_name", *KINDS)
 TOP_KEYS = (*OUTCOME_KEYS, "version", "outcomes", *declared(PlanSettings))
-SELECTIONS = ("exclude", "exclude_treatment", "only")
+SELECTIONS = ("exclude", "exclude_treatment", "only", "only_studies")
 """These add to what is inherited, as tables do: a subgroup must not bring back a study that was left out."""
 
 Keys = dict[str, Any]
+"""One TOML table."""
 
 
 def read_plan(path: PathLike) -> Plan:
-    with _at(str(path)):
-        text, top = _load(Path(path))
-        version = top.get("version", VERSION)
-        if version != VERSION or isinstance(version, bool):
-            raise InputError(f"This nmafit reads plans of version {VERSION}, not {version!r}.")
-        top = _keys(top, TOP_KEYS)
-        whole = PlanSettings.of(**_among(top, declared(PlanSettings)))
-        _check_names([name for _, name in files_of(whole.outputs)])
-        shared = _step(top, PlannedFit())
-        description = shared.words.description
-        shared = replace(shared, words=shared.words.replace(description=""))
-        outcomes = []
-        for name, own in _named(top, "outcomes").items():
-            with _at(f'[outcomes."{name}"]'):
-                own = _keys(own, OUTCOME_KEYS)
-                outcomes.append(_outcome(name, _step(own, shared), [top, own]))
-        return Plan(Path(path).absolute(), text, whole, description, tuple(outcomes or [_outcome("", shared, [top])]))
-
-
-def _load(path: Path) -> tuple[str, Keys]:
-    if not path.is_file():
-        raise InputError("There is no such plan. `nmafit init DATA` writes one.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"A plan may have at most {MAX_BYTES:,} bytes.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        return text, tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise InputError("A plan must be text, saved as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"This is not valid TOML: {error}. Text needs quotes, and a path with backslashes needs single ones."
-        ) from None
+        text, top = load_toml(Path(path))
+        return _plan(Path(path).absolute(), text, top)
+    except InputError as error:
+        raise InputError(f"{path}: {error}", option=error.option, source=str(path)) from None
+
+
+def _plan(path: Path, text: str, top: Keys) -> Plan:
+    version = top.get("version", VERSION)
+    if version != VERSION or isinstance(version, bool):
+        raise InputError(f"This nmafit reads plans of version {VERSION}, not {shortened(version)}.")
+    top = _checked_keys(top, TOP_KEYS)
+    _check_size(top)
+    settings = PlanSettings.of(**_among(top, declared(PlanSettings)))
+    _check_file_names([name for _, name in files_of(settings.outputs)])
+    shared = _planned_fit(top, PlannedFit())
+    # The description at the top is of the whole plan, and no outcome inherits it.
+    description = shared.report_text.description
+    shared = replace(shared, report_text=shared.report_text.replace(description=""))
+    outcomes = []
+    for name, table in _named_tables(top, "outcomes").items():
+        with _within(f'[outcomes."{name}"]'):
+            keys = _checked_keys(table, OUTCOME_KEYS)
+            outcomes.append(_outcome(name, _planned_fit(keys, shared), [top, keys]))
+    return Plan(path, text, settings, description, tuple(outcomes or [_outcome("", shared, [top])]))
+
+
+def _check_size(top: Keys) -> None:
+    """Every outcome inherits the variants and lists at the top, so a short file can ask for millions of fits."""
+
+    def count_variants(keys: Any) -> int:
+        tables = [keys.get(kind) for kind in KINDS] if isinstance(keys, dict) else []
+        return sum(len(table) for table in tables if isinstance(table, dict))
+
+    def count_values(value: Any) -> int:
+        """Those that one fit could inherit: all but the variants' and outcomes', and the most that one of those has."""
+        if isinstance(value, list):
+            return sum(map(count_values, value))
+        if not isinstance(value, dict):
+            return 1 + value.count(",") if isinstance(value, str) else 1
+        parts = {key: table for key, table in value.items() if key in (*KINDS, "outcomes") and isinstance(table, dict)}
+        largest = [max(map(count_values, table.values()), default=0) for table in parts.values()]
+        return sum(largest) + sum(count_values(item) for key, item in value.items() if key not in parts)
+
+    outcomes = list(_named_tables(top, "outcomes").values()) or [{}]
+    n_fits = len(outcomes) * (1 + count_variants(top)) + sum(map(count_variants, outcomes))
+    if n_fits > MAX_FITS:
+        raise InputError(f"Its outcomes and their variants come to {n_fits:,} fits. A plan may have {MAX_FITS:,}.")
+    if n_fits * count_values(top) > MAX_VALUES:
+        raise InputError(f"Its lists are too long to be inherited by {n_fits:,} fits. Split it into several plans.")
 
 
 def _outcome(name: str, main: PlannedFit, layers: list[Keys]) -> OutcomePlan:
-    """An outcome has the variants at the top of the plan too; one of its own replaces one of the same name."""
+    """`layers` are the top of the plan and the outcome's own table, whose variants replace those of the same name."""
     if main.data is None:
-        raise InputError('No data are named. Add data = "FILE", above any [table].')
-    model_name = next((_text(keys, "model_name") for keys in layers[::-1] if "model_name" in keys), MAIN)
-    # A variant is asked only the questions that it names, though with the options that the main analysis gives them.
-    start = replace(main, words=ReportText())
+        raise InputError('No data are named. Add data = "FILE", above any [table].', option="data")
+    model_name = next((_text(keys, "model_name") for keys in reversed(layers) if "model_name" in keys), MAIN)
     variants: dict[tuple[Kind, str], PlannedFit] = {}
     places: dict[Kind, int] = {}
     for kind in KINDS:
-        for label, own in {label: own for keys in layers for label, own in _named(keys, kind).items()}.items():
-            with _at(f'[{kind}."{label}"]'):
+        tables = {label: table for keys in layers for label, table in _named_tables(keys, kind).items()}
+        for label, table in tables.items():
+            with _within(f'[{kind}."{label}"]'):
                 if label == model_name:
-                    if own:
+                    if table:
                         raise InputError(
                             "That is the name of the main analysis. Choose another, or leave the table empty to "
                             "mark where the main analysis stands among the others."
                         )
                     places[kind] = sum(earlier == kind for earlier, _ in variants)
-                elif own is not False:
-                    own = _keys(own, STEP_KEYS)
-                    step = _step(own, start)
-                    variants[kind, label] = replace(step, queries=_among(step.queries, _asks(own)))
+                elif table is not False:
+                    variants[kind, label] = _variant(_checked_keys(table, FIT_KEYS), main)
     return OutcomePlan(name, main, variants, model_name, places)
 
 
-def _step(keys: Keys, parent: PlannedFit) -> PlannedFit:
-    unset = keys.get("unset", [])
-    defaults = _keys({str(name): None for name in (unset if isinstance(unset, list) else [unset])}, declared(Spec))
-    spec = parent.spec.replace(**{name: Spec().value_of(name) for name in defaults})
-    changes = {name: declared(Spec)[name].convert(value) for name, value in _among(keys, declared(Spec)).items()}
+def _variant(keys: Keys, main: PlannedFit) -> PlannedFit:
+    """It runs only the analyses that it names, though with the options that the main fit gives them."""
+    variant = _planned_fit(keys, replace(main, report_text=ReportText()))
+    return replace(variant, requests=_among(variant.requests, _ask_tables(keys)))
+
+
+def _planned_fit(keys: Keys, parent: PlannedFit) -> PlannedFit:
+    """What is inherited from `parent`, as these keys change it."""
+    spec = _changed_spec(keys, parent.spec)
+    requests = dict(parent.requests)
+    for name, table in _ask_tables(keys).items():
+        with _within(f"[ask.{name}]"):
+            inherited = requests.get(name) or AnalysisRequest()
+            requests[name] = None if table is False else _request(name, table, inherited)
+    data = _text(keys, "data") if "data" in keys else parent.data
+    if data and data.lower().endswith(".nmafit"):
+        raise InputError(
+            f"{data} is a saved fit. A plan makes its own fits, so name the data themselves.", option="data"
+        )
+    text = ReportText.of(**_among(keys, declared(ReportText)))
+    return PlannedFit(data, spec, requests, text.replace(caveat=parent.report_text.caveat + text.caveat))
+
+
+def _changed_spec(keys: Keys, inherited: Spec) -> Spec:
+    options = declared(Spec)
+    unset = _checked_keys(dict.fromkeys(_as_names(keys.get("unset", []))), options)
+    spec = inherited.replace(**{name: Spec().value_of(name) for name in unset})
+    changes = {name: options[name].convert(value) for name, value in _among(keys, options).items()}
     for name, value in changes.items():
         if isinstance(value, dict):
             changes[name] = spec.value_of(name) | value
         elif name in SELECTIONS:
             changes[name] = tuple(dict.fromkeys(spec.value_of(name) + value))
-    queries = dict(parent.queries)
-    for name, own in _asks(keys).items():
-        with _at(f"[ask.{name}]"):
-            queries[name] = None if own is False else _query(name, own, queries.get(name) or AnalysisRequest())
-    data = _text(keys, "data") if "data" in keys else parent.data
-    if data and data.lower().endswith(".nmafit"):
-        raise InputError(f"{data} is a saved fit. A plan makes its own fits, so name the data themselves.")
-    words = ReportText.of(**_among(keys, declared(ReportText)))
-    words = words.replace(caveat=parent.words.caveat + words.caveat)
-    return PlannedFit(data, spec.replace(**changes), queries, words)
+    return spec.replace(**changes)
 
 
-def _asks(keys: Keys) -> Keys:
-    """`ask` is a table of questions, or a list of those that need no options."""
-    asks = keys.get("ask", {})
-    if not isinstance(asks, dict):
-        asks = {str(name): True for name in (asks if isinstance(asks, list) else [asks])}
-    return _keys(asks, analysis_names(), "question")
+def _ask_tables(keys: Keys) -> Keys:
+    """`ask` is a table of analyses, or a list of those that need no options."""
+    asked = keys.get("ask", {})
+    if not isinstance(asked, dict):
+        asked = dict.fromkeys(_as_names(asked), True)
+    return _checked_keys(asked, analysis_names(), "question")
 
 
-def _query(name: str, keys: Any, parent: AnalysisRequest) -> AnalysisRequest:
-    own = find_analysis(name).options
-    of_model = [option for option in declared(Spec) if option not in declared(Reading)]
-    keys = _keys({} if keys is True else keys, [*declared(own), "caveat", *of_model])
-    caveats = ReportText.of(caveat=keys.pop("caveat", ())).caveat
-    options, changes = {**parent.options, **_among(keys, declared(own))}, {**parent.changes, **_among(keys, of_model)}
-    own.of(**options)
+def _request(name: str, table: Any, inherited: AnalysisRequest) -> AnalysisRequest:
+    analysis_options = find_analysis(name).options
+    model_options = [option for option in declared(Spec) if option not in declared(Reading)]
+    keys = _checked_keys({} if table is True else table, [*declared(analysis_options), "caveat", *model_options])
+    options = {**inherited.options, **_among(keys, declared(analysis_options))}
+    changes = {**inherited.changes, **_among(keys, model_options)}
+    # Built only to be checked.
+    analysis_options.of(**options)
     Spec.of(**changes)
-    return AnalysisRequest(options, changes, parent.caveats + caveats)
+    return AnalysisRequest(options, changes, inherited.caveats + ReportText.of(caveat=keys.get("caveat", ())).caveat)
 
 
-def _keys(table: Any, known: Iterable[str], what: str = "key") -> Keys:
+def _checked_keys(table: Any, known: Iterable[str], what: str = "key") -> Keys:
     """The table under the keys' own spellings: a hyphen, as on the command line, is as good as an underscore."""
     if not isinstance(table, dict):
-        raise InputError(f"This must be a table of keys, not {table!r}.")
-    names, found = list(known), {}
+        raise InputError(f"This must be a table of keys, not {shortened(table)}.")
+    names, keys = list(known), {}
     for key, value in table.items():
         name = key.replace("-", "_")
-        if name in found:
-            raise InputError(f"'{key}' is given twice.")
+        if name in keys:
+            raise InputError(f"'{key}' is given twice.", option=name)
         if name not in names:
-            raise _misplaced(name) or unknown(what, key, names)
-        found[name] = value
-    return found
+            raise _misplaced(name) or unknown(what, key[:100], names)
+        keys[name] = value
+    return keys
 
 
 def _misplaced(name: str) -> InputError | None:
+    """The error for a key that belongs elsewhere in a plan."""
     if name in TOP_KEYS:
         return InputError(f"'{name}' cannot stand here. A key for the whole plan goes above the first [table].")
     if name in analysis_names():
         return InputError(f"'{name}' is a question: write [ask.{name}].")
-    if homes := [one for one in analysis_names() if name in declared(find_analysis(one).options)]:
-        return InputError(f"'{name}' belongs under {' or '.join(f'[ask.{home}]' for home in homes)}.")
-    return None
+    homes = [f"[ask.{analysis}]" for analysis in analysis_names() if name in declared(find_analysis(analysis).options)]
+    return InputError(f"'{name}' belongs under {' or '.join(homes)}.", option=name) if homes else None
 
 
-def _named(keys: Keys, key: str) -> Keys:
+def _named_tables(keys: Keys, key: str) -> Keys:
+    """The outcomes, or the variants of one kind, by name. False stands for one that is dropped."""
     tables = keys.get(key, {})
-    if not isinstance(tables, dict) or not all(isinstance(one, dict) or one is False for one in tables.values()):
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) or table is False for table in tables.values()):
         raise InputError(f'Each of the {key} is a table with a name: write [{key}."A name"].')
     if not all(name.strip() for name in tables):
         raise InputError(f"One of the {key} has an empty name.")
     return tables
 
 
-def _check_names(names: list[str]) -> None:
+def _check_file_names(names: list[str]) -> None:
     taken = {RESULTS, TABLES, FIGURES}
     for name in names:
-        if Path(name).name != name or not name.strip(". ") or "\0" in name:
+        # Both kinds of slash, and a drive's colon, so that a plan means the same on every system.
+        if set(name) & set("/\\:\0") or not name.strip(". "):
             raise InputError(f"'{name}' goes in the folder that --out names, so give a file's name alone.")
-        if name.casefold() in taken:
+        if name.casefold() in taken or name.casefold().startswith((".nmafit-", ".partial-")):
             raise InputError(f"Two outputs would be named '{name}'.")
         taken.add(name.casefold())
 
 
 def _text(keys: Keys, key: str) -> str:
-    if not isinstance(keys[key], str) or not keys[key] or "\0" in keys[key]:
-        raise InputError(f"'{key}' must be text in quotes, not {keys[key]!r}.")
-    return keys[key]
+    value = keys[key]
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise InputError(f"'{key}' must be text in quotes, not {shortened(value)}.", option=key)
+    return value
+
+
+def _as_names(value: Any) -> list[str]:
+    """One name may stand without its list."""
+    return [str(name) for name in (value if isinstance(value, list) else [value])]
 
 
 def _among(keys: Mapping[str, Any], names: Iterable[str]) -> Keys:
@@ -196,7 +238,7 @@ def _among(keys: Mapping[str, Any], names: Iterable[str]) -> Keys:
 
 
 @contextmanager
-def _at(place: str) -> Iterator[None]:
+def _within(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

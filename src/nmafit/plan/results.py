@@ -20,11 +20,22 @@ WIDTH, TABLE_WIDTH = 118, 130
 
 @dataclass(frozen=True, repr=False)
 class Results:
+    """What a plan gave. It prints as ``nmafit run`` does.
+
+    Attributes
+    ----------
+    reports : tuple of Path
+        The reports that were written.
+    failures : dict
+        Each fit, outcome or export that failed, by a label that says which. Empty if the run was whole.
+    notes : tuple of str
+        What must be said of the run itself.
+    """
+
     review: Review
     reports: tuple[Path, ...]
     all_pairs: bool = False
     notes: tuple[str, ...] = ()
-    """Of the run itself."""
 
     @property
     def failures(self) -> dict[str, Failure]:
@@ -36,7 +47,7 @@ class Results:
             "format": VERSION,
             "version": __version__,
             "title": self.review.title,
-            "outcomes": [_outcome_document(analysis) for analysis in self.review.analyses],
+            "outcomes": [_outcome_document(outcome) for outcome in self.review.analyses],
             "failures": {label: failure.message for label, failure in self.failures.items()},
             "inputs": dict(self.review.hashes),
             "reports": [path.name for path in self.reports],
@@ -45,66 +56,78 @@ class Results:
 
     def __repr__(self) -> str:
         blocks = [self.review.title, textwrap.fill(self.review.description, WIDTH)]
-        blocks += [block for analysis in self.review.analyses for block in _outcome_text(analysis, self.all_pairs)]
+        blocks += [block for outcome in self.review.analyses for block in _outcome_text(outcome, self.all_pairs)]
         blocks.append(_points("Notes", self.notes))
         first, *others = self.reports
         blocks.append("\n".join([*(f"Also:   {path}" for path in others), f"Report: {first}"]))
         return "\n\n".join(filter(None, blocks))
 
 
-def _outcome_document(analysis: OutcomeResult) -> dict[str, Any]:
-    return {
-        "name": analysis.name,
-        "findings": [item for items in findings(analysis).values() for item in items],
-        **_step_document(analysis.result, analysis.asked, _all_caveats(analysis)),
-        **{
-            kind: {
-                one.name: {
-                    "changes": one.changes,
-                    **_step_document(one.result, one.asked, [*analysis.caveats, *one.caveats]),
-                }
-                for one in analysis.variants
-                if one.kind == kind
-            }
-            for kind in KINDS
-        },
+def _outcome_document(outcome: OutcomeResult) -> dict[str, Any]:
+    document = {
+        "name": outcome.name,
+        "findings": [sentence for sentences in findings(outcome).values() for sentence in sentences],
+        **_fit_document(outcome, _all_caveats(outcome)),
     }
-
-
-def _all_caveats(analysis: OutcomeResult) -> list[str]:
-    return list(dict.fromkeys([*analysis.caveats, *caveats(analysis)]))
-
-
-def _step_document(result: Estimates | Failure, asked: Sequence[AnalysisResult], warnings: list[str]) -> dict[str, Any]:
-    questions = {
-        one.question: ({"error": one.result.message} if isinstance(one.result, Failure) else one.result.to_dict())
-        | {"caveats": one.caveats}
-        for one in asked
-    }
-    own = {"fit": None, "error": result.message} if isinstance(result, Failure) else {"fit": result.document}
-    return {"caveats": warnings, **own, "questions": questions}
-
-
-def _outcome_text(analysis: OutcomeResult, all_pairs: bool) -> Iterator[str]:
-    yield f"== {analysis.name} ==" * bool(analysis.name)
-    tables = []
-    if isinstance(result := analysis.result, Estimates):
-        effects = result.effects
-        tables += [effects.select(*(name for name in effects.columns if name not in ("ess", "rhat")))]
-        tables += [result.pairwise] * all_pairs
-    for asked in analysis.asked:
-        if asked.answer and (table := asked.answer.tables.get(find_analysis(asked.question).printed_table or "")):
-            tables.append(table.replace(notes=(*table.notes, *asked.caveats)))
     for kind in KINDS:
-        if fitted(variants := of_kind(analysis, kind)):
+        document[kind] = {
+            variant.name: {"changes": variant.changes, **_fit_document(variant, [*outcome.caveats, *variant.caveats])}
+            for variant in outcome.variants
+            if variant.kind == kind
+        }
+    return document
+
+
+def _all_caveats(outcome: OutcomeResult) -> list[str]:
+    return list(dict.fromkeys([*outcome.caveats, *caveats(outcome)]))
+
+
+def _fit_document(part: OutcomeResult | Variant, warnings: list[str]) -> dict[str, Any]:
+    """One fit, with the analyses that were run on it."""
+    document: dict[str, Any] = {"caveats": warnings}
+    if isinstance(part.result, Failure):
+        document |= {"fit": None, "error": part.result.message}
+    else:
+        document["fit"] = part.result.document
+    return document | {"questions": {asked.question: _analysis_document(asked) for asked in part.asked}}
+
+
+def _analysis_document(asked: AnalysisResult) -> dict[str, Any]:
+    document = {"error": asked.result.message} if isinstance(asked.result, Failure) else asked.result.to_dict()
+    return document | {"caveats": asked.caveats}
+
+
+def _outcome_text(outcome: OutcomeResult, all_pairs: bool) -> Iterator[str]:
+    if outcome.name:
+        yield f"== {outcome.name} =="
+    for table in _printed_tables(outcome, all_pairs):
+        if len(table):
+            yield from _table_text(table.replace(notes=(*table.notes, *outcome.caveats)))
+    for title, sentences in findings(outcome).items():
+        yield _points(f"Findings: {title.lower()}", sentences)
+    yield _points("Caveats", _all_caveats(outcome))
+
+
+def _printed_tables(outcome: OutcomeResult, all_pairs: bool) -> Iterator[Table]:
+    """The few that belong on a terminal; the report has them all."""
+    if isinstance(outcome.result, Estimates):
+        effects = outcome.result.effects
+        yield effects.select(*(name for name in effects.columns if name not in ("ess", "rhat")))
+        if all_pairs:
+            yield outcome.result.pairwise
+    for asked in outcome.asked:
+        name = find_analysis(asked.question).printed_table
+        if asked.answer and name and name in asked.answer.tables:
+            table = asked.answer.tables[name]
+            yield table.replace(notes=(*table.notes, *asked.caveats))
+    for kind in KINDS:
+        variants = of_kind(outcome, kind)
+        if fitted(variants):
             beside = side_by_side(variants)
-            tables += [beside["effects"], *[beside["parameters"]] * (kind == "models")]
-            tables.append(overview(variants).select("analysis", "studies", "data_set", "resdev", "pd", "dic"))
-    for table in filter(len, tables):
-        yield from _table_text(table.replace(notes=(*table.notes, *analysis.caveats)))
-    for title, items in findings(analysis).items():
-        yield _points(f"Findings: {title.lower()}", items)
-    yield _points("Caveats", _all_caveats(analysis))
+            yield beside["effects"]
+            if kind == "models":
+                yield beside["parameters"]
+            yield overview(variants).select("analysis", "studies", "data_set", "resdev", "pd", "dic")
 
 
 def _table_text(table: Table) -> Iterator[str]:

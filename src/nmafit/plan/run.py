@@ -1,32 +1,27 @@
 """Runs a plan, from its file to a folder of results."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-import msgspec
 
 from nmafit.data.files.location import path_of, reading_from
 from nmafit.data.network import Network
-from nmafit.errors import InputError
-from nmafit.files import PathLike, forcing, replacing
-from nmafit.files.failures import explaining_failures
+from nmafit.files import PathLike, forcing
 from nmafit.fitting.batch import running
 from nmafit.fitting.progress import OnProgress, reporting_to
-from nmafit.plan.analyse import Networks, analyse, attempt, read_data
+from nmafit.plan.analyse import Networks, analyse, error_of, read_data
 from nmafit.plan.folder import Folder
-from nmafit.plan.plan import FIGURES, RESULTS, TABLES, Plan
+from nmafit.plan.plan import Plan
 from nmafit.plan.read import read_plan
 from nmafit.plan.results import Results
-from nmafit.report.compose import compose
-from nmafit.report.exhibits import slug
-from nmafit.report.outputs import check_file, files_of, write_file
-from nmafit.report.renderers.loose import write_figures, write_tables
+from nmafit.plan.write import check_endings, foreseen_files, write_exports, write_results
 from nmafit.report.review import Estimates, Failure, OutcomeResult, Review, Variant
-from nmafit.report.write import figure_forms, file_hashes, write_content
+from nmafit.report.write import file_hashes
 from nmafit.spec.running import Running
+
+UNUSED_SCHEDULER = (
+    "The plan names a scheduler, which was not used: refits ran on this machine. "
+    "To send them and your data to a cluster, name it yourself with --scheduler."
+)
 
 
 def run(
@@ -79,116 +74,59 @@ def run(
     >>> results.to_dict()["outcomes"][0]["fit"]["reference"]  # doctest: +SKIP
     'No intervention'
     """
-    planned, target = read_plan(plan), Path(out).absolute()
-    home, settings = planned.path.parent, planned.settings
-    if resume is None and settings.running.resume:
-        resume = home / settings.running.resume
-    if workers is None:
-        workers = settings.running.workers
-    where = Running.of(workers=workers, scheduler=scheduler, resume=resume)
-    _check_outputs(planned)
+    planned = read_plan(plan)
+    in_plan = planned.settings.running
+    if resume is None and in_plan.resume:
+        resume = planned.path.parent / in_plan.resume
+    where = Running.of(workers=in_plan.workers if workers is None else workers, scheduler=scheduler, resume=resume)
+    notes = (UNUSED_SCHEDULER,) if in_plan.scheduler and not scheduler else ()
     with forcing(force), reporting_to(on_progress), running(where):
-        # From the plan's folder every option that names a file finds it, and results name it as the plan does.
+        return _run(planned, Path(out).absolute(), notes)
+
+
+def _run(plan: Plan, out: Path, notes: tuple[str, ...]) -> Results:
+    home, settings = plan.path.parent, plan.settings
+    check_endings(plan)
+    # From the plan's folder every option that names a file finds it, and results name it as the plan does.
+    with reading_from(home):
+        networks = read_data(plan)
+        digests = file_hashes(dict.fromkeys(_possible_inputs(plan, networks)))
+        folder = Folder(out, plan, {path_of(name): digest for name, digest in digests.items()})
+    with folder.staging(foreseen_files(plan)) as stage:
         with reading_from(home):
-            networks = read_data(planned)
-            hashes = file_hashes(_inputs(planned, networks))
-            folder = Folder(target, planned, {path_of(name): digest for name, digest in hashes.items()})
-        with folder.staging(_foreseen(planned)) as stage:
-            with reading_from(home):
-                outcomes = [analyse(outcome, networks, home) for outcome in planned.outcomes]
-            _require_a_result(outcomes)
-            outcomes = [_export(planned, index, outcome, stage) for index, outcome in enumerate(outcomes)]
-            review = Review(settings.title, outcomes, planned.description, planned.text, _by_name(hashes))
-            reports = tuple(target / name for name in planned.reports)
-            results = Results(review, reports, settings.pairwise, _notes(planned, scheduler))
-            with _naming(target, stage):
-                _write(planned, results, stage)
+            outcomes = [analyse(outcome, networks, home, digests) for outcome in plan.outcomes]
+        _require_a_result(outcomes)
+        outcomes = [write_exports(plan, index, outcome, stage) for index, outcome in enumerate(outcomes)]
+        review = Review(settings.title, outcomes, plan.description, plan.text, _without_folders(digests))
+        results = Results(review, tuple(out / name for name in plan.reports), settings.pairwise, notes)
+        write_results(plan, results, stage, out)
     return results
 
 
-def _notes(plan: Plan, scheduler: str | None) -> tuple[str, ...]:
-    """A plan may come from anyone, and a cluster is sent the data."""
-    if not plan.settings.running.scheduler or scheduler:
-        return ()
-    return (
-        "The plan names a scheduler, which was not used: refits ran on this machine. "
-        "To send them and your data to a cluster, name it yourself with --scheduler.",
-    )
-
-
-def _write(plan: Plan, results: Results, stage: Path) -> None:
-    report = compose(results.review, [*plan.settings.figures, *figure_forms(plan.reports)])
-    for name in plan.reports:
-        write_content(report, stage / name)
-    with explaining_failures(stage):
-        write_tables(report, stage / TABLES)
-        write_figures(report, stage / FIGURES, plan.settings.figures)
-    with replacing(stage / RESULTS) as partial:
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(results.to_dict())))
-
-
-@contextmanager
-def _naming(folder: Path, stand_in: Path) -> Iterator[None]:
-    """An error in this block names a file by its place in `folder`, and not in the temporary one."""
-    try:
-        yield
-    except InputError as error:
-        source = error.source and error.source.replace(str(stand_in), str(folder))
-        message = str(error).replace(str(stand_in), str(folder))
-        raise InputError(message, option=error.option, source=source, rows=error.rows) from None
-
-
-def _check_outputs(plan: Plan) -> None:
-    """Their endings; the folder checks where they go."""
-    with TemporaryDirectory() as empty:
-        for option, name in files_of(plan.settings.outputs):
-            try:
-                check_file(option, path := Path(empty, name))
-            except InputError as error:
-                raise InputError(str(error).replace(str(path), name)) from None
-
-
-def _inputs(plan: Plan, networks: Networks) -> Iterator[str]:
-    """The data, and any text among a question's or a model's options that names a file."""
+def _possible_inputs(plan: Plan, networks: Networks) -> Iterator[str]:
+    """The data, and any text among an analysis's or a model's options, since it may name a file."""
     for network in networks.values():
-        yield from network.inputs if isinstance(network, Network) else ()
+        if isinstance(network, Network):
+            yield from network.inputs
     for outcome in plan.outcomes:
-        for step in (outcome.main, *outcome.variants.values()):
-            options = [step.spec.given(), *({**one.options, **one.changes} for one in step.queries.values() if one)]
-            values = [step.data, *(value for given in options for value in given.values())]
+        for planned in outcome.fits:
+            values = [planned.data, *planned.spec.given().values()]
+            for request in filter(None, planned.requests.values()):
+                values += [*request.options.values(), *request.changes.values()]
             yield from (value for value in values if isinstance(value, str))
 
 
-def _by_name(hashes: dict[str, str]) -> dict[str, str]:
+def _without_folders(digests: dict[str, str]) -> dict[str, str]:
     """A report is passed on, so it names no folder of this machine that the plan does not."""
-    named = {name: digest for name, digest in hashes.items() if not Path(name).is_absolute()}
-    return named | {Path(name).name: digest for name, digest in hashes.items() if digest not in named.values()}
+    named = {name: digest for name, digest in digests.items() if not Path(name).is_absolute()}
+    return named | {Path(name).name: digest for name, digest in digests.items() if digest not in named.values()}
 
 
-def _exports(plan: Plan, index: int) -> list[tuple[str, str]]:
-    """The files to write of one outcome's main fit."""
-    prefix = f"{index + 1}-{slug(plan.outcomes[index].name[:40])}-" * (len(plan.outcomes) > 1)
-    return [(option, prefix + name) for option, name in files_of(plan.settings.outputs) if option != "report"]
-
-
-def _foreseen(plan: Plan) -> list[str]:
-    """The files whose names are known before any fitting."""
-    exports = [export for index in range(len(plan.outcomes)) for export in _exports(plan, index)]
-    return [RESULTS, *plan.reports, *(name for option, name in exports if option != "jags")]
-
-
-def _export(plan: Plan, index: int, analysis: OutcomeResult, stage: Path) -> OutcomeResult:
-    if not analysis.fit:
-        return analysis
-    done = {name: attempt(write_file, option, analysis.fit, stage / name) for option, name in _exports(plan, index)}
-    return replace(analysis, unwritten={name: one for name, one in done.items() if isinstance(one, Failure)})
-
-
-def _require_a_result(analyses: Sequence[OutcomeResult]) -> None:
+def _require_a_result(outcomes: Sequence[OutcomeResult]) -> None:
     """A report of nothing but failures must not take the place of an earlier one."""
-    parts: list[OutcomeResult | Variant] = [part for analysis in analyses for part in analysis.variants]
-    parts += analyses
+    parts: list[OutcomeResult | Variant] = [variant for outcome in outcomes for variant in outcome.variants]
+    parts += outcomes
     if not any(isinstance(part.result, Estimates) or any(asked.answer for asked in part.asked) for part in parts):
-        first = analyses[0].result
+        first = outcomes[0].result
         assert isinstance(first, Failure)
-        raise first.cause(first.message)
+        raise error_of(first)

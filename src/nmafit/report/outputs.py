@@ -1,11 +1,12 @@
 """Checks and writes the files of `Outputs`. Each writer loads only when its file is asked for."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmafit.errors import InputError
-from nmafit.files import PathLike, check_output
+from nmafit.files import Inputs, PathLike, check_output, together
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.spec.outputs import Outputs
@@ -16,11 +17,14 @@ if TYPE_CHECKING:
 
 def files_of(outputs: Outputs) -> list[tuple[str, str]]:
     """Each file that is asked for, after the name of its option."""
-    given = outputs.given().items()
-    files = [(option, path) for option, held in given for path in (held if isinstance(held, tuple) else [held])]
-    places = [Path(path).absolute() for _, path in files]
-    if twice := [path for (_, path), place in zip(files, places, strict=True) if places.count(place) > 1]:
-        raise InputError(f"Two outputs would be named '{twice[0]}'.")
+    files, places = [], set()
+    for option, value in outputs.given().items():
+        for path in value if isinstance(value, tuple) else [value]:
+            place = os.path.normcase(Path(path).absolute())
+            if place in places:
+                raise InputError(f"Two outputs would be named '{path}'.", option=option)
+            places.add(place)
+            files.append((option, path))
     return files
 
 
@@ -35,9 +39,9 @@ def check_files(files: Iterable[tuple[str, str]], subject: LazyFit, others: Iter
             check_jags(subject.network, subject.spec, path)
 
 
-def check_file(option: str, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+def check_file(option: str, path: PathLike, inputs: Inputs = ()) -> None:
     """Refuses a file that could not be written; call it before fitting."""
-    inputs = [name for one in inputs if one for name in (one, str(one).rpartition("#")[0])]  # as in BOOK.xlsx#SHEET
+    inputs = list(inputs)
     match option:
         case "report":
             from nmafit.report.write import check_report
@@ -53,6 +57,13 @@ def check_file(option: str, path: PathLike, inputs: Iterable[PathLike | None] = 
             check_save(path, inputs)
         case "jags" if not Path(path).is_dir():
             check_output(path, inputs)
+
+
+def write_files(files: Iterable[tuple[str, str]], fit: Fitted, asked: "Sequence[AnalysisResult]" = ()) -> None:
+    """All of the files of `files_of`, or none."""
+    with together():
+        for option, path in files:
+            write_file(option, fit, path, asked)
 
 
 def write_file(option: str, fit: Fitted, path: PathLike, asked: "Sequence[AnalysisResult]" = ()) -> None:

@@ -10,4 +10,4 @@ class Outputs(Options, frozen=True):
     draws: Annotated[str | None, about("Write the joint draws; the file's ending names the format.")] = None
     covariance: Annotated[str | None, about("Write the effects' means and covariance to a .csv file.")] = None
     jags: Annotated[str | None, about("Write the same model for JAGS, with its data, to this folder.")] = None
-    save: Annotated[str | None, about("Save the fit, with all of its data, as a .nmafit file.")] = None
+    save: Annotated[str | None, about("Save the fit, with the data that it uses, as a .nmafit file.")] = None

@@ -1,0 +1,75 @@
+"""The files of a run: their names, and writing them to the folder in which they wait until all are ready."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from nmafit.errors import InputError
+from nmafit.files import replacing
+from nmafit.files.failures import explaining_failures
+from nmafit.plan.analyse import attempt
+from nmafit.plan.plan import FIGURES, RESULTS, TABLES, Plan
+from nmafit.plan.results import Results
+from nmafit.report.compose import compose
+from nmafit.report.exhibits import slug
+from nmafit.report.outputs import check_file, files_of, write_file
+from nmafit.report.renderers.loose import write_figures, write_tables
+from nmafit.report.review import Failure, OutcomeResult
+from nmafit.report.write import figure_forms, write_content
+
+
+def check_endings(plan: Plan) -> None:
+    """Refuses a file whose name gives no format. The folder checks what may be replaced."""
+    with TemporaryDirectory() as empty, _naming(empty + os.sep, ""):
+        for option, name in files_of(plan.settings.outputs):
+            check_file(option, Path(empty, name))
+
+
+def foreseen_files(plan: Plan) -> list[str]:
+    """The files whose names are known before any fitting."""
+    exports = [export for index in range(len(plan.outcomes)) for export in _exports(plan, index)]
+    return [RESULTS, *plan.reports, *(name for option, name in exports if option != "jags")]
+
+
+def write_exports(plan: Plan, index: int, outcome: OutcomeResult, stage: Path) -> OutcomeResult:
+    """The outcome, with a record of any export of its main fit that the model does not allow."""
+    unwritten = {}
+    for option, name in _exports(plan, index) if outcome.fit else ():
+        failure = attempt(write_file, option, outcome.fit, stage / name)
+        if isinstance(failure, Failure):
+            unwritten[name] = replace(failure, message=failure.message.replace(str(stage / name), name))
+    return replace(outcome, unwritten=unwritten)
+
+
+def write_results(plan: Plan, results: Results, stage: Path, out: Path) -> None:
+    """The reports, tables, figures and JSON. An error names a file by its place in `out`."""
+    report = compose(results.review, [*plan.settings.figures, *figure_forms(plan.reports)])
+    with _naming(str(stage), str(out)):
+        for name in plan.reports:
+            write_content(report, stage / name)
+        with explaining_failures(stage):
+            write_tables(report, stage / TABLES)
+            write_figures(report, stage / FIGURES, plan.settings.figures)
+        with replacing(stage / RESULTS) as partial:
+            partial.write_bytes(msgspec.json.format(msgspec.json.encode(results.to_dict())))
+
+
+def _exports(plan: Plan, index: int) -> list[tuple[str, str]]:
+    """The option and the name of each file to write of one outcome's main fit."""
+    prefix = f"{index + 1}-{slug(plan.outcomes[index].name[:40])}-" if len(plan.outcomes) > 1 else ""
+    return [(option, prefix + name) for option, name in files_of(plan.settings.outputs) if option != "report"]
+
+
+@contextmanager
+def _naming(temporary: str, shown: str) -> Iterator[None]:
+    """An error in this block shows the user's own folder in place of a temporary one."""
+    try:
+        yield
+    except InputError as error:
+        source = error.source and error.source.replace(temporary, shown)
+        raise InputError(str(error).replace(temporary, shown), option=error.option, source=source) from None
