@@ -1,6 +1,6 @@
 """Makes the saved fits that guard the format, one for each family of model. All of the data are simulated.
 
-    python tests/economics/saved_fits.py
+    python tests/formats/saved_fits.py
 
 It writes only those that `saved/` lacks, since a released file is never written again. To add a family, add a function.
 """

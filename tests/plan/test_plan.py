@@ -1,6 +1,8 @@
 import csv
 import json
 import re
+import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from support.reporting import ARMS, page, sheets, words, write_trials
 import nmafit
 from nmafit.analyses.registry import analysis_names, find_analysis
 from nmafit.cli.group import nmafit as group
+from nmafit.files.record import RECORD
 from nmafit.plan import analyse
 from nmafit.plan.plan import PlanSettings, ReportText
 from nmafit.plan.read import TOP_KEYS, read_plan
@@ -329,3 +332,127 @@ def test_a_run_keeps_the_working_directory(folder, monkeypatch):
     results = run_plan(plan('resume = "kept"\nscenarios.Common.effects = "common"'), "out", workers=1)
     assert seen == [folder, folder] and list(results.to_dict()["inputs"]) == ["trials.csv"]
     assert Path("work/kept").is_dir()
+
+
+def test_a_plans_scheduler_is_not_used(folder, monkeypatch):
+    addresses = []
+    monkeypatch.setattr("nmafit.fitting.batch.on_cluster", lambda _, address: addresses.append(address))
+    result = run("run", plan('scheduler = "tcp://127.0.0.1:1"\nscenarios.A.seed = 2'), "--out", "out")
+    assert (result.exit_code, addresses) == (0, [])
+    assert "names a scheduler, which was not used" in result.stdout
+
+
+def test_a_resumed_scenario_follows_a_changed_file_of_costs(folder):
+    text = """
+        resume = "kept"
+        [scenarios.Common]
+        effects = "common"
+        ask.economics = { baseline_outcome = "normal(-2,0.1)", value = "10", costs = "costs.csv", wtp = 30 }
+    """
+    documents = []
+    for cost in (50, 50, 70):
+        Path("work/costs.csv").write_text(f"treatment,cost\nPlacebo,0\nAlpha,{cost}\nBeta,10\n")
+        documents.append(run_json("run", plan(text), "--out", "out")["outcomes"][0]["scenarios"]["Common"])
+    assert len(list(Path("work/kept").iterdir())) == 2 and documents[0] == documents[1]
+    assert documents[2]["questions"]["economics"]["treatments"]["Alpha"]["cost"] == 70
+
+
+def test_another_plans_folder_is_refused(folder):
+    run_plan(plan(""), "out")
+    before = contents()
+    Path("work/other.toml").write_text(HEAD + "seed = 2")
+    with pytest.raises(nmafit.InputError, match="results of another plan"):
+        run_plan("work/other.toml", "out")
+    assert contents() == before
+    run_plan("work/other.toml", "out", force=True)
+    assert contents() != before
+
+
+def test_a_plan_is_known_again_when_it_is_renamed_or_its_project_is_copied(folder):
+    run_plan(plan(""), "work/out")
+    shutil.copytree("work", "copy")
+    Path("copy/plan.toml").write_text(HEAD + "seed = 2")
+    assert not run_plan("copy/plan.toml", "copy/out").failures
+    assert not run_plan(Path("work/plan.toml").rename("work/renamed.toml"), "work/out").failures
+
+
+def test_a_folder_of_the_first_release_can_be_rerun_by_its_own_plan_alone(folder):
+    run_plan(plan(""), "out")
+    files = json.loads(Path("out", RECORD).read_bytes())["files"]
+    Path("out", RECORD).unlink()
+    Path("out", RECORD).write_text(json.dumps({"files": files, "version": 1}))
+    Path("work/other.toml").write_text(HEAD + 'title = "Another"')
+    assert "another plan" in run("run", "work/other.toml", "--out", "out").stderr
+    assert not run_plan(plan("seed = 2"), "out").failures
+
+
+def test_a_second_run_at_once_is_refused(folder):
+    refusals = []
+
+    def start_another(*_):
+        if not refusals:
+            refusals.append(run("run", "work/plan.toml", "--out", "out"))
+
+    assert not run_plan(plan("scenarios.A.seed = 2"), "out", workers=1, on_progress=start_another).failures
+    assert refusals[0].exit_code == 2 and "Another run" in refusals[0].stderr
+
+
+def test_a_callback_cancels_a_run(folder):
+    def cancel(*_):
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        run_plan(plan("scenarios.A.seed = 2"), "new/out", workers=1, on_progress=cancel)
+    assert not Path("new").exists()
+
+
+def test_a_report_that_is_open_stops_the_whole_rerun(folder, monkeypatch):
+    run_plan(plan('ask = "funnel"'), "out")
+    before, real = contents(), Path.replace
+
+    def as_on_windows(source, target):
+        if folder / "out/report.html" in (source, target):
+            raise PermissionError(13, "The file is being used by another process")
+        return real(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    result = run("run", plan("seed = 2"), "--out", "out")
+    assert (result.exit_code, contents()) == (2, before)
+    assert "report.html" in result.stderr and "close this file" in result.stderr
+
+
+def test_a_rerun_keeps_what_a_single_command_wrote_in_its_folder(folder):
+    run_plan(plan(""), "out")
+    direct("fit", "--draws", "out/draws.csv")
+    run_plan(plan("seed = 2"), "out")
+    assert Path("out/draws.csv").exists() and direct("fit", "--draws", "out/draws.csv")
+
+
+def tables_named(key, count):
+    return "".join(f"[{key}.N{number}]\n" for number in range(count))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (".".join(["a"] * 40_000) + " = 1", "nested"),
+        ("[" + " . ".join(['"a.b"'] * 3_000) + "]", "nested"),
+        ("exclude = " + "[" * 3_000 + "]" * 3_000, "nested"),
+        ("merge = " + "{a=" * 300 + "1" + "}" * 300, "nested"),
+        ("seed = 0x" + "f" * 9_000, "too large"),
+        (tables_named("outcomes", 2_000) + tables_named("scenarios", 2_000), "4,002,000 fits"),
+        (f"exclude = {list(range(5_000))}\n" + tables_named("scenarios", 2_000), "too long"),
+    ],
+    ids=["key", "table", "list", "inline", "number", "fits", "lists"],
+)
+def test_an_outsized_plan_is_refused_at_once(folder, text, message):
+    started = time.process_time()
+    with pytest.raises(nmafit.InputError, match=message):
+        read_plan(plan(text))
+    assert time.process_time() - started < 2
+
+
+def test_dots_and_brackets_in_text_are_no_nesting(folder):
+    noise = "a.[{" * 30
+    text = f"# {noise}\ntitle = \"\\\"{noise}\"\ndescription = '''it's\n{noise}'''\nknot_times = {[1.5] * 30}"
+    assert read_plan(plan(text)).settings.title == f'"{noise}'

@@ -10,9 +10,13 @@ from nmafit.errors import InputError
 NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 
+class WriteError(InputError):
+    """The system refused a write, as when the disk is full."""
+
+
 @contextmanager
 def explaining_failures(target: Path) -> Iterator[None]:
-    """Turns the system's refusal to write `target` into an `InputError` that says what to do."""
+    """Turns the system's refusal to write `target` into an error that says what to do."""
     try:
         yield
     except InputError:
@@ -21,7 +25,7 @@ def explaining_failures(target: Path) -> Iterator[None]:
         refusal = _system_error(error)
         if refusal is None:
             raise
-        raise InputError(f"Cannot write {target}: {_cause(target, refusal)}.", source=str(target)) from None
+        raise WriteError(f"Cannot write {target}: {_cause(target, refusal)}.", source=str(target)) from None
 
 
 def _system_error(error: BaseException | None) -> OSError | None:

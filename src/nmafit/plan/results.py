@@ -11,7 +11,7 @@ from nmafit.analyses.registry import find_analysis
 from nmafit.plan.plan import VERSION
 from nmafit.report.opening import caveats, findings
 from nmafit.report.readable import readable, split_columns
-from nmafit.report.review import KINDS, AnalysisResult, Estimates, Failure, OutcomeResult, Review
+from nmafit.report.review import KINDS, AnalysisResult, Estimates, Failure, OutcomeResult, Review, Variant
 from nmafit.report.variants import fitted, of_kind, overview, side_by_side
 from nmafit.table import Table
 

@@ -96,7 +96,7 @@ def _run(plan: Plan, out: Path, notes: tuple[str, ...]) -> Results:
         with reading_from(home):
             outcomes = [analyse(outcome, networks, home, digests) for outcome in plan.outcomes]
         _require_a_result(outcomes)
-        outcomes = [write_exports(plan, index, outcome, stage) for index, outcome in enumerate(outcomes)]
+        outcomes = [write_exports(plan, index, outcome, stage, out) for index, outcome in enumerate(outcomes)]
         review = Review(settings.title, outcomes, plan.description, plan.text, _without_folders(digests))
         results = Results(review, tuple(out / name for name in plan.reports), settings.pairwise, notes)
         write_results(plan, results, stage, out)

@@ -11,7 +11,7 @@ import msgspec
 
 from nmafit.errors import InputError
 from nmafit.files import replacing
-from nmafit.files.failures import explaining_failures
+from nmafit.files.failures import WriteError, explaining_failures
 from nmafit.plan.analyse import attempt
 from nmafit.plan.plan import FIGURES, RESULTS, TABLES, Plan
 from nmafit.plan.results import Results
@@ -36,13 +36,16 @@ def foreseen_files(plan: Plan) -> list[str]:
     return [RESULTS, *plan.reports, *(name for option, name in exports if option != "jags")]
 
 
-def write_exports(plan: Plan, index: int, outcome: OutcomeResult, stage: Path) -> OutcomeResult:
+def write_exports(plan: Plan, index: int, outcome: OutcomeResult, stage: Path, out: Path) -> OutcomeResult:
     """The outcome, with a record of any export of its main fit that the model does not allow."""
     unwritten = {}
     for option, name in _exports(plan, index) if outcome.fit else ():
         failure = attempt(write_file, option, outcome.fit, stage / name)
-        if isinstance(failure, Failure):
-            unwritten[name] = replace(failure, message=failure.message.replace(str(stage / name), name))
+        if not isinstance(failure, Failure):
+            continue
+        if failure.cause is WriteError:  # going on would take away the earlier run's file
+            raise WriteError(failure.message.replace(str(stage), str(out)), source=str(out / name))
+        unwritten[name] = replace(failure, message=failure.message.replace(str(stage / name), name))
     return replace(outcome, unwritten=unwritten)
 
 

@@ -1,7 +1,6 @@
 """Options declared once, as annotated fields, for the command line, the plan and the API alike."""
 
 import os
-
 from collections.abc import Mapping
 from functools import cache
 from types import NoneType, UnionType
