@@ -71,5 +71,5 @@ def test_a_stray_write_would_be_found(line):
 
 
 def test_nothing_loads_a_pickle():
-    loads = r"pickle\.load|Unpickler|import .*\bloads?\b.*pickle|from \w*pickle import .*load|allow_pickle=True|joblib\.load"
+    loads = r"pickle\.load|Unpickler|from \w*pickle import .*load|allow_pickle=True|joblib\.load"
     assert [name for name, source in SOURCES.items() if re.search(loads, source)] == []

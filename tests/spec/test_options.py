@@ -30,7 +30,8 @@ def test_they_still_copy_compare_and_print():
         ({"ess": "many"}, "--ess cannot be 'many': it takes a whole number of at least 100 and at most 1,000,000."),
         (
             {"knot_times": "0:240:1"},
-            "--knot-times cannot be '0:240:1': it takes values that are each a number above 0, with commas between them.",
+            "--knot-times cannot be '0:240:1': it takes values that are each a number above 0, "
+            "with commas between them.",
         ),
         ({"components": "perhaps"}, "--components cannot be 'perhaps': it takes true or false."),
     ],

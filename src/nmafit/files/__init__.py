@@ -191,10 +191,10 @@ def _gathering() -> Iterator[_Pending]:
 
 
 def _publish(partials: dict[Path, Path]) -> None:
+    for target in partials:
+        check_output(target)  # again, since the work may have been long
     with ExitStack() as stack:
         for folder in sorted({target.parent for target in partials}):
             digests = {target.name: digest_of(partials[target]) for target in partials if target.parent == folder}
             stack.enter_context(updating_record(folder, digests))
-        for target in partials:
-            check_output(target)  # again, since the work may have been long
         swap_in(partials)
