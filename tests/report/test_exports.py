@@ -1,6 +1,8 @@
 import csv
+import errno
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,3 +95,55 @@ def test_a_model_that_jags_cannot_have_is_refused_before_it_is_fitted(data, tmp_
     monkeypatch.setattr("nmafit.fitting.subject.fit_network", lambda *_: pytest.fail("It was fitted."))
     result = run(command, data, "--baseline", "exchangeable", "--jags", tmp_path / "jags")
     assert result.exit_code == 2 and "no JAGS model" in result.stderr
+
+
+@pytest.mark.parametrize(("suffix", "read"), [(".csv", read_csv), (".xlsx", read_excel), (".coda", read_coda)])
+def test_draws_mark_what_rests_on_the_prior(table, tmp_path, suffix, read):
+    rows = "1,placebo,3,100,Invented rows.; 1,A,0,100,; 2,placebo,3,200,; 2,B,2,200,"
+    fit = nmafit.fit(table(f"study,treatment,events,n,caveat; {rows}"), effects="common", ess=200)
+    fit.write_draws(tmp_path / f"draws{suffix}")
+    header, *rows = read(tmp_path / f"draws{suffix}")
+    stated = [] if suffix == ".xlsx" else ["caveat[Invented rows.]"]
+    assert list(header) == ["d[A]", "d[B]", "rests_on_the_prior[A]", *stated]
+    assert (np.array(rows, float)[:, 2:] == 1).all()
+
+
+def test_the_covariance_and_the_jags_model_mark_effects_in_any_part(table, tmp_path):
+    rows = "study,treatment,events,n; 1,A,9,100; 1,B,5,100; 2,X,4,100; 2,Y,0,100"
+    assert run("export", table(rows), "--ess", 200, "--covariance", tmp_path / "out.csv").exit_code == 0
+    assert [(row[0], row[-1]) for row in read_csv(tmp_path / "out.csv")[1:]] == [
+        ("d[B]", ""),
+        ("d[Y vs X]", "rests on the prior"),
+    ]
+    assert run("export", table(rows.replace("X", "A")), "--jags", tmp_path / "jags").exit_code == 0
+    assert ": Y [rests on the prior]\n" in (tmp_path / "jags" / "model.bug").read_text()
+
+
+def test_without_proportional_hazards_the_draws_are_of_restricted_means(tmp_path):
+    rng = np.random.default_rng(1)
+    times = np.r_[10 * rng.weibull(2, 60), 14 * rng.weibull(0.8, 60)]  # simulated, with crossing curves
+    data = {"study": ["S"] * 120, "treatment": ["A"] * 60 + ["B"] * 60, "time": times, "status": [1] * 120}
+    fit = nmafit.fit(data, hazard="weibull", shape_by="treatment", effects="common", horizon=20, ess=200)
+    fit.write_draws(tmp_path / "draws.csv")
+    header, *rows = read_csv(tmp_path / "draws.csv")
+    document = fit.to_dict()
+    assert header[0] == "d[B]" and "restricted mean" in document["measure"] and document["measure"] in header[-1]
+    assert np.array(rows, float)[:, 0].mean() == pytest.approx(document["effects"]["B"]["mean"])
+
+
+def test_the_users_own_index_stops_coda_draws_before_any_fit(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("nmafit.fitting.subject.fit_network", lambda *_: pytest.fail("It was fitted."))
+    (tmp_path / "draws.ind").write_text("mine")
+    assert run("fit", data, "--draws", tmp_path / "draws.coda").exit_code == 2
+    assert (tmp_path / "draws.ind").read_text() == "mine"
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize(("flag", "name"), [("--draws", "a.xlsx"), ("--report", "a.xlsx"), ("--report", "a.docx")])
+def test_a_full_disk_is_a_plain_error(data, tmp_path, monkeypatch, flag, name):
+    def full(path, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    result = run("fit", data, "--ess", 200, flag, tmp_path / name)
+    assert result.exit_code == 2 and name in result.stderr and list(tmp_path.iterdir()) == [data]

@@ -1,5 +1,6 @@
 """Figures are read back: where their marks lie, what their words say, and that no two words overlap."""
 
+import inspect
 from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
@@ -17,12 +18,15 @@ from support import run, shared
 import nmafit
 from benchmarks.simulate import simulate
 from nmafit.analyses.answer import Answer
+from nmafit.analyses.registry import ANALYSES, find_analysis
 from nmafit.errors import InputError
-from nmafit.report.plots import add_notes, figures_of_answer, figures_of_fit, lettering, render, scenario_forest
+from nmafit.report.plots import Plots, add_notes, figures_of_answer, figures_of_fit, lettering, render, scenario_forest
 from nmafit.report.plots.catalogue import FIT, PLOTS, draw_plot
 from nmafit.report.plots.forest import Forest, Interval, Row
 from nmafit.report.plots.limits import tipping_plot
 from nmafit.report.plots.scales import interval_text
+from nmafit.spec import Spec
+from nmafit.spec.options import declared
 from nmafit.table import Table
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning:nmafit.report")
@@ -333,3 +337,38 @@ def test_one_contrast_has_one_number_in_every_plot():
     said = interval_text(row["median"], row["q025"], row["q975"], "log odds ratio")
     for name in ("forest", "direct", "new_study", "nodesplit"):
         assert said in words(getattr(fit.plot, name)()), name
+
+
+def test_a_figure_displays_without_pyplot(smoking):
+    assert smoking.plot.forest()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_the_catalogue_names_only_analyses_that_exist():
+    assert {plot.question for plot in PLOTS.values()} - {FIT} <= {analysis.name for analysis in ANALYSES}
+
+
+@pytest.mark.parametrize("name", [name for name in PLOTS if name != "forest"])
+def test_each_plot_is_a_method_that_passes_on_its_analysiss_options(name, monkeypatch):
+    method, question = vars(Plots)[name], PLOTS[name].question
+    keywords = set(inspect.signature(method).parameters) - {"self", "caveat", "options"}
+    assert method.__doc__ and keywords <= {
+        *declared(Spec),
+        *(declared(find_analysis(question).options) if question else ()),
+    }
+    monkeypatch.setattr(Plots, "__call__", lambda self, *arguments, **options: (arguments, options))
+    given = {keyword: keyword for keyword in keywords}
+    assert method(Plots(None), caveat="Mind.", **given) == ((name, "Mind."), given)
+
+
+def test_an_estimate_has_the_same_marks_in_every_plot(table):
+    """Invented. The direct evidence on C against A has no events in one arm, but the loop bounds the network's."""
+    rows = "1,A,10,100; 1,B,20,100; 2,B,18,100; 2,C,9,100; 3,A,5,100; 3,C,0,100; 4,A,6,100; 4,D,0,100"
+    fit = nmafit.fit(table(f"study,treatment,events,n; {rows}"), reference="A", effects="common", ess=400)
+    effects = fit.relative_effects()
+    for name in ("forest", "direct", "nodesplit", "unrelated"):
+        texts = [text.get_text() for text in fit.plot(name).findobj(Text)]
+        for treatment, mark in (("C", ""), ("D", "*")):
+            row = effects.row(treatment=treatment)
+            said = interval_text(row["median"], row["q025"], row["q975"], effects.scale)
+            if treatment == "C" or name in ("forest", "direct"):
+                assert {text for text in texts if text.startswith(said)} == {said + mark}, name
