@@ -123,7 +123,7 @@ def test_without_proportional_hazards_the_draws_are_of_restricted_means(tmp_path
     rng = np.random.default_rng(1)
     times = np.r_[10 * rng.weibull(2, 60), 14 * rng.weibull(0.8, 60)]  # simulated, with crossing curves
     data = {"study": ["S"] * 120, "treatment": ["A"] * 60 + ["B"] * 60, "time": times, "status": [1] * 120}
-    fit = nmafit.fit(data, hazard="weibull", shape_by="treatment", effects="common", horizon=20, ess=200)
+    fit = nmafit.fit(data, hazard="weibull", shape_by="treatment", effects="common", horizon=20, ess=5000)
     fit.write_draws(tmp_path / "draws.csv")
     header, *rows = read_csv(tmp_path / "draws.csv")
     document = fit.to_dict()

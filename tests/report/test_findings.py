@@ -120,7 +120,7 @@ def test_each_caveat_that_changes_a_verdict_exists():
 
 @pytest.mark.parametrize("direction", [1, -1])
 def test_many_effects_are_all_named_and_the_best_first(fit, direction):
-    sizes = np.random.default_rng(1).permutation(20) + 1
+    sizes = np.random.default_rng(1).permutation(np.arange(1, 21)).tolist()
     contrasts = tuple(Contrast(f"Drug{size}", "Placebo", estimate(direction * size / 4)) for size in sizes)
     sentences = fit_findings(fit, replace(Estimates.of(fit), contrasts=contrasts, direction=direction))
     assert sentences[1].startswith("Very probably better")

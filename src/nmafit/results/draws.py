@@ -32,18 +32,30 @@ class Variable(NamedTuple):
 
 
 def variables(fit: Fitted) -> list[Variable]:
-    """Every estimable effect, and then every other estimable parameter."""
-    effects = effects_of(fit)
-    reported = _effect_variables(fit, effects, EFFECT)
-    if not isinstance(effects, LinearEffects):
-        reported += _effect_variables(fit, LinearEffects(fit), LEVEL)
-    reported += _parameter_variables(fit)
-    return [variable for variable in reported if NOT_ESTIMABLE not in variable.caveats]
+    """Every estimable effect, and then every other estimable parameter, all from the same draws."""
+    return _joint(fit, [*_effect_variables(fit, effects_of(fit), EFFECT), *_parameter_variables(fit)])
 
 
 def named_draws(fit: Fitted) -> dict[str, Floats]:
-    """The draws (chains, draws) of `variables`, by name."""
-    return {variable.name: variable.draws for variable in variables(fit)}
+    """The draws (chains, draws) of `variables` by name, and of each `LEVEL` where the model has those."""
+    reported = variables(fit)
+    if not isinstance(effects_of(fit), LinearEffects):
+        reported += _joint(fit, _effect_variables(fit, LinearEffects(fit), LEVEL))
+    return {variable.name: variable.draws for variable in reported}
+
+
+def _joint(fit: Fitted, reported: list[Variable]) -> list[Variable]:
+    """The estimable ones. Effects that need the studies' baselines exist in a sample of the draws, so all take it."""
+    estimable = [variable for variable in reported if NOT_ESTIMABLE not in variable.caveats]
+    if isinstance(effects_of(fit), LinearEffects):
+        return estimable
+    kept = fit.posterior.arms.kept
+    return [
+        variable
+        if variable.group == EFFECT
+        else variable._replace(draws=variable.draws.ravel()[kept].reshape(len(variable.draws), -1))
+        for variable in estimable
+    ]
 
 
 def _effect_variables(fit: Fitted, effects: Effects, group: str) -> list[Variable]:

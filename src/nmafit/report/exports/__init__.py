@@ -13,7 +13,7 @@ from nmafit.files import PathLike, check_output, replacing
 from nmafit.fitting.fitted import Fitted
 from nmafit.notices import join_caveats
 from nmafit.report.exports import forms
-from nmafit.results.draws import EFFECT, LEVEL, Variable, variables
+from nmafit.results.draws import EFFECT, Variable, variables
 from nmafit.results.estimands import LinearEffects, effects_of
 
 Inputs = Iterable[PathLike | None]
@@ -128,5 +128,5 @@ def _remarks(fit: Fitted) -> list[str]:
     """What holds for the whole file: the data's own caveats, and a scale that a reader would not expect."""
     remarks, effects = list(stated_caveats(fit.network)), effects_of(fit)
     if not isinstance(effects, LinearEffects):
-        remarks.append(f"Each {EFFECT} is a {effects.measure.name}. A {LEVEL} is a parameter, and no treatment effect.")
+        remarks.append(f"Each {EFFECT} is a {effects.measure.name}.")
     return remarks

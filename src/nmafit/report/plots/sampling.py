@@ -29,7 +29,7 @@ def trace_plot(fit: Fitted) -> Figure:
     shown = sorted(reported, key=lambda variable: bool(variable.label))[:MAX_TRACES]  # an SD has no label
     footnotes = Footnotes()
     names = [variable.name + footnotes.mark(variable.caveats) for variable in shown]
-    chains, length, _ = fit.posterior.theta.shape
+    chains, length = shown[0].draws.shape
     kept = np.arange(0, length, math.ceil(length / MAX_DRAWS))
     traces = [variable.draws[:MAX_CHAINS, kept] for variable in shown]
     ranges = [f"{number_text(trace.min())} to {number_text(trace.max())}" for trace in traces]
