@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from nmafit.arrays import Ints
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.network import Network
 from nmafit.errors import InputError, listing
@@ -40,7 +41,9 @@ def add_regression(builder: ModelBuilder) -> None:
     _check_stated_values(terms)
     _note_idle_options(terms)
     add_settings(builder, terms.added)
-    columns = {(term.covariate.name, term.level, bool(term.groups)): term.columns for term in terms.added}
+    columns: dict[tuple[str, str, bool], Ints] = {
+        (term.covariate.name, term.level, bool(term.groups)): term.columns for term in terms.added
+    }
     bases = {term.covariate.name: term.covariate.groups[0] for term in terms.added if term.covariate.groups}
     builder.keep(Slopes(columns, bases))
     if models_patients(builder.network):

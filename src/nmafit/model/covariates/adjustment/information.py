@@ -57,7 +57,8 @@ def judge_coefficients(builder: ModelBuilder, columns: Ints, terms: Terms, betwe
             f"Not identified: {listing(labels[unidentified])}. No patient rows inform them and too few aggregate "
             f"studies do, so whatever depends on them is not estimable. {REMEDY}."
         )
-    is_left_out = ~between[~(unidentified | _without_patients(builder, terms, between))].any(0)
+    is_informed = ~(unidentified | _without_patients(builder, terms, between))
+    is_left_out = np.count_nonzero(between[is_informed], axis=0) == 0
     is_vague = _label_vague(builder, columns, terms, between, averaged, ~is_left_out)
     if (weak := leans_on(identity, between[:, ~is_vague]) & ~unidentified).any():
         builder.note(
