@@ -90,14 +90,21 @@ def _candidates(network: Network, spec: Spec) -> list[int]:
 def control_treatment(network: Network, spec: Spec, reference: int | None = None) -> int:
     """The treatment whose outcome is a study's baseline, and from which random effects are measured.
 
-    Where the choice can change no contrast and no control is known, the reference stands in.
+    Where the choice can change no contrast and no control is known, another treatment stands in.
     """
     if reason := _why_baselines_need_control(network, spec):
         return require_control(network, spec, reason)
     control = known_control(network, spec)
     if control is not None:
         return control
+    if spec.bridge.tau_per_addition and (single_therapies := _single_therapies(network)):
+        return single_therapies[0]
     return reference_and_parts(network, spec)[0] if reference is None else reference
+
+
+def _single_therapies(network: Network) -> list[int]:
+    """Under --tau-per-addition with unrelated baselines, their arms vary just as a control's do."""
+    return [index for index, name in enumerate(network.treatments) if "+" not in name]
 
 
 def _why_baselines_need_control(network: Network, spec: Spec) -> str | None:
@@ -113,7 +120,7 @@ def _why_baselines_need_control(network: Network, spec: Spec) -> str | None:
         return "the baseline risk is the outcome on it"
     if spec.effects == "common":
         return None
-    if bridge.tau_per_addition:
+    if bridge.tau_per_addition and (spec.heterogeneity == "active-arms" or not _single_therapies(network)):
         return "--tau-per-addition counts what each arm adds to it"
     if spec.heterogeneity == "active-arms" and not _is_pairwise(network):
         return "--heterogeneity active-arms gives its arms no random effect"

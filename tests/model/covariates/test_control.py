@@ -143,6 +143,7 @@ EVENTS = renamed(simulate_rows(1, "binary", studies=3, size=40), placebo="P")
     [
         (PAIRWISE, {"regress": "dose", "slope_scale": 0.1}),
         (PAIRWISE, {"heterogeneity": "active-arms", "effects": "random"}),
+        (renamed(ARMS, B="A+B", C="A+B+C"), {"tau_per_addition": True, "effects": "random"}),
         (ARMS, {"regress": "dose", "interactions": "independent", "slope_scale": 0.1, "at": "dose=50"}),
         (CLASSES, {"regress": "dose", "prior_slope": "normal(0,0.01)", "at": "dose=50"}),
         (PATIENTS, {"within": "x", "interact": "x", "interactions": "independent", "slope_scale": 0.1, "at": "x=2"}),

@@ -158,3 +158,13 @@ def test_codes_can_be_groups():
 def test_interact_is_meta_regression_for_a_covariate_that_patients_share():
     model = assemble(nmafit.read(simulate_rows(1, studies=6)), Spec.of(interact="year"))
     assert model.names[-1] == "year:treatment (across)"
+
+
+def test_effects_that_only_a_class_joins_are_labelled_at_every_value():
+    apart = {"study": ["L", "L"], "treatment": ["D", "E"], "mean": [0, 1], "se": [1, 1], "dose": [30, 30]}
+    arms = {name: ARMS[name] + column for name, column in apart.items()}
+    arms["class"] = [{"A": "old", "D": "old"}.get(name, name) for name in arms["treatment"]]
+    options = {"regress": "dose", "interactions": "shared", "centre": "dose=20", "at": "dose=20|40"}
+    fit = nmafit.fit(arms, classes="common", effects="common", ess=200, **options)
+    labelled = {(row["treatment"], row["value"]) for row in fit.to_dict()["effects_at"]["rows"] if row["caveat"]}
+    assert labelled == {(name, value) for name in "DE" for value in (20, 40)}

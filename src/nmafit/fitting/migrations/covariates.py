@@ -69,11 +69,10 @@ def _with_control_and_reference(stored: StoredFit) -> StoredFit:
         return stored
     used, _ = usable_evidence(network, spec)
     reference = _reference(used, spec)
-    if _has_control(spec):
-        # Population adjustment measured its interactions against the reference, whatever the control.
-        control = reference if spec.population.adjust else _control(used, spec, reference)
-        if control != known_control(used, spec):
-            spec = spec.replace(control=network.treatments[control])
+    # Population adjustment measured its interactions against the reference, whatever the control.
+    control = reference if spec.population.adjust else _control(used, spec, reference)
+    if _depends_on(network.treatments[control], spec) and control != known_control(used, spec):
+        spec = spec.replace(control=network.treatments[control])
     if reference != reference_and_parts(used, spec)[0]:
         spec = spec.replace(reference=network.treatments[reference])
     return replace(stored, spec=spec)
@@ -97,11 +96,12 @@ def _with_constructed_control(stored: StoredFit) -> StoredFit:
     return replace(stored, spec=spec.replace(control=network.treatments[control]))
 
 
-def _has_control(spec: Spec) -> bool:
-    """Whether anything in the model is measured from a control."""
+def _depends_on(control: str, spec: Spec) -> bool:
+    """Whether anything in the model sets this control apart."""
     regression, bridge = spec.regression, spec.bridge
     has_interactions = regression.regress or regression.interact or regression.baseline_risk or spec.population.adjust
-    return bool(has_interactions or bridge.is_used or bridge.tau_per_addition or spec.heterogeneity == "active-arms")
+    shapes_variances = spec.heterogeneity == "active-arms" or (bridge.tau_per_addition and "+" in control)
+    return bool(has_interactions or bridge.is_used or shapes_variances)
 
 
 def _named_controls(network: Network) -> list[int]:

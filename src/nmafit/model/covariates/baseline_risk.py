@@ -95,7 +95,7 @@ def _relate_controls(builder: ModelBuilder, control: str, controls: Bools, centr
     less_centre = Hyperparameter(normal(prior_mean - centre, prior_sd).log_density, -reach, reach, observed.mean())
     mean = builder.add_hyperparameter("baseline", "mean less the centre", less_centre)
     builder.quantities[-1] = builder.quantities[-1]._replace(name="mean", source=partial(_plus_centre, mean, centre))
-    sd = add_sd_scale(builder, controls, builder.unit())
+    sd = add_sd_scale(builder, controls, builder.sd_yardstick())
     builder.study_mean = _scaled_in(studies, mean, builder.study_mean)
     builder.study_sd = _scaled_in(studies, sd, builder.study_sd)
     builder.unrelated = builder.unrelated & ~studies

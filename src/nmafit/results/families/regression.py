@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from nmafit.arrays import Floats, Ints
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.covariates.settings import Line, Setting, Settings
 from nmafit.model.outcomes.scale import arm_estimates
+from nmafit.notices import join_caveats
 from nmafit.results.columns import contrast_table
-from nmafit.results.estimate import summarise_contrasts
+from nmafit.results.estimate import Estimate, summarise_contrasts
 from nmafit.results.families import PartResults
 from nmafit.table import Table
 
@@ -21,15 +23,25 @@ def regression_results(fit: Fitted) -> PartResults:
 def effects_at(fit: Fitted, settings: list[Setting]) -> Table:
     """Each effect at each setting. Where they differ in one number only, it has a column `value`."""
     model = fit.model
-    shown = [index for index, name in enumerate(model.effect_names) if name != model.reference]
+    shown = np.flatnonzero([name != model.reference for name in model.effect_names])
     varied = [name for name in settings[0].values if len({setting.values[name] for setting in settings}) > 1]
-    labels = []
+    labels, estimates = [], []
     for setting in settings:
         value = {"value": setting.values[varied[0]]} if len(varied) == 1 else {}
         labels += [{"at": setting.label, **value, "treatment": model.effect_names[index]} for index in shown]
-    rows = np.concatenate([setting.effects.over(len(model.names))[shown] for setting in settings])
+        estimates += _estimates(fit, setting.effects.over(len(model.names)), shown)
     title = f"Effects against {model.reference} by covariate" if model.reference else "Effects by covariate"
-    return contrast_table(title, model.outcome.measure, labels, summarise_contrasts(fit, rows))
+    return contrast_table(title, model.outcome.measure, labels, estimates)
+
+
+def _estimates(fit: Fitted, effects: Floats, shown: Ints) -> list[Estimate]:
+    """Of those `shown` among `effects` (effects, theta), each against the reference."""
+    estimates, crossing = summarise_contrasts(fit, effects[shown]), fit.model.crossing
+    if crossing:  # no row over `theta` shows that a class or component model joins two parts
+        for row in np.flatnonzero(crossing.parts[shown]):
+            if estimates[row].is_estimable:
+                estimates[row] = estimates[row].with_caveats(join_caveats(estimates[row].caveats, [crossing.caveat]))
+    return estimates
 
 
 def regression_lines(fit: Fitted) -> dict[str, Table]:
@@ -47,7 +59,7 @@ def _fitted_lines(fit: Fitted, lines: list[Line], reference: int) -> Table:
     for line in lines:
         slopes = line.slopes.over(len(model.names))
         for value in np.linspace(line.by_arm.min(), line.by_arm.max(), LINE_POINTS):
-            estimates = summarise_contrasts(fit, (model.effect_rows + (value - line.at) * slopes)[others])
+            estimates = _estimates(fit, model.effect_rows + (value - line.at) * slopes, others)
             for treatment, estimate in zip(others, estimates, strict=True):
                 rows.append(
                     {
