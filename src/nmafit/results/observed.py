@@ -7,14 +7,15 @@ import numpy as np
 from nmafit.arrays import Bools, Floats, group_sum
 from nmafit.data.network import Network
 from nmafit.data.pairs import Pairs
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError
 from nmafit.model.evidence import DISCONNECTED, UNUSED
 from nmafit.model.model import Model
+from nmafit.model.outcomes.base import LOG_HAZARD_RATIO
 from nmafit.model.outcomes.scale import arm_estimates
 
 
 class Observed(NamedTuple):
-    """By arm, on the link scale."""
+    """Estimates on the link scale. Each array is (arms,)."""
 
     y: Floats
     variance: Floats
@@ -25,14 +26,17 @@ class Observed(NamedTuple):
     notes: tuple[str, ...]
 
     def of_pairs(self, pairs: Pairs) -> tuple[Floats, Floats]:
-        """Each pair's estimate and its variance; NaN in a blank study."""
+        """Each pair's estimate and its variance, as (pairs,); NaN in a blank study."""
         weight = 1 / self.variance
         by_node = np.where(pairs.node_totals(1.0 * self.blank) > 0, np.nan, 1 / pairs.node_totals(weight))
         variance = by_node[pairs.high] + by_node[pairs.low]
         return np.where(np.isnan(variance), np.nan, pairs.differences(self.y, weight)), variance
 
     def pooled_like(self, pairs: Pairs, heterogeneity: Floats, by_arm: Floats) -> Floats:
-        """For each comparison, these rows combined just as the arms' data are in its direct estimate."""
+        """The rows of `by_arm` (arms, columns), combined for each comparison as the data are in its pooled estimate.
+
+        `heterogeneity` (pairs,) is the variance that random effects add.
+        """
         # Blank studies count only where there are no others.
         weight = np.nan_to_num(1 / (self.of_pairs(pairs)[1] + heterogeneity), nan=1e-100)
         share = weight / group_sum(pairs.comparison, weight)[pairs.comparison]
@@ -41,29 +45,21 @@ class Observed(NamedTuple):
 
 def observed_arms(model: Model) -> Observed:
     """Every cell of a study with an empty cell gets 0.5, and no other study gets anything."""
-    network, outcome = model.network, model.outcome
-    if outcome.kind == "survival":
-        from nmafit.model.outcomes.survival.cox import cox_exposure
-
-        if outcome.measure.name != "log hazard ratio":
-            raise InputError(
-                f"Each study's own estimate is a log hazard ratio, but this model's effect is a "
-                f"{outcome.measure.name}. "
-                "Use proportional hazards for this analysis."
-            )
-        network = network.having(exposure=cox_exposure(network))
+    network, outcome = network_of_counts(model), model.outcome
     events, n = network.column("events"), network.column("n")
-    counted = ~network.of_kind("contrast") & outcome.family.counts_events
-    none, only = counted & (events == 0), counted & (events == n) & (outcome.kind == "binary")
-    size = network.arm_counts[network.study]
-    blank = ((network.by_study(none) == size) | (network.by_study(only) == size)) & (not outcome.has_units)
-    has_empty = network.by_study(none | only) > 0
-    whole = counted & ~has_empty
+    is_binomial = outcome.family.counts_events and outcome.family.natural_scale == "risk"
+    is_count = ~network.of_kind("contrast") & outcome.family.counts_events
+    no_events, only_events = is_count & (events == 0), is_count & (events == n) & is_binomial
+    arm_count = network.arm_counts[network.study]
+    is_uniform = (network.by_study(no_events) == arm_count) | (network.by_study(only_events) == arm_count)
+    blank = is_uniform & (not outcome.has_units)
+    has_empty_cell = network.by_study(no_events | only_events) > 0
+    uncorrected = is_count & ~has_empty_cell
     # `arm_estimates` adds half an event to every arm, so take it off first where none is due.
-    y, variance = arm_estimates(network.having(events=events - 0.5 * whole, n=n - whole), outcome)
-    if outcome.kind == "binary":  # it also leaves the added patient out of the variance
-        variance = np.where(counted, variance * (n - whole) / (n - whole + 1), variance)
-    corrected = has_empty & ~blank
+    y, variance = arm_estimates(network.having(events=events - 0.5 * uncorrected, n=n - uncorrected), outcome)
+    if is_binomial:  # it also leaves the added patient out of the variance
+        variance = np.where(is_count, variance * (n - uncorrected) / (n - uncorrected + 1), variance)
+    corrected = has_empty_cell & ~blank
     notes = [outcome.family.approximation] if outcome.family.approximation else []
     if corrected.any():
         notes.append(f"For classical estimates only, 0.5 is added to every cell of: {_studies(network, corrected)}.")
@@ -72,8 +68,25 @@ def observed_arms(model: Model) -> Observed:
     return Observed(y, variance, corrected, blank, tuple(notes))
 
 
+def network_of_counts(model: Model) -> Network:
+    """The model's arms. Survival times come as events over an exposure, in the ratios of a Cox model."""
+    network, measure = model.network, model.outcome.measure
+    if model.outcome.family.natural_scale != "time":
+        return network
+    if measure != LOG_HAZARD_RATIO:
+        raise InputError(
+            f"Each study's own estimate is a log hazard ratio, but this model's effect is a {measure.name}. "
+            "Use proportional hazards for this analysis.",
+            option="hazard",
+        )
+    from nmafit.model.outcomes.survival.cox import cox_exposure  # only survival fits pay for loading it
+
+    return network.having(exposure=cox_exposure(network))
+
+
 def _studies(network: Network, arms: Bools) -> str:
-    return listing(dict.fromkeys(network.studies[study] for study in network.study[arms]))
+    """Every one is named, since no study's data may be changed or dropped silently."""
+    return ", ".join(dict.fromkeys(network.studies[study] for study in network.study[arms]))
 
 
 def evidence_notes(model: Model) -> list[str]:

@@ -1,104 +1,211 @@
-"""How well each arm and each study fits."""
+"""How well the model, each study and each arm fit (NICE TSD 2, section 4.4).
 
+The three tests share one false-alarm rate of 5%, and those of studies and arms allow for how many there are.
+"""
+
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
-from nmafit.analyses.answer import Answer
-from nmafit.arrays import Floats, Ints, group_sum
+from nmafit.analyses.answer import Answer, Result
+from nmafit.arrays import Bools, Floats, Ints, group_sum
 from nmafit.engine import Normal
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
+from nmafit.notices import Finding
+from nmafit.results.adequacy import LEVEL, deviance_inflation, fit_adequacy, has_yardstick
 from nmafit.results.columns import make_table
 from nmafit.results.linearised import linearise
+from nmafit.results.parameters import Deviance, deviance_of
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
-MAX_DIC = 3
-"""For each data point, past which NICE TSD 2 counts it as fitting poorly."""
-LEVEL = 0.05
+OUTLYING_STUDY, OUTLYING_ARM = "outlying_study", "outlying_arm"
+MAX_LEVERAGE = 0.5
+"""For each data point, the most that an arm's test allows for. Past it the error in the leverage would decide."""
 LABELS = {"dic": "DIC"}
 
 
 class Units(NamedTuple):
     """Arms, except that a study of contrasts is one unit: its rows are correlated, and have no separate deviance."""
 
-    labels: list[dict[str, Any]]
+    labels: list[dict[str, str]]
+    """Each unit's `study` and `treatment`."""
     of_arm: Ints
+    """(arms,): the unit that each belongs to. The other arrays are (units,)."""
     points: Floats
     deviance: Floats
     leverage: Floats
 
 
+class Tests(NamedTuple):
+    """One test for each study or unit."""
+
+    p: Floats
+    """NaN for one that cannot be tested."""
+
+    @property
+    def count(self) -> int:
+        return int(np.isfinite(self.p).sum())
+
+    @property
+    def level(self) -> float:
+        """With Bonferroni's allowance."""
+        return LEVEL / max(self.count, 1)
+
+    @property
+    def is_outlying(self) -> Bools:
+        return self.p < self.level
+
+    @property
+    def outliers(self) -> list[int]:
+        """The worst first."""
+        return np.argsort(self.p, kind="stable")[: self.is_outlying.sum()].tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class DevianceResult(Result):
+    overall: Deviance | None
+    """None where the deviance is -2 log likelihood."""
+    inadequacy: Finding | None
+    studies: tuple[str, ...]
+    study_of_unit: Ints
+    units: Units
+    residuals: Floats
+    """(units,): the signed root of the deviance."""
+    study_tests: Tests
+    unit_tests: Tests
+
+    def tables(self) -> dict[str, Table]:
+        return {"studies": self._study_table(), "arms": self._arm_table()}
+
+    def _study_table(self) -> Table:
+        units, tests = self.units, self.study_tests
+        by_unit = np.column_stack([units.points, units.deviance, units.leverage])
+        points, deviance, leverage = group_sum(self.study_of_unit, by_unit).T
+        rows = [
+            {
+                "study": self.studies[study],
+                "points": round(points[study]),
+                "deviance": deviance[study],
+                "leverage": leverage[study],
+                "dic": deviance[study] + leverage[study],
+                "p": tests.p[study],
+                "outlying": tests.p[study] < tests.level,
+            }
+            for study in np.argsort(tests.p, kind="stable")
+        ]
+        notes = [
+            "p sets the study against what the others predict, by a normal approximation at the median heterogeneity.",
+            f"Outlying: p < {tests.level:.2g}, which allows for the number of tests. A blank: it cannot be tested.",
+        ]
+        return make_table("Deviance and leverage by study", rows, notes=notes, labels=LABELS)
+
+    def _arm_table(self) -> Table:
+        units, tests = self.units, self.unit_tests
+        rows = [
+            {
+                **labels,
+                "points": round(units.points[unit]),
+                "deviance": units.deviance[unit],
+                "residual": self.residuals[unit] if self.overall else None,
+                "leverage": units.leverage[unit],
+                "dic": units.deviance[unit] + units.leverage[unit],
+                "p": tests.p[unit],
+                "outlying": tests.p[unit] < tests.level,
+            }
+            for unit, labels in enumerate(units.labels)
+        ]
+        if self.overall:
+            note = (
+                f"Outlying: p < {tests.level:.2g}, which allows for the number of tests; patient rows are not tested. "
+                "Some arms pass a DIC of 3 by chance alone. The residual is positive above the fit."
+            )
+        else:
+            note = "The deviance is -2 log likelihood, which has no yardstick, so no arm is called outlying."
+        return make_table("Deviance and leverage by arm", rows, notes=[note], labels=LABELS)
+
+    def findings(self) -> list[Finding]:
+        findings = []
+        if self.inadequacy:
+            findings.append(self.inadequacy)
+        elif self.overall:
+            findings.append(
+                Finding(f"The residual deviance is {self.overall.resdev:.1f} on {self.overall.points} data points.")
+            )
+        if studies := self._outlying_studies():
+            text = f"These studies conflict with what the others predict, the worst first: {listing(studies)}."
+            findings.append(Finding(text, OUTLYING_STUDY))
+        elif self.study_tests.count:
+            findings.append(Finding("No study conflicts with what the others predict."))
+        if arms := ["{study} ({treatment})".format(**self.units.labels[unit]) for unit in self.unit_tests.outliers]:
+            findings.append(Finding(f"These arms fit poorly, the worst first: {listing(arms)}.", OUTLYING_ARM))
+        return findings
+
+    def _outlying_studies(self) -> list[str]:
+        return [self.studies[study] for study in self.study_tests.outliers]
+
+    def document(self) -> dict[str, Any]:
+        return {"outlying": self._outlying_studies(), "poor_fit": any(finding.alarm for finding in self.findings())}
+
+    def methods(self) -> str:
+        text = "Fit was described by the posterior mean deviance and leverage of each arm (Spiegelhalter et al. 2002)."
+        if self.study_tests.count:
+            text += " Each study was tested against what the others predict, with Bonferroni's allowance."
+        if self.unit_tests.count:
+            text += " Residual deviances were referred to chi-squared distributions, in all and for each arm."
+        return text
+
+
+def run(subject: LazyFit, options: Options) -> Answer:
+    fit = subject.fit
+    network, units = fit.model.network, deviance_units(fit)
+    last_arm = np.append(np.flatnonzero(np.diff(units.of_arm)), len(units.of_arm) - 1)
+    result = DevianceResult(
+        overall=deviance_of(fit) if fit.model.has_residual_deviance else None,
+        inadequacy=fit_adequacy(fit),
+        studies=network.studies,
+        study_of_unit=network.study[last_arm],
+        units=units,
+        residuals=np.copysign(np.sqrt(np.maximum(units.deviance, 0)), _excess(fit)[last_arm]),
+        study_tests=_study_tests(fit),
+        unit_tests=_unit_tests(fit, units, last_arm),
+    )
+    return Answer.of(result)
+
+
 def deviance_units(fit: Fitted) -> Units:
     network = fit.model.network
-    whole = network.of_kind("contrast")
-    firsts, of_arm = np.unique(
-        np.where(whole, network.first_arm[network.study], np.arange(len(network))), return_inverse=True
-    )
-    labels = [
-        {
-            "study": network.studies[network.study[arm]],
-            "treatment": " : ".join(network.treatments[one] for one in network.treatment[arms]),
-        }
-        for arm in firsts.tolist()
-        for arms in [network.arms_of(network.study[arm]) if whole[arm] else [arm]]
-    ]
+    is_contrast = network.of_kind("contrast")
+    leading_arm = np.where(is_contrast, network.first_arm[network.study], np.arange(len(network)))
+    first_arms, of_arm = np.unique(leading_arm, return_inverse=True)
+    labels = []
+    for arm in first_arms.tolist():
+        arms = network.arms_of(network.study[arm]) if is_contrast[arm] else [arm]
+        treatments = " : ".join(network.treatments[treatment] for treatment in network.treatment[arms])
+        labels.append({"study": network.studies[network.study[arm]], "treatment": treatments})
     mean, plug_in = group_sum(of_arm, fit.deviances.T).T
     return Units(labels, of_arm, group_sum(of_arm, fit.model.points).round(6), mean, mean - plug_in)
 
 
-def arm_deviances(fit: Fitted) -> Table:
-    units, known = deviance_units(fit), fit.model.has_residual_deviance
-    last_arm = np.append(np.flatnonzero(np.diff(units.of_arm)), len(units.of_arm) - 1)
-    residual = np.copysign(np.sqrt(np.maximum(units.deviance, 0)), _excess(fit)[last_arm])
-    rows = [
-        {
-            **labels,
-            "points": round(points),
-            "deviance": deviance,
-            "residual": root if known else None,
-            "leverage": leverage,
-            "dic": deviance + leverage,
-            "outlying": bool(known and points and deviance + leverage > MAX_DIC * points),
-        }
-        for labels, points, deviance, leverage, root in zip(units.labels, *units[2:], residual, strict=True)
-    ]
-    notes = [
-        f"Outlying: more than {MAX_DIC} of the DIC for each data point. The residual is positive above the fit."
-        if known
-        else "The deviance is -2 log likelihood, which has no yardstick, so no arm is called outlying."
-    ]
-    return make_table("Deviance and leverage by arm", rows, notes=notes, labels=LABELS)
+def _study_tests(fit: Fitted) -> Tests:
+    """Each study against what the others predict, which random effects cannot absorb."""
+    if fit.spec.bridge.is_cut:
+        return Tests(np.full(len(fit.model.network.studies), np.nan))
+    q, df = linearise(fit).conflicts()
+    return Tests(np.where(df > 0, chdtrc(np.maximum(df, 1), q), np.nan))
 
 
-def study_deviances(fit: Fitted) -> Table:
-    """With a test of each study against what the others predict, which random effects cannot absorb."""
-    from scipy.special import chdtrc
-
-    network = fit.model.network
-    mean, plug_in = group_sum(network.study, fit.deviances.T).T
-    q, df = np.zeros((2, len(mean))) if fit.spec.bridge.is_cut else linearise(fit).conflicts()
-    p = np.where(df > 0, chdtrc(np.maximum(df, 1), q), np.nan)
-    tested, points = max(int((df > 0).sum()), 1), group_sum(network.study, fit.model.points)
-    rows = [
-        {
-            "study": network.studies[study],
-            "points": round(points[study]),
-            "deviance": mean[study],
-            "leverage": mean[study] - plug_in[study],
-            "dic": 2 * mean[study] - plug_in[study],
-            "p": p[study],
-            "outlying": p[study] < LEVEL / tested,
-        }
-        for study in np.argsort(p, kind="stable")
-    ]
-    notes = [
-        "p sets the study against what the others predict, by a normal approximation at the median heterogeneity.",
-        f"Outlying: p < {LEVEL}/{tested}, for the number of studies tested. A blank: it cannot be tested.",
-    ]
-    return make_table("Deviance and leverage by study", rows, notes=notes, labels=LABELS)
+def _unit_tests(fit: Fitted, units: Units, last_arm: Ints) -> Tests:
+    """The deviance at the posterior mean fit, which is about a chi-squared shrunk by the leverage."""
+    is_tested = (group_sum(units.of_arm, 1.0 * has_yardstick(fit.model)) > 0) & (units.points > 0)
+    points = np.where(is_tested, units.points, 1)
+    shrinkage = 1 - np.clip(units.leverage / points, 0, MAX_LEVERAGE)
+    statistic = np.maximum(units.deviance - units.leverage, 0) / (shrinkage * deviance_inflation(fit.model)[last_arm])
+    return Tests(np.where(is_tested, chdtrc(points, statistic), np.nan))
 
 
 def _excess(fit: Fitted) -> Floats:
@@ -107,25 +214,7 @@ def _excess(fit: Fitted) -> Floats:
     if isinstance(data, Normal):
         return data.y - eta
     excess, theta = np.empty(len(eta)), fit.posterior.theta.mean((0, 1))
-    for one in data:
-        excess[one.arms] = one.gradient(eta[one.arms, None], theta[one.columns, None])[0][:, 0]
+    for likelihood in data:
+        gradient, _ = likelihood.gradient(eta[likelihood.arms, None], theta[likelihood.columns, None])
+        excess[likelihood.arms] = gradient[:, 0]
     return excess
-
-
-def run(subject: LazyFit, options: Options) -> Answer:
-    from nmafit.results.parameters import model_fit
-
-    fit = subject.fit
-    studies, arms = study_deviances(fit), arm_deviances(fit)
-    outlying = [row["study"] for row in studies.rows() if row["outlying"]]
-    poor = ["{study} ({treatment})".format(**row) for row in arms.rows() if row["outlying"]]
-    findings = []
-    if fit.model.has_residual_deviance:
-        findings.append("The residual deviance is {resdev:.1f} on {points} data points.".format(**model_fit(fit).row()))
-    if outlying:
-        findings.append(f"These studies conflict with what the others predict: {listing(outlying)}.")
-    elif any(p is not None for p in studies["p"]):
-        findings.append("No study conflicts with what the others predict.")
-    if poor:
-        findings.append(f"These arms fit poorly: {listing(poor)}.")
-    return Answer({"studies": studies, "arms": arms}, tuple(findings), {"outlying": outlying})

@@ -1,89 +1,31 @@
-"""The comparison-adjusted funnel (Chaimani and Salanti 2012), and a regression test of its symmetry."""
+"""The comparison-adjusted funnel (Chaimani and Salanti 2012), and a test of its symmetry."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.answer import Answer
+from nmafit.analyses.answer import Answer, Result
+from nmafit.analyses.checks.asymmetry import MIN_STUDIES, Asymmetry, asymmetry_test
 from nmafit.arrays import Floats, Ints
 from nmafit.data.network import Network
+from nmafit.data.pairs import Pairs
 from nmafit.errors import InputError, listing
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.assemble import assemble
 from nmafit.model.model import Model
+from nmafit.model.outcomes.base import Measure
 from nmafit.model.pairs import pairs_of
+from nmafit.notices import Finding
 from nmafit.results.columns import make_table
-from nmafit.results.least_squares import LeastSquares
+from nmafit.results.estimands import require_linear_effects
 from nmafit.results.observed import evidence_notes, observed_arms, pooled
 from nmafit.spec.options import Options, about
 from nmafit.table import Table
 
-MIN_STUDIES = 10
-"""For a test; with fewer it cannot tell asymmetry from chance."""
-
-
-def funnel_tables(model: Model, order: Sequence[str] = ()) -> dict[str, Table]:
-    """`order` lists the treatments from oldest to newest, and each effect is then the newer against the older."""
-    pairs, observed = pairs_of(model), observed_arms(model)
-    network = pairs.network
-    estimate, variance = observed.of_pairs(pairs)
-    known = np.isfinite(estimate)
-    repeated = np.bincount(pairs.comparison, known)[pairs.comparison] > 1
-    centred = np.where(repeated, estimate - pooled(pairs, estimate, variance)[0][pairs.comparison], 0)
-    if order:
-        age = _ages(network, order)
-        sign = np.sign(age[pairs.treatment] - age[pairs.against])[pairs.comparison]
-        directed, which = np.ones(len(sign), bool), "newer against older treatments"
-    else:
-        sign = np.ones(len(estimate))
-        directed = np.array([name == model.reference for name in network.treatments])[pairs.against[pairs.comparison]]
-        which = f"comparisons with {model.reference}; --order would give the others a direction"
-    rows = []
-    for pair in np.flatnonzero(known):
-        names = pairs.names(pairs.comparison[pair])
-        rows.append(
-            {
-                "study": network.studies[pairs.study[pair]],
-                **dict(zip(names, list(names.values())[:: int(sign[pair])], strict=True)),
-                "observed": sign[pair] * estimate[pair],
-                "centred": sign[pair] * centred[pair] + 0.0,
-                "se": np.sqrt(variance[pair]),
-            }
-        )
-    notes = ["Centred is a study's estimate less the common-effect mean of its comparison.", *observed.notes]
-    notes += evidence_notes(model)
-    tested = known & directed & repeated
-    enough = len(set(pairs.study[tested].tolist())) >= MIN_STUDIES
-    test = _egger(pairs.comparison[tested], (sign * estimate)[tested], variance[tested]) if enough else []
-    remarks = [f"It uses {which}.", "Comparisons within a multi-arm study are taken as independent."] if test else []
-    return {
-        "funnel": make_table("Comparison-adjusted funnel", rows, model.outcome.measure.name, notes),
-        "asymmetry": make_table(
-            "Egger's regression on the standard error, within comparisons", test, "", remarks, {"df": "df"}
-        ),
-    }
-
-
-def _ages(network: Network, order: Sequence[str]) -> Ints:
-    listed = [network.treatment_index(name) for name in order]
-    if wrong := [name for index, name in enumerate(network.treatments) if listed.count(index) != 1]:
-        raise InputError(
-            f"--order must list every treatment once, but it omits or repeats: {listing(wrong)}.", option="order"
-        )
-    return np.argsort(listed)
-
-
-def _egger(comparison: Ints, estimate: Floats, variance: Floats) -> list[dict[str, float]]:
-    """One row, or none if the standard errors do not vary."""
-    from scipy.special import stdtr
-
-    solution = LeastSquares(comparison, np.sqrt(variance)[:, None], estimate, variance)
-    ([slope], [se]), (q, df) = solution.estimate(np.ones((1, 1))), solution.test
-    if not (se > 0 and df > 0 and q > 0):
-        return []
-    se *= np.sqrt(q / df)
-    return [{"slope": slope, "se": se, "df": df, "p": 2 * stdtr(df, -abs(slope) / se)}]
+SMALL_STUDY_EFFECT = "small_study_effect"
+LEVEL = 0.05
 
 
 class Funnel(Options, frozen=True):
@@ -92,21 +34,122 @@ class Funnel(Options, frozen=True):
     ] = ()
 
 
-def run(subject: LazyFit, options: Funnel) -> Answer:
+class Point(NamedTuple):
+    """One pair of treatments in one study."""
 
+    study: str
+    treatment: str
+    against: str
+    observed: float
+    centred: float
+    se: float
+
+
+@dataclass(frozen=True)
+class FunnelResult(Result):
+    measure: Measure
+    points: list[Point]
+    test: Asymmetry | None
+    comparisons: str
+    """Those that the test uses, in words."""
+    notes: tuple[str, ...]
+
+    def tables(self) -> dict[str, Table]:
+        notes = ["Centred is a study's estimate less the common-effect mean of its comparison.", *self.notes]
+        if not self.measure.has_units or self.measure.is_standardised:
+            notes.append("These estimates move with their standard errors, which can tilt the funnel but not its test.")
+        rows = [point._asdict() for point in self.points]
+        return {
+            "funnel": make_table("Comparison-adjusted funnel", rows, self.measure.name, notes),
+            "asymmetry": self._test_table(),
+        }
+
+    def _test_table(self) -> Table:
+        title = "Test of effect against study size, within comparisons"
+        if self.test is None:
+            return make_table(title, [])
+        row = {"slope": self.test.slope, "se": self.test.se, "df": self.test.df, "p": self.test.p}
+        return make_table(title, [row], notes=[f"It uses {self.comparisons}."], labels={"df": "df"})
+
+    def findings(self) -> list[Finding]:
+        test = self.test
+        if test is None:
+            needs = f"{MIN_STUDIES} studies of varied size in repeated {self.comparisons}"
+            return [Finding(f"Asymmetry is not tested: that needs {needs}.")]
+        if test.p >= LEVEL:
+            return [Finding(f"Smaller studies do not clearly differ from larger ones (p = {test.p:.2g}).")]
+        side = "higher" if test.slope > 0 else "lower"
+        text = f"Smaller studies report {side} effects (p = {test.p:.2g}); publication bias is one possible cause."
+        if test.uses_reported_se:
+            text += " Another is that a ratio's standard error moves with its estimate: give each arm's `n` to avoid it."
+        return [Finding(text, SMALL_STUDY_EFFECT)]
+
+    def document(self) -> dict[str, Any]:
+        return {"p": None if self.test is None else self.test.p}
+
+    def methods(self) -> str:
+        text = "Small-study effects were shown in a comparison-adjusted funnel plot (Chaimani and Salanti 2012)."
+        if self.test is None:
+            return text
+        return (
+            f"{text} Effects were regressed on study size within comparisons, allowing for heterogeneity (Thompson and "
+            "Sharp 1999) and for multi-arm studies. Where a standard error depends on the outcome, size was taken "
+            "from any sample sizes given (Peters et al. 2006), and counts entered without a continuity correction."
+        )
+
+
+def run(subject: LazyFit, options: Funnel) -> Answer:
     if subject.spec.bridge.constructed_control is not None:
         raise InputError(
             "A funnel shows what studies observed: leave out --constructed-control.", option="constructed_control"
         )
+    model = assemble(subject.network, subject.spec)
+    if any(part.reported_effects for part in model.parts):  # no other model needs a fit
+        require_linear_effects(subject.fit, "A funnel")
     order = options.order[0].split(",") if len(options.order) == 1 else options.order
-    tables = funnel_tables(assemble(subject.network, subject.spec), order)
-    if not len(tables["asymmetry"]):
-        finding = f"Asymmetry is not tested: that needs {MIN_STUDIES} studies of varied size in repeated comparisons."
-    elif (test := tables["asymmetry"].row())["p"] < 0.05:
-        side = "higher" if test["slope"] > 0 else "lower"
-        finding = (
-            f"Smaller studies report {side} effects (p = {test['p']:.2g}); publication bias is one possible cause."
-        )
+    return Answer.of(funnel(model, order))
+
+
+def funnel(model: Model, order: Sequence[str] = ()) -> FunnelResult:
+    """`order` lists the treatments from oldest to newest, and each effect is then the newer against the older."""
+    pairs, observed = pairs_of(model), observed_arms(model)
+    if order:
+        age = _ages(pairs.network, order)
+        direction = 1.0 * np.sign(age[pairs.treatment] - age[pairs.against])[pairs.comparison]
+        comparisons = "comparisons of newer against older treatments"
     else:
-        finding = f"Smaller studies do not clearly differ from larger ones (p = {test['p']:.2g})."
-    return Answer(tables, (finding,))
+        is_reference = np.array([name == model.reference for name in pairs.network.treatments])
+        direction = 1.0 * is_reference[pairs.against[pairs.comparison]]
+        comparisons = f"comparisons with {model.reference or 'a reference'}; --order would give the others a direction"
+    return FunnelResult(
+        model.outcome.measure,
+        _points(pairs, *observed.of_pairs(pairs), np.where(direction < 0, -1, 1)),
+        asymmetry_test(model, pairs, observed, direction),
+        comparisons,
+        (*observed.notes, *evidence_notes(model)),
+    )
+
+
+def _points(pairs: Pairs, estimate: Floats, variance: Floats, sign: Ints) -> list[Point]:
+    """From arrays of (pairs,). A `sign` of -1 turns a pair round."""
+    is_known = np.isfinite(estimate)
+    is_repeated = np.bincount(pairs.comparison, is_known)[pairs.comparison] > 1
+    centred = np.where(is_repeated, sign * (estimate - pooled(pairs, estimate, variance)[0][pairs.comparison]), 0)
+    points = []
+    for pair in np.flatnonzero(is_known):
+        treatment, against = pairs.names(pairs.comparison[pair]).values()
+        if sign[pair] < 0:
+            treatment, against = against, treatment
+        study = pairs.network.studies[pairs.study[pair]]
+        points.append(Point(study, treatment, against, sign[pair] * estimate[pair], centred[pair], variance[pair] ** 0.5))
+    return points
+
+
+def _ages(network: Network, order: Sequence[str]) -> Ints:
+    """Each treatment's place in `order`."""
+    listed = [network.treatment_index(name) for name in order]
+    if wrong := [name for index, name in enumerate(network.treatments) if listed.count(index) != 1]:
+        raise InputError(
+            f"--order must list every treatment once, but it omits or repeats: {listing(wrong)}.", option="order"
+        )
+    return np.argsort(listed)
