@@ -5,18 +5,20 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from nmafit.data.network import Network
-from nmafit.errors import ConvergenceError, InputError
+from nmafit.errors import ConvergenceError, InputError, listing
 from nmafit.fitting.batch import run_batch, task_seed
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
+from nmafit.notices import Finding
 from nmafit.spec import Spec
 
-Result = TypeVar("Result")
+Reading = TypeVar("Reading")
 NOT_CONVERGED = "did not converge"
 
 
 class Refit(NamedTuple):
     label: str
+    """Names the refit in tables, and seeds it."""
     network: Network
     spec: Spec
     may_be_refused: bool = False
@@ -24,13 +26,16 @@ class Refit(NamedTuple):
 
 
 class Failure(NamedTuple):
+    """Stands in for the result of a fit that has none."""
+
     cause: str
+    """Finishes the sentence "The model ...", as `NOT_CONVERGED` does."""
 
 
 def run_refits(
-    refits: Sequence[Refit], read: Callable[[Fitted], Result], ess: int, label: str
-) -> list[Result | Failure]:
-    """What `read` takes from each refit."""
+    refits: Sequence[Refit], read: Callable[[Fitted], Reading], ess: int, label: str
+) -> list[Reading | Failure]:
+    """What `read` takes from each refit, in order. It may run in another process, so it should return little."""
     return run_batch(partial(_refit, read, ess), refits, label)
 
 
@@ -43,19 +48,34 @@ def refit_ess(fit: Fitted, ess: int) -> int:
     return fit.spec.ess or min(ess, fit.model.default_ess)
 
 
+def unconverged(labels: Sequence[str]) -> list[Finding]:
+    """One finding that names these refits, or none if there are none."""
+    if not labels:
+        return []
+    text = f"No estimates are given for what did not converge: {listing(labels, len(labels))}."
+    return [Finding(text, "refit_not_converged")]
+
+
 def identity(fit: Fitted) -> Fitted:
     """For `run_refits`, where the refit itself is wanted."""
     return fit
 
 
 def spec_for_refit(fit: Fitted, **changes: Any) -> Spec:
-    """The fit's specification with these changes, and with its reference whatever the data then are."""
-    treatments = fit.model.network.treatments
-    pinned = {"reference": fit.model.reference} if fit.model.reference in treatments else {}
-    return fit.spec.replace(**pinned | changes)
+    """The fit's own model with these changes.
+
+    Its reference and each default that followed the data are held still, or they could move in the refit and pass
+    for an effect of the change.
+    """
+    spec = fit.spec
+    if fit.model.reference in fit.model.network.treatments:
+        spec = spec.replace(reference=fit.model.reference)
+    for part in fit.model.parts:
+        spec = spec.replace(**part.pinned_options(spec))
+    return spec.replace(**changes)
 
 
-def _refit(read: Callable[[Fitted], Result], ess: int, refit: Refit) -> Result | Failure:
+def _refit(read: Callable[[Fitted], Reading], ess: int, refit: Refit) -> Reading | Failure:
     spec = refit.spec.replace(ess=ess, seed=task_seed(refit.spec.seed, refit.label))
     try:
         return read(fit_network(refit.network, spec, progress=False))

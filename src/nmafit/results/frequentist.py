@@ -1,182 +1,168 @@
-"""A frequentist analysis of the same model, as a cross-check that involves no prior and no sampling."""
+"""A frequentist analysis of the same model (Ruecker 2012), which involves no prior and no sampling."""
 
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from nmafit.arrays import Floats
 from nmafit.engine import FIXED
 from nmafit.errors import InputError
-from nmafit.model.covariates.settings import Settings
 from nmafit.model.loops import require_consistency
 from nmafit.model.model import Model
 from nmafit.model.pairs import pairs_of
-from nmafit.notices import NOT_ESTIMABLE
-from nmafit.results.columns import Z95, make_table
 from nmafit.results.direct import comparison_rows
-from nmafit.results.estimands import comparable_sets
 from nmafit.results.least_squares import LeastSquares, Test, moment_tau2
-from nmafit.results.observed import evidence_notes, observed_arms, pooled
+from nmafit.results.observed import observed_arms, pooled
 from nmafit.spec import Spec
-from nmafit.table import Table
 
-LABELS = {"q": "Q", "df": "df", "i2": "I-squared", "tau2": "Tau-squared", "p_score": "P-score"}
+Design = tuple[int, ...]
+"""The treatments that a study compares."""
+
+
+class Decomposition(NamedTuple):
+    """Cochran's Q and its parts (Krahn et al. 2013). The first three assume a common effect."""
+
+    total: Test
+    within: Test
+    between: Test
+    between_random: Test
+    """Between designs, allowing for `tau2`."""
+    tau2: float
+    """The heterogeneity within designs."""
+
+
+class DesignTests(NamedTuple):
+    design: Design
+    studies: int
+    within: Test
+    detached: Test | None
+    """Q between designs once this one has effects of its own; None if that changes nothing."""
+
+
+class BackCalculation(NamedTuple):
+    """Indirect estimates from the direct and the network's (Koenig et al. 2013). Each is (comparisons,)."""
+
+    studies: Floats
+    direct_share: Floats
+    network: Floats
+    network_se: Floats
+    direct: Floats
+    direct_se: Floats
+    indirect: Floats
+    indirect_se: Floats
+    p: Floats
 
 
 class Frequentist:
-    """Weighted least squares on the model's own design, so component and covariate models work too."""
+    """Weighted least squares on the model's own design, so component and covariate models work too.
+
+    `common` is the solution without heterogeneity, and `solution` that under the model's own --effects.
+    """
 
     def __init__(self, model: Model, spec: Spec) -> None:
-        _require_fixed_effects_form(model, spec)
+        _require_least_squares_form(model, spec)
         self.model, self.spec, self.observed = model, spec, observed_arms(model)
         self.pairs, self.used = pairs_of(model), ~self.observed.blank
         if not self.used.any():
-            raise InputError(
-                f"{model.network.source}: no study has a classical estimate, for want of events.",
-                source=model.network.source,
-            )
-        self._every_arm = LeastSquares(model.network.study, model.problem.design, *self.observed[:2])
+            source = model.network.source
+            raise InputError(f"{source}: no study has a classical estimate, for want of events.", source=source)
+        y, variance = self.observed.y, self.observed.variance
+        self._every_arm = LeastSquares(model.network.study, model.problem.design, y, variance)
         self.common = self._every_arm.of_arms(self.used)
         self.tau2 = moment_tau2(self.common) if spec.effects == "random" else 0.0
         self.solution = self.common.with_heterogeneity(self.tau2)
 
-    def effects(self) -> Table:
-        from scipy.special import stdtrit
+    def decomposition(self) -> Decomposition:
+        designs, total = list(self._by_design.values()), self.common.test
+        within, tau2 = _summed(designs), moment_tau2(*designs)
+        within_random = _summed([design.with_heterogeneity(tau2) for design in designs])
+        between_random = self.common.with_heterogeneity(tau2).test.less(within_random)
+        return Decomposition(total, within, total.less(within), between_random, tau2)
 
-        model, df, scores = self.model, self.common.test.df, self._p_scores()
-        sets = [] if scores is None else comparable_sets(model)
-        parts = {one: number + 1 for number, members in enumerate(sets) for one in members if len(sets) > 1}
-        rows = []
-        for index, (estimate, se) in enumerate(zip(*self.solution.estimate(model.effect_rows), strict=True)):
-            row: dict[str, Any] = {"treatment": model.effect_names[index], "estimate": estimate, "se": se}
-            row |= {"lower": estimate - Z95 * se, "upper": estimate + Z95 * se}
-            if self.spec.effects == "random":
-                reach = stdtrit(df, 0.975) * np.sqrt(se**2 + self.tau2) if df else np.nan
-                row |= {"prediction_lower": estimate - reach, "prediction_upper": estimate + reach}
-            if row["treatment"] == model.reference:
-                row = dict.fromkeys(row) | {"treatment": model.reference, "estimate": 0.0}
-            row |= {"part": parts[index]} if parts else {}
-            row |= {} if scores is None else {"p_score": scores[index]}
-            rows.append(row | {"caveat": NOT_ESTIMABLE.label * bool(np.isnan(estimate))})
-        title = f"Frequentist {self.spec.effects} effects" + (f" against {model.reference}" if model.reference else "")
-        labels = LABELS | {"prediction_lower": "New study lower", "prediction_upper": "Upper"}
-        notes = [*self.observed.notes, *evidence_notes(model), *self._setting()]
-        notes += ["P-scores rank treatments within a part, never across parts."] * bool(parts)
-        return make_table(title, rows, model.outcome.measure.name, notes, labels)
-
-    def heterogeneity(self) -> Table:
-        test, known = self.common.test, 1 if self.common.test.df else np.nan
-        spread = {"tau": known * self.tau2**0.5, "tau2": known * self.tau2} if self.spec.effects == "random" else {}
-        row = {**spread, "i2": known * max(1 - test.df / max(test.q, 1e-300), 0.0), **test.row()}
-        notes = ["Tau is the generalised DerSimonian-Laird estimate."] if spread else []
-        if not test.df:
-            notes = [
-                "No comparison is repeated or closes a loop, so heterogeneity cannot be estimated and is taken as 0."
-            ]
-        return make_table("Heterogeneity", [row], notes=notes, labels=LABELS)
-
-    def decomposition(self) -> Table:
-        """Q within and between designs (Krahn et al. 2013), and the latter allowing for heterogeneity."""
-        parts, total = list(self._by_design.values()), self.common.test
-        within, tau2 = _summed(parts), moment_tau2(*parts)
-        widened = self.common.with_heterogeneity(tau2).test.less(
-            _summed([one.with_heterogeneity(tau2) for one in parts])
-        )
-        tests = {
-            "total": total,
-            "within designs": within,
-            "between designs": total.less(within),
-            "between designs, random effects": widened,
-        }
-        note = f"The last row allows for the heterogeneity within designs, tau = {tau2**0.5:.3g}."
-        return make_table("Q", ({"source": name, **test.row()} for name, test in tests.items()), "", [note], LABELS)
-
-    def designs(self) -> Table:
-        """Each design's own Q, and the Q between designs once it is detached from the rest."""
-        between = self.common.test.less(_summed(list(self._by_design.values())))
-        rows = []
-        for design, own in self._by_design.items():
+    def design_tests(self) -> list[DesignTests]:
+        between, tests = self.decomposition().between, []
+        for design, alone in self._by_design.items():
             others = self.used & ~self.pairs.designs[design]
             rest = self._every_arm.of_arms(others).test if others.any() else Test(0, 0)
-            left = between.less(self.common.test.less(own.test).less(rest))
-            detached = left.row() if left.df < between.df else dict.fromkeys(left.row())
-            row = {"design": self.pairs.design_name(design), "studies": len(set(own.study.tolist())), **own.test.row()}
-            rows.append(row | {f"detached_{name}": value for name, value in detached.items()})
-        note = "Q is within the design. Detached Q is that between designs when this one has effects of its own."
-        return make_table("Designs", rows, "", [note], LABELS | {"detached_q": "Detached Q", "detached_df": "df"})
+            detached = between.less(self.common.test.less(alone.test).less(rest))
+            studies = len(set(alone.study.tolist()))
+            tests.append(DesignTests(design, studies, alone.test, detached if detached.df < between.df else None))
+        return tests
 
-    def splits(self) -> Table:
-        """Indirect estimates by back-calculation from the direct and the network's (Koenig et al. 2013)."""
+    def back_calculation(self) -> BackCalculation:
         from scipy.special import ndtr
 
-        pairs = self.pairs
-        estimate, variance = self.observed.of_pairs(pairs)
-        direct, direct_variance = pooled(pairs, estimate, variance + self.tau2)
-        network, se = self.solution.estimate(comparison_rows(self.model, pairs))
+        estimate, variance = self.observed.of_pairs(self.pairs)
+        direct, direct_variance = pooled(self.pairs, estimate, variance + self.tau2)
+        network, se = self.solution.estimate(comparison_rows(self.model, self.pairs))
         share = se**2 / direct_variance
         rest = np.where(share < 1 - 1e-8, 1 - share, np.nan)
         indirect, indirect_variance = (network - share * direct) / rest, se**2 / rest
-        columns = {
-            "studies": np.bincount(pairs.comparison, np.isfinite(estimate)).astype(int),
-            "direct_share": share,
-            "network": network,
-            "network_se": se,
-            "direct": direct,
-            "direct_se": np.sqrt(direct_variance),
-            "indirect": indirect,
-            "indirect_se": np.sqrt(indirect_variance),
-            "p": 2 * ndtr(-np.abs(direct - indirect) / np.sqrt(direct_variance + indirect_variance)),
-        }
-        rows = (pairs.names(one) | {name: cells[one] for name, cells in columns.items()} for one in range(len(share)))
-        labels = dict.fromkeys(("network_se", "direct_se", "indirect_se"), "SE")
-        return make_table(
-            "Direct and indirect estimates, by back-calculation", rows, self.model.outcome.measure.name, (), labels
+        return BackCalculation(
+            studies=np.bincount(self.pairs.comparison, np.isfinite(estimate)).astype(int),
+            direct_share=share,
+            network=network,
+            network_se=se,
+            direct=direct,
+            direct_se=np.sqrt(direct_variance),
+            indirect=indirect,
+            indirect_se=np.sqrt(indirect_variance),
+            p=2 * ndtr(-np.abs(direct - indirect) / np.sqrt(direct_variance + indirect_variance)),
         )
 
-    def _setting(self) -> list[str]:
-        part = self.model.part(Settings)
-        return [f"Effects are given at {part.settings[0].label}."] if part else []
+    def p_scores(self) -> Floats | None:
+        """The mean certainty of beating each other treatment that can be compared (Ruecker and Schwarzer 2015).
 
-    @cached_property
-    def _by_design(self) -> dict[tuple[int, ...], LeastSquares]:
-        network, found = self.pairs.network, {}
-        for design, arms in self.pairs.designs.items():
-            if (arms := arms & self.used).any():
-                indicators = 1.0 * (network.treatment[arms, None] == design)
-                found[design] = LeastSquares(network.study[arms], indicators, *(own[arms] for own in self.observed[:2]))
-        return found
-
-    def _p_scores(self) -> np.ndarray | None:
-        """The mean certainty of beating each other treatment that can be compared (Ruecker and Schwarzer 2015)."""
+        None where treatments are not ranked.
+        """
         from scipy.special import ndtr
 
         if not self.spec.better or self.model.reference is None:
             return None
-        effects, scores = self.model.effect_rows, []
-        for index, own in enumerate(effects):
-            estimate, se = self.solution.estimate(own - np.delete(effects, index, axis=0))
-            z = (self.model.outcome.direction(self.spec.better) * estimate / np.maximum(se, 1e-300))[
-                np.isfinite(estimate)
-            ]
+        rows, direction, scores = self.model.effect_rows, self.model.outcome.direction(self.spec.better), []
+        for treatment, row in enumerate(rows):
+            estimate, se = self.solution.estimate(row - np.delete(rows, treatment, axis=0))
+            z = (direction * estimate / np.maximum(se, 1e-300))[np.isfinite(estimate)]
             scores.append(ndtr(z).mean() if len(z) else np.nan)
         return np.array(scores)
 
+    @cached_property
+    def _by_design(self) -> dict[Design, LeastSquares]:
+        """A separate meta-analysis of each design's studies."""
+        network, observed, solutions = self.pairs.network, self.observed, {}
+        for design, of_design in self.pairs.designs.items():
+            if (arms := of_design & self.used).any():
+                indicators = 1.0 * (network.treatment[arms, None] == design)
+                solutions[design] = LeastSquares(
+                    network.study[arms], indicators, observed.y[arms], observed.variance[arms]
+                )
+        return solutions
 
-def _summed(parts: list[LeastSquares]) -> Test:
-    return Test(sum(part.test.q for part in parts), sum(part.test.df for part in parts))
+
+def _summed(solutions: list[LeastSquares]) -> Test:
+    return Test(sum(solution.test.q for solution in solutions), sum(solution.test.df for solution in solutions))
 
 
-def _require_fixed_effects_form(model: Model, spec: Spec) -> None:
+def _require_least_squares_form(model: Model, spec: Spec) -> None:
     require_consistency(spec)
-    problem, network = model.problem, model.network
-    obstacles = {
-        f"{model.outcome.kind} outcomes": not model.outcome.family.has_one_number,
-        "bridges, weighted evidence or add-on options": spec.bridge.is_given,
-        "population adjustment": spec.population.adjust,
-        "covariates on patient rows": spec.regression.is_used and network.patients,
-        "regression on the baseline": problem.loading is not None or (problem.study_sd.scale != FIXED).any(),
-        "exchangeable effects": any(penalty.arm is None for penalty in problem.penalties),
-        f"--heterogeneity {spec.heterogeneity}": spec.effects == "random" and spec.heterogeneity != "correlated",
-    }
-    if found := [name for name, present in obstacles.items() if present]:
-        raise InputError(f"The frequentist cross-check is plain least squares, and has no counterpart to {found[0]}.")
+    problem = model.problem
+    if not model.outcome.family.has_one_number:
+        feature, option = f"{model.outcome.kind} outcomes", None
+    elif spec.bridge.is_given:
+        feature, option = "bridges, weighted evidence or add-on options", None
+    elif spec.population.adjust:
+        feature, option = "population adjustment", "adjust"
+    elif spec.regression.is_used and model.network.patients:
+        feature, option = "covariates on patient rows", "ipd"
+    elif problem.loading is not None or (problem.study_sd.scale != FIXED).any():
+        feature, option = "regression on the baseline", "baseline_risk"
+    elif any(penalty.arm is None for penalty in problem.penalties):
+        feature, option = "exchangeable effects", None
+    elif spec.effects == "random" and spec.heterogeneity != "correlated":
+        feature, option = f"--heterogeneity {spec.heterogeneity}", "heterogeneity"
+    else:
+        return
+    raise InputError(
+        f"The frequentist cross-check is plain least squares, and has no counterpart to {feature}.", option=option
+    )

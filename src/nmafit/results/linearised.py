@@ -1,4 +1,4 @@
-"""A fit as a linear model: each likelihood as its Gaussian site, and the scales at their posterior medians."""
+"""A fit as a linear model: each likelihood as its Gaussian site, and hyperparameters at their posterior medians."""
 
 import numpy as np
 
@@ -9,18 +9,18 @@ from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 
 
-def median_scales(fit: Fitted) -> Floats:
-    """As one column of `phi`."""
+def median_hyperparameters(fit: Fitted) -> Floats:
+    """(hyperparameters, 1)"""
     phi = fit.posterior.phi
     return np.median(phi, axis=(0, 1))[:, None] if phi.size else np.empty((0, 1))
 
 
 def pair_heterogeneity(fit: Fitted, pairs: Pairs) -> Floats:
-    """The variance that random effects add to each pair, at the median scales."""
+    """(pairs,): the variance that random effects add to each, at the hyperparameters' medians."""
     arm_sd = fit.model.problem.arm_sd
     if arm_sd is None:
         return np.zeros(len(pairs.high))
-    by_node = pairs.node_totals(arm_sd.at(median_scales(fit))[:, 0] ** 2) / np.bincount(pairs.node) ** 2
+    by_node = pairs.node_totals(arm_sd.at(median_hyperparameters(fit))[:, 0] ** 2) / np.bincount(pairs.node) ** 2
     return by_node[pairs.high] + by_node[pairs.low]
 
 
@@ -32,4 +32,4 @@ def linearise(fit: Fitted) -> Linearised:
             "closed form. Use leave-one-out, or leave out --baseline to check the trials alone.",
             option="baseline",
         )
-    return Linearised(fit.model.problem, median_scales(fit))
+    return Linearised(fit.model.problem, median_hyperparameters(fit))

@@ -4,8 +4,14 @@ import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
+from nmafit.notices import Caveat
 
-CONDITIONAL = "conditional, beside a marginal estimate"
+CONDITIONAL = Caveat(
+    "conditional",
+    "conditional, beside a marginal estimate",
+    "the model's effect is for patients with the same covariates and the classical one averages over patients, so "
+    "the two can differ without any conflict.",
+)
 
 
 def depends_on_covariates(fit: Fitted) -> bool:
@@ -38,13 +44,14 @@ def as_observed(fit: Fitted, predictors: Floats) -> Floats:
 
         for population in populations(fit):
             if population.study is not None and network.kinds[population.study] != "contrast":
-                own = Predictor(fit, population)
+                predictor = Predictor(fit, population)
                 for arm in network.arms_of(population.study):
-                    predictors[arm] = own.link.forward(own.average(network.treatment[arm], predictors[arm]))
+                    predictors[arm] = predictor.link.forward(predictor.average(network.treatment[arm], predictors[arm]))
     return predictors - fit.model.problem.offset[:, None]
 
 
 def _can_average(fit: Fitted) -> bool:
+    """Whether the model knows each arm's covariates, and has a curved link to average over them."""
     if not fit.spec.population.adjust or fit.model.outcome.has_units:
         return False
     from nmafit.results.families.population.outcomes import MEASURES

@@ -7,7 +7,7 @@ from support.agreement import expected, published_case
 from support.networks import contrasts, least_squares, simulated, write
 
 import nmafit
-from nmafit.analyses.checks.contributions import Flows
+from nmafit.analyses.checks.flows import Flows
 from nmafit.model.assemble import assemble
 from nmafit.results.frequentist import Frequentist
 from nmafit.results.least_squares import LeastSquares

@@ -5,7 +5,7 @@ from support.agreement import Z, assert_agrees, expected, published_case
 from support.networks import contrasts, least_squares, simulated, write
 
 import nmafit
-from nmafit.results.untyped import summary_cells
+from nmafit.results.estimate import summarise
 
 VAGUE = {"prior_effect": "normal(0,100)", "prior_tau": "halfnormal(1)", "reference": "A"}
 MODEL = """model {{
@@ -32,7 +32,7 @@ def in_jags(effect, more, monitor, **data):
     draws = jags.sample(
         MODEL.format(effect=effect, more=more), {**numbers, "y": mean, "se": se, **data}, monitor, glm=True, draws=4000
     )
-    return {name: summary_cells(own[None], diagnose=True)[0] for name, own in draws.items()}
+    return {name: summarise(values[None], diagnose=True)[0].cells(diagnostics=True) for name, values in draws.items()}
 
 
 def treatments_by_arm():

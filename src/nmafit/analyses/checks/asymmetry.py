@@ -139,7 +139,10 @@ class Pooled(NamedTuple):
 
 
 def _pool(data: PairData, tau2: float) -> Pooled:
-    """Solves each comparison's estimating equation by scoring."""
+    """Solves each comparison's estimating equation by scoring.
+
+    A residual times its information is the score, so each score's weight depends on its study's size alone.
+    """
     weight = 1 / data.arm_variance.sum(0)
     effect = data.totals(weight * data.estimate) / data.totals(weight)
     has_size = np.isfinite(data.size)
@@ -150,12 +153,15 @@ def _pool(data: PairData, tau2: float) -> Pooled:
         with np.errstate(all="ignore"):  # where there is no size, `np.where` discards the result
             share = size / data.totals(size)
             typical = np.where(has_size, 1 / (share * data.totals(has_size / variance)), variance)
-            relative = np.where(has_size, residuals.information / (share * data.totals(has_size * residuals.information)), 1)
-        weight = relative / (typical + tau2)
+            expected_information = share * data.totals(has_size * residuals.information)
+            relative_information = np.where(has_size, residuals.information / expected_information, 1)
+        weight = relative_information / (typical + tau2)
         step = data.totals(weight * residuals.value) / data.totals(weight)
         if np.abs(step).max() < 1e-9:
             break
-        effect = effect + np.where(np.isfinite(data.events[0]).any(), step.clip(-1, 1), step)
+        if np.isfinite(data.events).any():
+            step = step.clip(-1, 1)  # on a log scale, a longer step can overshoot
+        effect = effect + step
     return Pooled(residuals, typical, weight)
 
 

@@ -81,7 +81,9 @@ class FunnelResult(Result):
         side = "higher" if test.slope > 0 else "lower"
         text = f"Smaller studies report {side} effects (p = {test.p:.2g}); publication bias is one possible cause."
         if test.uses_reported_se:
-            text += " Another is that a ratio's standard error moves with its estimate: give each arm's `n` to avoid it."
+            text += (
+                " Another is that a ratio's standard error moves with its estimate: give each arm's `n` to avoid it."
+            )
         return [Finding(text, SMALL_STUDY_EFFECT)]
 
     def document(self) -> dict[str, Any]:
@@ -141,7 +143,9 @@ def _points(pairs: Pairs, estimate: Floats, variance: Floats, sign: Ints) -> lis
         if sign[pair] < 0:
             treatment, against = against, treatment
         study = pairs.network.studies[pairs.study[pair]]
-        points.append(Point(study, treatment, against, sign[pair] * estimate[pair], centred[pair], variance[pair] ** 0.5))
+        points.append(
+            Point(study, treatment, against, sign[pair] * estimate[pair], centred[pair], variance[pair] ** 0.5)
+        )
     return points
 
 

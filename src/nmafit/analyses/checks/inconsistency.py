@@ -1,98 +1,144 @@
-"""The consistency model beside models that relax it for the whole network at once."""
+"""The consistency model beside models that relax it for the whole network at once (NICE TSD 4)."""
 
-from nmafit.analyses.answer import Answer
-from nmafit.analyses.checks.compare.analysis import DIC_GAP
-from nmafit.analyses.checks.compare.tables import deviance_table
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmafit.analyses.answer import Answer, Result
+from nmafit.analyses.checks.compare.deviances import DIC_GAP, Deviances, compare_deviances
 from nmafit.analyses.checks.deviance import deviance_units
-from nmafit.analyses.refits import NOT_CONVERGED, Refit, identity, refit_ess, refit_note, run_refits, spec_for_refit
+from nmafit.analyses.refits import Refit, identity, refit_ess, refit_note, run_refits, spec_for_refit, unconverged
+from nmafit.arrays import Floats
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
-from nmafit.model.effects.inconsistency import Unrelated
+from nmafit.model.effects.inconsistency import INCONSISTENCY_SD, Unrelated
 from nmafit.model.loops import inconsistency_freedom, network_to_relax
 from nmafit.model.pairs import pairs_of
+from nmafit.notices import Finding
 from nmafit.results.columns import MEDIANS, make_table
-from nmafit.results.direct import comparison_rows
-from nmafit.results.families.inconsistency import inconsistency_tables, unrelated_summaries
-from nmafit.results.untyped import contrast_cells, join_labels, posterior_cells
+from nmafit.results.direct import network_estimates
+from nmafit.results.estimands import require_linear_effects
+from nmafit.results.evidence_columns import NETWORK, SideBySide, by_evidence
+from nmafit.results.families.inconsistency import design_table, unrelated_estimates
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
+INCONSISTENT = "inconsistency"
 CONSISTENT, UNRELATED, BY_DESIGN = "consistency", "unrelated mean effects", "design by treatment"
+RELAXED_MODELS = {UNRELATED: "ume", BY_DESIGN: "design"}
+"""Each with its value of --inconsistency."""
 RELAXED_ESS = 4000
 IMPROVEMENT = 2
 """The fall in a data point's deviance, under unrelated mean effects, that singles it out."""
 
 
-def relaxed_tables(fit: Fitted) -> dict[str, Table]:
-    """Empty where designs have no way to disagree."""
-    network = network_to_relax(fit.network, fit.spec)
-    if not inconsistency_freedom(pairs_of(fit.model)):
-        return {}
-    ess, options = refit_ess(fit, RELAXED_ESS), {UNRELATED: "ume", BY_DESIGN: "design"}
-    refits = [Refit(name, network, spec_for_refit(fit, inconsistency=option)) for name, option in options.items()]
-    found = dict(zip(options, run_refits(refits, identity, ess, "Relaxing consistency"), strict=True))
-    fits = {CONSISTENT: fit} | {name: own for name, own in found.items() if isinstance(own, Fitted)}
-    models = deviance_table(fits)
-    failed = [f"The {name} model {NOT_CONVERGED}." for name in options if name not in fits]
-    tables = {"models": models.replace(notes=(*models.notes, refit_note(ess), *failed))}
-    if UNRELATED in fits:
-        tables |= {"unrelated": _beside_network(fit, fits[UNRELATED]), "deviances": _deviances(fit, fits[UNRELATED])}
-    return tables | inconsistency_tables(fits[BY_DESIGN]) if BY_DESIGN in fits else tables
+class NothingToCheck(Result):
+    def tables(self) -> dict[str, Table]:
+        return {"models": Table("Models", {})}
+
+    def findings(self) -> list[Finding]:
+        text = "There is no loop of evidence and no comparison is made in two designs, so there is nothing to check."
+        return [Finding(text)]
 
 
-def _beside_network(fit: Fitted, unrelated: Fitted) -> Table:
-    held = unrelated.model.require(Unrelated)
-    pairs = held.pairs
-    both = zip(
-        unrelated_summaries(unrelated, held), contrast_cells(fit, comparison_rows(fit.model, pairs)), strict=True
-    )
-    rows = [
-        {
-            **pairs.names(one),
-            "studies": pairs.study_counts[one],
-            **posterior_cells("unrelated", own, "median"),
-            **posterior_cells("network", network, "median"),
-            "caveat": join_labels(own["caveat"], network["caveat"]),
-        }
-        for one, (own, network) in enumerate(both)
-    ]
-    return make_table("Unrelated mean effects beside the network's", rows, fit.model.outcome.measure.name, [MEDIANS])
+@dataclass(frozen=True, eq=False)
+class InconsistencyResult(Result):
+    fits: Mapping[str, Fitted]
+    """The consistency model, and those relaxed models that converged."""
+    deviances: Deviances
+    ess: int
 
+    def tables(self) -> dict[str, Table]:
+        models = self.deviances.table()
+        tables = {"models": models.replace(notes=(*models.notes, refit_note(self.ess)))}
+        if UNRELATED in self.fits:
+            comparisons, scale = self._comparisons(), self.fits[CONSISTENT].model.outcome.measure.name
+            rows = [comparison.columns() | {"caveat": comparison.caveats()} for comparison in comparisons]
+            tables["unrelated"] = make_table("Unrelated mean effects beside the network's", rows, scale, [MEDIANS])
+            tables["deviances"] = self._unit_table()
+            tables["by_evidence"] = by_evidence(comparisons, scale)
+        if BY_DESIGN in self.fits:
+            tables["designs"] = design_table(self.fits[BY_DESIGN])
+        return tables
 
-def _deviances(fit: Fitted, unrelated: Fitted) -> Table:
-    units = deviance_units(fit)
-    rows = [
-        {
-            **labels,
-            "points": round(points),
-            "consistent": before,
-            "unrelated": after,
-            "improved": before - after > IMPROVEMENT,
-        }
-        for labels, points, before, after in zip(
-            units.labels, units.points, units.deviance, deviance_units(unrelated).deviance, strict=True
+    def plotted(self) -> tuple[str, ...]:
+        return ("by_evidence",) if UNRELATED in self.fits else ()
+
+    def findings(self) -> list[Finding]:
+        consistent, *relaxed = self.deviances.models
+        findings = []
+        for model in relaxed:
+            gain = consistent.deviance.dic - model.deviance.dic
+            verdict = "points to inconsistency" if gain > DIC_GAP else "is no clear sign of inconsistency"
+            text = (
+                f"The {model.name} model {'lowers' if gain > 0 else 'raises'} DIC by {abs(gain):.1f}, which {verdict}."
+            )
+            if INCONSISTENCY_SD in model.sds:
+                text += f" Its inconsistency SD is {model.sds[INCONSISTENCY_SD]:.2g}."
+            # Some study gains by chance in most networks, so studies are named only once the whole network does.
+            if model.name == UNRELATED and gain > DIC_GAP and (studies := self._improved_studies()):
+                text += f" These studies gain most, in order: {listing(studies)}."
+            findings.append(Finding(text, INCONSISTENT if gain > DIC_GAP else ""))
+        return findings + unconverged([f"the {name} model" for name in RELAXED_MODELS if name not in self.fits])
+
+    def methods(self) -> str:
+        return (
+            "The consistency model was compared by DIC with models of unrelated mean effects (Dias et al. 2013) and of "
+            "random design-by-treatment inconsistency (Jackson et al. 2014)."
         )
-    ]
-    note = f"Improved: the deviance falls by more than {IMPROVEMENT} once consistency is not assumed."
-    return make_table("Mean deviance with and without consistency", rows, notes=[note])
+
+    def _comparisons(self) -> list[SideBySide]:
+        pairs = self.fits[UNRELATED].model.require(Unrelated).pairs
+        estimates = zip(
+            unrelated_estimates(self.fits[UNRELATED]), network_estimates(self.fits[CONSISTENT], pairs), strict=True
+        )
+        return [
+            SideBySide(
+                **pairs.names(comparison),
+                studies=pairs.study_counts[comparison],
+                estimates={"unrelated": unrelated, NETWORK: network},
+            )
+            for comparison, (unrelated, network) in enumerate(estimates)
+        ]
+
+    def _unrelated_deviances(self) -> Floats:
+        return deviance_units(self.fits[UNRELATED]).deviance
+
+    def _improved_studies(self) -> list[str]:
+        units = deviance_units(self.fits[CONSISTENT])
+        gain = units.deviance - self._unrelated_deviances()
+        improved = np.argsort(-gain, kind="stable")[: (gain > IMPROVEMENT).sum()]
+        return list(dict.fromkeys(units.labels[unit]["study"] for unit in improved))
+
+    def _unit_table(self) -> Table:
+        units, unrelated = deviance_units(self.fits[CONSISTENT]), self._unrelated_deviances()
+        rows = [
+            {
+                **labels,
+                "points": round(units.points[unit]),
+                "consistent": units.deviance[unit],
+                "unrelated": unrelated[unit],
+                "improved": units.deviance[unit] - unrelated[unit] > IMPROVEMENT,
+            }
+            for unit, labels in enumerate(units.labels)
+        ]
+        note = (
+            f"Improved: the deviance falls by more than {IMPROVEMENT} once consistency is not assumed. "
+            "It shows where to look, and is no test."
+        )
+        return make_table("Mean deviance with and without consistency", rows, notes=[note])
 
 
 def run(subject: LazyFit, options: Options) -> Answer:
-
-    tables = relaxed_tables(subject.fit)
-    if not tables:
-        nothing = "There is no loop of evidence and no comparison is made in two designs, so there is nothing to check."
-        return Answer({"models": Table("Models", {})}, (nothing,))
-    consistent, *relaxed = tables["models"].rows()
-    findings = []
-    for row in relaxed:
-        gain, spread = consistent["dic"] - row["dic"], row.get("inconsistency_sd")
-        verdict = "which points to inconsistency" if gain > DIC_GAP else "which is no clear sign of inconsistency"
-        change = f"{'lowers' if gain > 0 else 'raises'} DIC by {abs(gain):.1f}"
-        size = "" if spread is None else f" Its inconsistency SD is {spread:.2g}."
-        findings.append(f"The {row['model']} model {change}, {verdict}.{size}")
-    deviances = tables["deviances"].rows() if "deviances" in tables else []
-    if improved := dict.fromkeys(row["study"] for row in deviances if row["improved"]):
-        findings.append(f"These studies fit better without consistency: {listing(improved)}.")
-    return Answer(tables, tuple(findings))
+    fit = subject.fit
+    require_linear_effects(fit, "An inconsistency model")
+    network = network_to_relax(fit.network, fit.spec)
+    if not inconsistency_freedom(pairs_of(fit.model)):
+        return Answer.of(NothingToCheck())
+    ess = refit_ess(fit, RELAXED_ESS)
+    refits = [Refit(name, network, spec_for_refit(fit, inconsistency=value)) for name, value in RELAXED_MODELS.items()]
+    relaxed = zip(RELAXED_MODELS, run_refits(refits, identity, ess, "Relaxing consistency"), strict=True)
+    fits = {CONSISTENT: fit} | {name: refit for name, refit in relaxed if isinstance(refit, Fitted)}
+    return Answer.of(InconsistencyResult(fits, compare_deviances(fits), ess))

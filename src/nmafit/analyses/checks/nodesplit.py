@@ -1,117 +1,191 @@
-"""Node-splitting: direct against indirect evidence, one refit for each comparison that has both."""
+"""Node-splitting (Dias et al. 2010): direct against indirect evidence, one refit for each comparison with both."""
 
-from typing import Any
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.answer import Answer
-from nmafit.analyses.refits import NOT_CONVERGED, Failure, Refit, refit_ess, refit_note, run_refits, spec_for_refit
+from nmafit.analyses.answer import Answer, Result
+from nmafit.analyses.refits import Failure, Refit, refit_ess, refit_note, run_refits, spec_for_refit, unconverged
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import Split
-from nmafit.model.loops import network_to_relax, splittable
+from nmafit.model.loops import inconsistency_freedom, network_to_relax, splittable
+from nmafit.model.outcomes.base import Measure
 from nmafit.model.pairs import pairs_of
+from nmafit.notices import FROM_PRIOR, NOT_CONVERGED, Finding, caveat_text
 from nmafit.results.columns import MEDIANS, make_table
-from nmafit.results.estimate import STATISTICS
-from nmafit.results.families.inconsistency import split_summaries
-from nmafit.results.parameters import model_fit
-from nmafit.results.untyped import Summary, contrast_cells, join_labels, posterior_cells, summary_cells
+from nmafit.results.direct import network_estimates
+from nmafit.results.estimands import require_linear_effects
+from nmafit.results.estimate import Estimate, summarise
+from nmafit.results.evidence_columns import NETWORK, SideBySide, by_evidence
+from nmafit.results.families.inconsistency import SplitEstimates, split_estimates
+from nmafit.results.parameters import Deviance, deviance_of
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
+SPLIT_CONFLICT = "split_conflict"
+LEVEL = 0.05
 MIN_ESS = 4000
 SHARED_ESS = 80_000
 """Divided among the splits, so that a few get the ESS of any other fit, and many stay quick."""
-EVIDENCE = ("direct", "indirect", "network", "difference")
 
 
-def node_splits(fit: Fitted) -> list[dict[str, Any]]:
-    """For each splittable comparison, summaries under each of `EVIDENCE`, and `p`. `fit` assumes consistency."""
-    model = fit.model
-    network = network_to_relax(fit.network, fit.spec)
-    pairs = pairs_of(model)
+class SplitFit(NamedTuple):
+    """What one split's refit sends back."""
+
+    estimates: SplitEstimates
+    tau: Estimate | None
+    deviance: Deviance
+
+
+class NodeSplit(NamedTuple):
+    comparison: SideBySide
+    """Its estimates are `direct`, `indirect`, `network` and `difference`."""
+    refit: SplitFit | None
+    """None if it did not converge."""
+    p_adjusted: float | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.comparison.treatment} against {self.comparison.against}"
+
+    @property
+    def p(self) -> float | None:
+        return self.refit.estimates.p if self.refit else None
+
+    def described(self) -> str:
+        """Its name, p and caveats, for a sentence."""
+        assert self.refit
+        p, caveats = self.refit.estimates.p, self.refit.estimates.difference.caveats
+        details = ["p < 0.001" if p < 0.001 else f"p = {p:.3f}", caveat_text(caveats)]
+        return f"{self.name} ({'; '.join(filter(None, details))})"
+
+
+@dataclass(frozen=True)
+class NodeSplitResult(Result):
+    measure: Measure
+    splits: list[NodeSplit]
+    consistent_dic: float
+    ess: int
+
+    def tables(self) -> dict[str, Table]:
+        has_tau = any(split.refit and split.refit.tau for split in self.splits)
+        rows = []
+        for split in self.splits:
+            row = split.comparison.columns() | {"p": split.p, "p_adjusted": split.p_adjusted}
+            if has_tau:
+                row["tau"] = split.refit.tau.median if split.refit and split.refit.tau else None
+            row["dic"] = split.refit.deviance.dic if split.refit else None
+            rows.append(row | {"caveat": split.comparison.caveats()})
+        notes = [
+            f"{MEDIANS} Difference is direct less indirect; p is its two-sided posterior tail probability.",
+            "Adjusted p allows for the number of splits.",
+            f"The consistency model's DIC is {self.consistent_dic:.1f}. {refit_note(self.ess)}",
+        ]
+        labels = {"dic": "DIC", "p_adjusted": "Adjusted p"}
+        return {
+            "splits": make_table("Node splits", rows, self.measure.name, notes if rows else [], labels),
+            "by_evidence": by_evidence((split.comparison for split in self.splits), self.measure.name),
+        }
+
+    def plotted(self) -> tuple[str, ...]:
+        return ("by_evidence",)
+
+    def findings(self) -> list[Finding]:
+        if not self.splits:
+            text = "No comparison has both direct and independent indirect evidence, so there is nothing to split."
+            return [Finding(text)]
+        done = sorted((split for split in self.splits if split.refit), key=lambda split: (split.p_adjusted, split.p))
+        conflicts = [split for split in done if split.p_adjusted is not None and split.p_adjusted < LEVEL]
+        findings = []
+        if conflicts:
+            text = (
+                f"Direct and indirect evidence disagree in {len(conflicts)} of {len(done)} splits, allowing for their "
+                f"number; the clearest first: {listing(split.described() for split in conflicts)}."
+            )
+            findings.append(Finding(text, SPLIT_CONFLICT))
+        elif done:
+            nearest = min(done, key=lambda split: split.p or 0.0)
+            text = (
+                f"None of {len(done)} splits shows a clear conflict between direct and indirect evidence, allowing for "
+                f"their number. The least p is that of {nearest.described()}. Such tests have little power, so this "
+                "does not establish consistency."
+            )
+            findings.append(Finding(text))
+        unbounded = [split for split in done if FROM_PRIOR in split.comparison.estimates["difference"].caveats]
+        if names := [split.name for split in sorted(unbounded, key=lambda split: split.p or 0.0)]:
+            findings.append(Finding(f"For want of events, the prior decides the test of: {listing(names)}."))
+        return findings + unconverged([split.name for split in self.splits if not split.refit])
+
+    def document(self) -> dict[str, Any]:
+        return {"splits": [_split_document(split) for split in self.splits]}
+
+    def methods(self) -> str:
+        if not self.splits:
+            return ""
+        return (
+            "Each comparison with both direct and independent indirect evidence was node-split (Dias et al. 2010; "
+            "van Valkenhoef et al. 2016), with Bonferroni's allowance for the number of splits."
+        )
+
+
+def run(subject: LazyFit, options: Options) -> Answer:
+    fit = subject.fit
+    require_linear_effects(fit, "Node-splitting")
+    network, pairs = network_to_relax(fit.network, fit.spec), pairs_of(fit.model)
     comparisons = splittable(pairs)
-    names = [pairs.names(comparison) for comparison in comparisons]
-    refits = [
-        Refit(str(sorted(both.values())), network, spec_for_refit(fit, split=list(both.values()))) for both in names
-    ]
-    found = run_refits(refits, _read, _ess(fit, len(refits)), "Node-splitting")
-    rows = model.effect_rows[pairs.treatment[comparisons]] - model.effect_rows[pairs.against[comparisons]]
-    failed = {"direct": None, "indirect": None, "difference": None, "p": None, "tau": None}
-    return [
-        (both | failed if isinstance(split, Failure) else split) | {"network": mixed}
-        for both, split, mixed in zip(names, found, contrast_cells(fit, rows, diagnose=True), strict=True)
-    ]
+    ess = refit_ess(fit, max(MIN_ESS, int(round(SHARED_ESS / max(len(comparisons), 1), -3))))
+    refits = []
+    for comparison in comparisons:
+        treatments = list(pairs.names(comparison).values())
+        refits.append(Refit(str(sorted(treatments)), network, spec_for_refit(fit, split=treatments)))
+    # Where designs can disagree in one way only, as round a single loop, every split is the same test.
+    tests = 1 if inconsistency_freedom(pairs) == 1 else len(comparisons)
+    of_network = network_estimates(fit, pairs, diagnose=True)
+    splits = []
+    for comparison, outcome in zip(comparisons, run_refits(refits, _read, ess, "Node-splitting"), strict=True):
+        refit = None if isinstance(outcome, Failure) else outcome
+        direct, indirect, difference = refit.estimates[:3] if refit else [Estimate(caveats=(NOT_CONVERGED,))] * 3
+        estimates = {"direct": direct, "indirect": indirect, NETWORK: of_network[comparison], "difference": difference}
+        studies = int(pairs.study_counts[comparison])
+        side_by_side = SideBySide(**pairs.names(comparison), studies=studies, estimates=estimates)
+        splits.append(NodeSplit(side_by_side, refit, _adjusted_p(refit.estimates, tests) if refit else None))
+    return Answer.of(NodeSplitResult(fit.model.outcome.measure, splits, deviance_of(fit).dic, ess))
 
 
-def splits_table(fit: Fitted, splits: list[dict[str, Any]]) -> Table:
-    rows = []
-    for split in splits:
-        row = {name: split.get(name) for name in ("treatment", "against", "studies")}
-        for name in EVIDENCE:
-            row |= posterior_cells(name, split[name] or dict.fromkeys(STATISTICS), "median")
-        row["p"] = split["p"]
-        if any(one["tau"] for one in splits):
-            row["tau"] = (split["tau"] or {}).get("median")
-        caveats = [split[name]["caveat"] if split[name] else NOT_CONVERGED for name in EVIDENCE]
-        rows.append(row | {"dic": split.get("fit", {}).get("dic"), "caveat": join_labels(*caveats)})
-    notes = [
-        f"{MEDIANS} Difference is direct less indirect; p is its two-sided posterior tail probability.",
-        f"The consistency model's DIC is {model_fit(fit)['dic'][0]:.1f}. {refit_note(_ess(fit, len(splits)))}",
-    ]
-    return make_table("Node splits", rows, fit.model.outcome.measure.name, notes if rows else [], {"dic": "DIC"})
+def _adjusted_p(split: SplitEstimates, tests: int) -> float:
+    """By Bonferroni's rule. Few draws fall so far into a tail, so p is no less than its normal approximation."""
+    difference = split.difference
+    if not difference.is_estimable:
+        return 1.0
+    normal_p = math.erfc(abs(difference.mean) / (difference.sd * math.sqrt(2)))
+    return min(tests * max(split.p, normal_p), 1.0)
 
 
-def _ess(fit: Fitted, splits: int) -> int:
-    return refit_ess(fit, max(MIN_ESS, int(round(SHARED_ESS / max(splits, 1), -3))))
+def _read(fit: Fitted) -> SplitFit:
+    return SplitFit(split_estimates(fit), _tau_of_split(fit), deviance_of(fit))
 
 
-def _read(fit: Fitted) -> dict[str, Any]:
-    return split_summaries(fit) | {"tau": _own_tau(fit), "fit": model_fit(fit).rows()[0]}
-
-
-def _own_tau(fit: Fitted) -> Summary | None:
+def _tau_of_split(fit: Fitted) -> Estimate | None:
     """That of the split's studies, if they share one: each part of a disconnected network has its own."""
     problem, split = fit.model.problem, fit.model.require(Split)
     if problem.arm_sd is None:
         return None
-    scale, *others = np.unique(problem.arm_sd.scale[problem.design[:, split.difference] != 0])
-    return None if others else summary_cells(fit.posterior.phi[None, :, :, scale], diagnose=True)[0]
+    tau, *others = np.unique(problem.arm_sd.scale[problem.design[:, split.difference] != 0])
+    return None if others else summarise(fit.posterior.phi[None, :, :, tau], diagnose=True)[0]
 
 
-LEVEL = 0.05
-
-
-def run(subject: LazyFit, options: Options) -> Answer:
-
-    fit = subject.fit
-    splits = node_splits(fit)
-    return Answer({"splits": splits_table(fit, splits)}, _findings(splits), {"splits": splits})
-
-
-def _findings(splits: list[dict[str, Any]]) -> tuple[str, ...]:
-    if not splits:
-        return ("No comparison has both direct and independent indirect evidence, so there is nothing to split.",)
-    done = sorted((split for split in splits if split["p"] is not None), key=lambda split: split["p"])
-    low = [_named(split) for split in done if split["p"] < LEVEL]
-    findings = []
-    if low:
-        findings.append(
-            f"Direct and indirect evidence disagree (p < {LEVEL}) in {len(low)} of {len(done)} splits: {listing(low)}. "
-            f"About {LEVEL * len(done):.1f} would by chance."
-        )
-    elif done:
-        findings.append(
-            f"Direct and indirect evidence disagree in none of {len(done)} splits (least p = {done[0]['p']:.2f}). "
-            "Such tests have little power, so this does not establish consistency."
-        )
-    if len(done) < len(splits):
-        findings.append(f"{len(splits) - len(done)} of {len(splits)} splits did not converge, and have no estimates.")
-    return tuple(findings)
-
-
-def _named(split: dict[str, Any]) -> str:
-    p = "p < 0.001" if split["p"] < 0.001 else f"p = {split['p']:.3f}"
-    caveat = split["difference"]["caveat"]
-    return f"{split['treatment']} against {split['against']} ({p}{'; ' * bool(caveat)}{caveat})"
+def _split_document(split: NodeSplit) -> dict[str, Any]:
+    document = split.comparison.names()
+    for evidence, estimate in split.comparison.estimates.items():
+        cells = estimate.cells(diagnostics=True) | {"caveat": caveat_text(estimate.caveats)}
+        document[evidence] = None if NOT_CONVERGED in estimate.caveats else cells
+    document |= {"p": split.p, "p_adjusted": split.p_adjusted, "tau": None}
+    if split.refit:
+        document["fit"] = split.refit.deviance._asdict()
+        if split.refit.tau:
+            document["tau"] = split.refit.tau.cells(diagnostics=True)
+    return document

@@ -1,74 +1,31 @@
 """How much the priors matter: refits under others, and tau's prior against its posterior."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.answer import Answer
+from nmafit.analyses.answer import Answer, Result
 from nmafit.analyses.refits import Refit, refit_ess, spec_for_refit
-from nmafit.analyses.shifts import shift_tables
+from nmafit.analyses.shifts import Shifts, measure_shifts
+from nmafit.arrays import Floats
 from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.empirical import SOURCES
 from nmafit.model.outcomes.scale import effect_unit
 from nmafit.model.priors import distribution
+from nmafit.model.yardsticks import sd_yardstick
+from nmafit.notices import Finding
 from nmafit.results.columns import make_table
 from nmafit.spec.options import Options, about
 from nmafit.table import Table
 
+PRIOR_CONFLICT = "prior_conflict"
 PRIOR_ESS = 4000
-LEVELS = {"q025": 0.025, "median": 0.5, "q975": 0.975}
+LEVELS = (0.025, 0.5, 0.975)
 BINS = 40
-
-
-def prior_tables(fit: Fitted, for_tau: Sequence[str] = (), for_effects: Sequence[str] = ()) -> dict[str, Table]:
-    """With no alternatives given, a standard set on the outcome's own scale."""
-    if for_tau and fit.spec.effects == "common":
-        raise InputError("--try-tau needs random effects: a common effect has no tau.", option="try_tau")
-    if not (for_tau or for_effects):
-        for_tau, for_effects = _usual_alternatives(fit)
-    refits = [Refit(f"tau ~ {text}", fit.network, spec_for_refit(fit, prior_tau=text)) for text in for_tau]
-    refits += [Refit(f"effects ~ {text}", fit.network, spec_for_refit(fit, prior_effect=text)) for text in for_effects]
-    priors, effects = shift_tables(fit, refits, refit_ess(fit, PRIOR_ESS), "prior", "(as fitted)")
-    return {"priors": priors.replace(title="Under other priors"), "effects": effects, **heterogeneity_tables(fit)}
-
-
-def heterogeneity_tables(fit: Fitted) -> dict[str, Table]:
-    quantiles, densities = [], []
-    for quantity in fit.model.quantities:
-        if quantity.group != "heterogeneity" or not isinstance(quantity.source, int):
-            continue
-        draws, name = fit.draws_of(quantity).ravel(), {"parameter": quantity.name}
-        grid, mass = distribution(fit.model.problem.hyperparameters[quantity.source], 40_001)
-        levels = list(LEVELS.values())
-        for which, values in (("prior", np.interp(levels, mass, grid)), ("posterior", np.quantile(draws, levels))):
-            quantiles.append({**name, "distribution": which, **dict(zip(LEVELS, values, strict=True))})
-        edges = np.linspace(0, 1.3 * np.quantile(draws, 0.995), BINS + 1)
-        prior, posterior = np.diff(np.interp(edges, grid, mass)), np.histogram(draws, edges)[0] / len(draws)
-        densities += [
-            {**name, "tau": middle, "prior": before / edges[1], "posterior": after / edges[1]}
-            for middle, before, after in zip(edges[1:] - edges[1] / 2, prior, posterior, strict=True)
-        ]
-    if not quantiles:
-        return {}
-    return {
-        "tau": make_table("Heterogeneity: prior and posterior", quantiles),
-        "tau_density": make_table("Heterogeneity: prior and posterior density", densities),
-    }
-
-
-def _usual_alternatives(fit: Fitted) -> tuple[list[str], list[str]]:
-    model = fit.model
-    unit = effect_unit(model.network, model.outcome, np.ones(len(model.network.studies), bool))
-    half, one, two, five, hundred = (f"{float(f'{times * unit:.2g}'):g}" for times in (0.5, 1, 2, 5, 100))
-    for_tau = [f"halfnormal({half})", f"halfcauchy({one})", f"uniform(0,{five})"]
-    for_tau += [f"{name}(any)" for name, source in SOURCES.items() if source.measure == model.outcome.measure.name]
-    for_effects = [f"normal(0,{two})", f"normal(0,{hundred})"]
-    return for_tau if fit.spec.effects == "random" else [], for_effects
-
-
 LITTLE_LEARNED = 0.7
 """The posterior interval's width as a share of the prior's, above which the data say little about tau."""
 
@@ -81,18 +38,137 @@ class Alternatives(Options, frozen=True):
     try_effect: Annotated[tuple[str, ...], about("A prior for the effects to refit under; may be repeated.")] = ()
 
 
-def run(subject: LazyFit, options: Alternatives) -> Answer:
-    from nmafit.analyses.shifts import shift_findings
+class Quantiles(NamedTuple):
+    q025: float
+    median: float
+    q975: float
 
-    tables = prior_tables(subject.fit, options.try_tau, options.try_effect)
-    findings = shift_findings(tables["priors"], "prior", "The prior {}")
-    rows = tables["tau"].rows() if "tau" in tables else []
-    for prior, posterior in zip(rows[::2], rows[1::2], strict=True):
-        share = (posterior["q975"] - posterior["q025"]) / (prior["q975"] - prior["q025"])
-        if LITTLE_LEARNED < share < 1 / LITTLE_LEARNED and prior["q025"] < posterior["median"] < prior["q975"]:
-            findings += (
-                f"The data say little about {prior['parameter']}: its interval is {share:.0%} as wide as the prior's.",
-            )
-        elif not prior["q025"] < posterior["median"] < prior["q975"]:
-            findings += (f"The posterior median of {prior['parameter']} lies outside its prior's 95% interval.",)
-    return Answer(tables, findings, plotted=("tau_density",))
+    @property
+    def width(self) -> float:
+        return self.q975 - self.q025
+
+
+class TauUpdate(NamedTuple):
+    """One between-study SD, before and after the data."""
+
+    name: str
+    prior: Quantiles
+    posterior: Quantiles
+    prior_avoids_zero: bool
+    """Whether the prior thins out towards 0, as a log-normal does and a half-normal does not."""
+    centres: Floats
+    prior_density: Floats
+    posterior_density: Floats
+    """These three are (bins,)."""
+
+    def findings(self) -> list[Finding]:
+        is_above = self.posterior.median > self.prior.q975
+        # A tau of nearly 0 lies below any prior's interval, and is no surprise to one whose mode is there.
+        is_below = self.posterior.median < self.prior.q025 and self.prior_avoids_zero
+        if is_above or is_below:
+            side = "above" if is_above else "below"
+            return [
+                Finding(f"The posterior median of {self.name} lies {side} its prior's 95% interval.", PRIOR_CONFLICT)
+            ]
+        share = self.posterior.width / self.prior.width
+        if LITTLE_LEARNED < share < 1 / LITTLE_LEARNED:
+            return [
+                Finding(f"The data say little about {self.name}: its interval is {share:.0%} as wide as the prior's.")
+            ]
+        return []
+
+
+@dataclass(frozen=True)
+class PriorResult(Result):
+    shifts: Shifts
+    updates: list[TauUpdate]
+
+    def tables(self) -> dict[str, Table]:
+        return {
+            "priors": self.shifts.overview_table("Under other priors", "prior"),
+            "effects": self.shifts.effect_table("prior", "(as fitted)"),
+            **_update_tables(self.updates),
+        }
+
+    def plotted(self) -> tuple[str, ...]:
+        return ("tau_density",)
+
+    def findings(self) -> list[Finding]:
+        of_taus = [finding for update in self.updates for finding in update.findings()]
+        return self.shifts.findings("The prior {}") + of_taus
+
+    def methods(self) -> str:
+        priors = "; ".join(outcome.label for outcome in self.shifts.outcomes)
+        return f"The model was refitted under each of these priors in turn: {priors}."
+
+
+def run(subject: LazyFit, options: Alternatives) -> Answer:
+    if options.try_tau and subject.spec.effects == "common":
+        raise InputError("--try-tau needs random effects: a common effect has no tau.", option="try_tau")
+    fit = subject.fit
+    if not (options.try_tau or options.try_effect):
+        options = _usual_alternatives(fit)
+    refits = [Refit(f"tau ~ {text}", fit.network, spec_for_refit(fit, prior_tau=text)) for text in options.try_tau]
+    for text in options.try_effect:
+        refits.append(Refit(f"effects ~ {text}", fit.network, spec_for_refit(fit, prior_effect=text)))
+    return Answer.of(PriorResult(measure_shifts(fit, refits, refit_ess(fit, PRIOR_ESS)), tau_updates(fit)))
+
+
+def tau_updates(fit: Fitted) -> list[TauUpdate]:
+    """For each between-study SD that has a prior of its own."""
+    updates = []
+    for quantity in fit.model.quantities:
+        if quantity.group != "heterogeneity" or not isinstance(quantity.source, int):
+            continue
+        draws = fit.draws_of(quantity).ravel()
+        grid, cumulative = distribution(fit.model.problem.hyperparameters[quantity.source], 40_001)
+        prior, posterior = Quantiles(*np.interp(LEVELS, cumulative, grid)), Quantiles(*np.quantile(draws, LEVELS))
+        # The prior's mean density below its 2.5% point, against half of that below its median.
+        avoids_zero = bool(LEVELS[0] / prior.q025 < 0.5 * LEVELS[1] / prior.median)
+        edges = np.linspace(0, 1.3 * np.quantile(draws, 0.995), BINS + 1)
+        width = edges[1]
+        prior_density = np.diff(np.interp(edges, grid, cumulative)) / width
+        posterior_density = np.histogram(draws, edges)[0] / len(draws) / width
+        centres = edges[1:] - width / 2
+        updates.append(
+            TauUpdate(quantity.name, prior, posterior, avoids_zero, centres, prior_density, posterior_density)
+        )
+    return updates
+
+
+def heterogeneity_tables(fit: Fitted) -> dict[str, Table]:
+    """Each tau's prior against its posterior, which needs no refit."""
+    return _update_tables(tau_updates(fit))
+
+
+def _update_tables(updates: Sequence[TauUpdate]) -> dict[str, Table]:
+    if not updates:
+        return {}
+    quantiles, densities = [], []
+    for update in updates:
+        quantiles.append({"parameter": update.name, "distribution": "prior", **update.prior._asdict()})
+        quantiles.append({"parameter": update.name, "distribution": "posterior", **update.posterior._asdict()})
+        for tau, prior, posterior in zip(update.centres, update.prior_density, update.posterior_density, strict=True):
+            densities.append({"parameter": update.name, "tau": tau, "prior": prior, "posterior": posterior})
+    return {
+        "tau": make_table("Heterogeneity: prior and posterior", quantiles),
+        "tau_density": make_table("Heterogeneity: prior and posterior density", densities),
+    }
+
+
+def _usual_alternatives(fit: Fitted) -> Alternatives:
+    """Narrower and wider priors on the yardsticks of the defaults, and any published prior for this measure."""
+    network, outcome = fit.model.network, fit.model.outcome
+    unit = effect_unit(network, outcome, np.ones(len(network.studies), bool))
+    for_effects = (f"normal(0,{_rounded(2 * unit)})", f"normal(0,{_rounded(100 * unit)})")
+    if fit.spec.effects == "common":
+        return Alternatives(try_effect=for_effects)
+    sd = sd_yardstick(network, outcome)
+    for_tau = [f"halfnormal({_rounded(sd / 2)})", f"halfcauchy({_rounded(sd)})", f"uniform(0,{_rounded(5 * sd)})"]
+    for_tau += [f"{name}(any)" for name, source in SOURCES.items() if source.measure == outcome.measure.name]
+    return Alternatives(tuple(for_tau), for_effects)
+
+
+def _rounded(value: float) -> str:
+    """To two significant figures, and without an exponent where that is avoidable."""
+    return f"{float(f'{value:.2g}'):g}"

@@ -1,124 +1,200 @@
-"""Threshold analysis (Phillippo et al. 2018): how far evidence must move to change the best treatment."""
+"""Threshold analysis (Phillippo et al. 2018): how far evidence must move to change the best treatment.
 
-from typing import Any
+The best treatment is that with the best mean effect, in each part that the evidence compares.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.answer import Answer
+from nmafit.analyses.answer import Answer, Result
 from nmafit.arrays import Floats, group_sum
 from nmafit.errors import InputError, listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
+from nmafit.model.outcomes.base import Measure
 from nmafit.model.outcomes.scale import require_better
 from nmafit.model.pairs import pairs_of
+from nmafit.notices import Caveats, Finding, caveat_text, join_caveats
 from nmafit.results.columns import Z95, classical_columns, make_table
-from nmafit.results.direct import direct_estimates
-from nmafit.results.estimands import comparable_sets
+from nmafit.results.direct import classical_estimates
+from nmafit.results.estimands import LinearEffects, comparable_sets, require_linear_effects
 from nmafit.results.linearised import linearise
 from nmafit.results.observed import observed_arms
 from nmafit.results.ranks import TERMS_NOT_RANKED
-from nmafit.results.untyped import join_labels
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
 MIN_INFLUENCE = 1e-4
 """Below this, evidence reaches an effect only through the vague priors, and gives no limit."""
-LABELS = {"invariant_lower": "Best holds from", "invariant_upper": "to"}
+LABELS = {"estimate": "Classical estimate", "invariant_lower": "Best holds from", "invariant_upper": "to"}
+COLUMN_NOTES = (
+    "While the estimate stays between these limits the best treatment is the same; a blank is no limit.",
+    "Distance is to the nearer limit in standard errors; sensitive means inside the 95% interval.",
+)
 
 
-class Thresholds:
-    """The best treatment is that with the best mean effect, in each part that the evidence compares."""
+class Limit(NamedTuple):
+    """On one side of an estimate: how far it can move, and which treatment is then best."""
 
-    def __init__(self, fit: Fitted) -> None:
-        self.fit, model, sign = fit, fit.model, fit.model.outcome.direction(fit.spec.better)
-        if model.reference is None:
-            raise InputError(TERMS_NOT_RANKED)
-        theta = fit.posterior.theta.mean((0, 1))
-        sets = [members for members in comparable_sets(model) if len(members) > 1]
-        best = [members[(sign * model.effect_rows[members] @ theta).argmax()] for members in sets]
-        contests = [
-            (winner, rival)
-            for winner, members in zip(best, sets, strict=True)
-            for rival in members
-            if (model.effect_rows[rival] != model.effect_rows[winner]).any()
+    distance: float = np.inf
+    rival: str | None = None
+
+
+class Contests(NamedTuple):
+    """The best treatment of each part against each of its rivals."""
+
+    best: list[str]
+    """For each part. Treatments that the model makes equal are best together."""
+    rivals: list[str]
+    rows: Floats
+    """(contests, theta), positive where the best one leads."""
+    leads: Floats
+    """(contests,): their posterior means."""
+    caveats: Caveats
+
+    def limits(self, influence: Floats) -> tuple[Limit, Limit]:
+        """Below and above, for evidence whose rise by 1 adds `influence` (contests,) to the leads."""
+        shifts = -self.leads / np.where(np.abs(influence) > MIN_INFLUENCE, influence, np.nan)
+        return self._nearest(-shifts), self._nearest(shifts)
+
+    def _nearest(self, shifts: Floats) -> Limit:
+        distances = np.where(shifts > 0, shifts, np.inf)
+        return Limit(distances.min(), self.rivals[distances.argmin()]) if (shifts > 0).any() else Limit()
+
+
+class Threshold(NamedTuple):
+    """For one study's estimate, or one comparison's."""
+
+    names: dict[str, Any]
+    estimate: float
+    se: float
+    below: Limit
+    above: Limit
+
+    @property
+    def distance(self) -> float:
+        """To the nearer limit, in standard errors; infinite without a limit or an estimate."""
+        return min(self.below.distance, self.above.distance) / self.se if np.isfinite(self.estimate) else np.inf
+
+    @property
+    def is_sensitive(self) -> bool:
+        return bool(self.distance < Z95)
+
+    def row(self) -> dict[str, Any]:
+        below, above = (self.below, self.above) if np.isfinite(self.estimate) else (Limit(), Limit())
+        return {
+            **self.names,
+            **classical_columns("estimate", self.estimate, self.se),
+            "invariant_lower": None if below.rival is None else self.estimate - below.distance,
+            "invariant_upper": None if above.rival is None else self.estimate + above.distance,
+            "best_below": below.rival,
+            "best_above": above.rival,
+            "distance": self.distance if np.isfinite(self.distance) else None,
+            "sensitive": self.is_sensitive,
+        }
+
+
+@dataclass(frozen=True)
+class ThresholdResult(Result):
+    measure: Measure
+    contests: Contests
+    comparisons: list[Threshold]
+    studies: list[Threshold]
+    """Both have those nearest a limit first."""
+    notes: tuple[str, ...]
+
+    def tables(self) -> dict[str, Table]:
+        return {
+            "comparisons": self._table("comparison", self.comparisons),
+            "studies": self._table("study", self.studies),
+        }
+
+    def _table(self, unit: str, thresholds: list[Threshold]) -> Table:
+        rows = [threshold.row() | {"caveat": self.contests.caveats} for threshold in thresholds]
+        notes = [*COLUMN_NOTES, "The limits are linear approximations that hold heterogeneity at its median."]
+        if self.contests.caveats:
+            notes.append("The caveat is that of the best treatment's lead, and not of the row's own estimate.")
+        return make_table(f"Thresholds for each {unit}", rows, self.measure.name, [*notes, *self.notes], LABELS)
+
+    def findings(self) -> list[Finding]:
+        best, caveats = self.contests.best, self.contests.caveats
+        where = " in each part" if len(best) > 1 else ""
+        caveat = f" ({caveat_text(caveats)})" if caveats else ""
+        return [
+            Finding(f"The best mean effect{where} is that of {', '.join(best)}{caveat}."),
+            _sensitivity("comparison", self.comparisons, "{treatment} against {against}"),
+            _sensitivity("study", self.studies, "{study}"),
         ]
-        if not contests:
-            raise InputError("This model compares no two treatments, so it has no best one.")
-        rows = sign * np.array([model.effect_rows[winner] - model.effect_rows[rival] for winner, rival in contests])
-        self.best = [
-            " and ".join(np.array(model.effect_names)[(model.effect_rows == model.effect_rows[winner]).all(1)])
-            for winner in best
-        ]
-        """Treatments that the model makes equal are best together."""
-        self._rivals = [model.effect_names[rival] for _, rival in contests]
-        self._leads, self.caveat = rows @ theta, join_labels(*model.caveat_labels(rows))
-        self._pairs, self._observed = pairs_of(model), observed_arms(model)
-        self._by_node = self._pairs.node_totals(linearise(fit).influence(rows)[0])
-        # As in a node split, half of a shift goes on each of the two treatments.
-        self._by_pair = (self._by_node[self._pairs.high] - self._by_node[self._pairs.low]) / 2
 
-    def comparisons(self) -> Table:
-        """Every study of a comparison moves together."""
-        pairs = self._pairs
-        moves = zip(*direct_estimates(self.fit, pairs), group_sum(pairs.comparison, self._by_pair), strict=True)
-        return self._table("comparison", [pairs.names(one) | self._row(*move) for one, move in enumerate(moves)])
+    def document(self) -> dict[str, Any]:
+        return {"best": self.contests.best}
 
-    def studies(self) -> Table:
-        pairs, network, observed = self._pairs, self._pairs.network, self._observed
-        estimate, variance = observed.of_pairs(pairs)
-        moves = zip(estimate, np.sqrt(variance), self._by_pair, strict=True)
-        rows = [{"study": None} | pairs.pair_names(pair) | self._row(*move) for pair, move in enumerate(moves)]
-        for arm in np.flatnonzero(network.arm_counts[network.study] == 1):
-            names = {
-                "study": network.studies[network.study[arm]],
-                "treatment": network.treatments[network.treatment[arm]],
-            }
-            move = observed.y[arm], np.sqrt(observed.variance[arm]), self._by_node[pairs.node[arm]]
-            rows.append({**names, "against": None, **self._row(*move)})
-        return self._table("study", rows)
-
-    def _row(self, estimate: float, se: float, influence: Floats) -> dict[str, Any]:
-        shifts = -self._leads / np.where(np.abs(influence) > MIN_INFLUENCE, influence, np.nan)
-        row, nearest = classical_columns("estimate", estimate, se), np.inf
-        rivals = {}
-        for end, side, sign in (("lower", "below", -1), ("upper", "above", 1)):
-            distances = np.where(sign * shifts > 0, sign * shifts, np.inf)
-            distance = distances.min() if np.isfinite(estimate) else np.inf
-            row[f"invariant_{end}"] = estimate + sign * distance if distance < np.inf else None
-            rivals[f"best_{side}"] = self._rivals[distances.argmin()] if distance < np.inf else None
-            nearest = min(nearest, distance)
-        standard = nearest / se if nearest < np.inf else None
-        return row | rivals | {"distance": standard, "sensitive": bool(nearest < Z95 * se), "caveat": self.caveat}
-
-    def _table(self, unit: str, rows: list[dict[str, Any]]) -> Table:
-        rows.sort(key=lambda row: np.inf if row["distance"] is None else row["distance"])
-        notes = [
-            "While the estimate stays between these limits the best treatment is the same; a blank is no limit.",
-            "Distance is to the nearer limit in standard errors; sensitive means inside the 95% interval.",
-            "The limits are linear approximations that hold heterogeneity at its median.",
-            *self._observed.notes,
-        ]
-        return make_table(f"Thresholds for each {unit}", rows, self.fit.model.outcome.measure.name, notes, LABELS)
+    def methods(self) -> str:
+        return (
+            "Threshold analysis (Phillippo et al. 2018) found how far each study's and each comparison's estimate "
+            "could move before another treatment had the best mean effect."
+        )
 
 
 def run(subject: LazyFit, options: Options) -> Answer:
-
     require_better(subject.spec.better)
-    thresholds = Thresholds(subject.fit)
-    tables = {"comparisons": thresholds.comparisons(), "studies": thresholds.studies()}
-    fragile = {
-        "comparison": [
-            "{treatment} against {against}".format(**row) for row in tables["comparisons"].rows() if row["sensitive"]
-        ],
-        "study": list(dict.fromkeys(row["study"] for row in tables["studies"].rows() if row["sensitive"])),
-    }
-    where = " in each part" if len(thresholds.best) > 1 else ""
-    caveat = f" ({thresholds.caveat})" if thresholds.caveat else ""
-    findings = [f"The best mean effect{where} is that of {listing(thresholds.best)}{caveat}."]
-    findings += [
-        f"A change within one {unit}'s 95% interval would make another treatment best: {listing(names)}."
-        if names
-        else f"No change within one {unit}'s 95% interval would make another treatment best."
-        for unit, names in fragile.items()
+    fit = subject.fit
+    require_linear_effects(fit, "Threshold analysis")
+    contests, pairs, observed = _contests(fit), pairs_of(fit.model), observed_arms(fit.model)
+    by_node = pairs.node_totals(linearise(fit).influence(contests.rows)[0])
+    # As in a node split, half of a shift goes on each of the two treatments.
+    by_pair = (by_node[pairs.high] - by_node[pairs.low]) / 2
+    by_comparison = group_sum(pairs.comparison, by_pair)  # every study of a comparison moves together
+
+    estimates, errors = classical_estimates(fit, pairs)
+    comparisons = [
+        Threshold(pairs.names(comparison), estimates[comparison], errors[comparison], *contests.limits(influence))
+        for comparison, influence in enumerate(by_comparison)
     ]
-    return Answer(tables, tuple(findings), {"best": thresholds.best})
+    estimates, variances = observed.of_pairs(pairs)
+    studies = []
+    for pair, influence in enumerate(by_pair):
+        names = {"study": pairs.network.studies[pairs.study[pair]], **pairs.names(pairs.comparison[pair])}
+        studies.append(Threshold(names, estimates[pair], np.sqrt(variances[pair]), *contests.limits(influence)))
+    network = pairs.network
+    for arm in np.flatnonzero(network.arm_counts[network.study] == 1):
+        alone = {"study": network.studies[network.study[arm]], "treatment": network.treatments[network.treatment[arm]]}
+        limits = contests.limits(by_node[pairs.node[arm]])
+        studies.append(Threshold({**alone, "against": None}, observed.y[arm], np.sqrt(observed.variance[arm]), *limits))
+    for thresholds in (comparisons, studies):
+        thresholds.sort(key=lambda threshold: threshold.distance)
+    return Answer.of(ThresholdResult(fit.model.outcome.measure, contests, comparisons, studies, observed.notes))
+
+
+def _contests(fit: Fitted) -> Contests:
+    model, effects = fit.model, LinearEffects(fit)
+    if model.reference is None:
+        raise InputError(TERMS_NOT_RANKED)
+    direction, theta = effects.direction(fit.spec.better), fit.posterior.theta.mean((0, 1))
+    best, winners, rivals = [], [], []
+    for members in comparable_sets(model):
+        if len(members) < 2:
+            continue
+        winner = members[(direction * model.effect_rows[members] @ theta).argmax()]
+        is_equal = (model.effect_rows == model.effect_rows[winner]).all(1)
+        best.append(" and ".join(np.array(model.effect_names)[is_equal]))
+        beaten = members[~is_equal[members]].tolist()
+        winners += [winner] * len(beaten)
+        rivals += beaten
+    if not rivals:
+        raise InputError("This model compares no two treatments, so it has no best one.")
+    rows = direction * effects.rows(np.array(winners), np.array(rivals))
+    caveats = join_caveats(*effects.caveats(np.array(winners), np.array(rivals)))
+    return Contests(best, [model.effect_names[rival] for rival in rivals], rows, rows @ theta, caveats)
+
+
+def _sensitivity(unit: str, thresholds: list[Threshold], template: str) -> Finding:
+    names = dict.fromkeys(template.format(**threshold.names) for threshold in thresholds if threshold.is_sensitive)
+    if not names:
+        return Finding(f"No change within one {unit}'s 95% interval would make another treatment best.")
+    return Finding(
+        f"A change within one {unit}'s 95% interval would make another treatment best; the nearest first: "
+        f"{listing(names)}."
+    )

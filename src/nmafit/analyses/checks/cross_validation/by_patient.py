@@ -1,12 +1,11 @@
 """Cross-validation of a model with patient rows. Its units are those rows, and then the arms that have none."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from nmafit.analyses.checks.cross_validation.by_study import DRAWS, obstacle_of_stages, psis
-from nmafit.arrays import Bools, Floats, Ints, batches
+from nmafit.arrays import Bools, Floats, Ints, batches, logsumexp
 from nmafit.data.network import Network
 from nmafit.engine import FIXED, Likelihood, Normal
 from nmafit.fitting.fitted import Fitted
@@ -23,6 +22,7 @@ Blocks = Iterator[tuple[Ints, Floats]]
 
 
 def obstacle_to_rows(fit: Fitted) -> str | None:
+    """Why this fit cannot be cross-validated by rows, if it cannot."""
     network = fit.model.network
     if network.of_kind("contrast").any():
         return "patient rows are left out one at a time, and the rows of a study of contrasts cannot be"
@@ -34,18 +34,9 @@ def obstacle_to_rows(fit: Fitted) -> str | None:
 
 
 def unit_arms(network: Network) -> Ints:
+    """(units,): the arm of each."""
     assert network.patients
     return np.concatenate([network.patients.arm, np.flatnonzero(~network.has_patients)])
-
-
-def unit_name(network: Network, unit: int) -> dict[str, Any]:
-    assert network.patients
-    arm, lines = unit_arms(network)[unit], network.patients.line
-    return {
-        "study": network.studies[network.study[arm]],
-        "treatment": network.treatments[network.treatment[arm]],
-        "unit": f"patient on line {lines[unit]}" if unit < len(lines) else "aggregate arm",
-    }
 
 
 def rest_on_prior(model: Model) -> Bools:
@@ -72,40 +63,43 @@ def loo_by_row(fit: Fitted) -> Floats:
     used = np.linspace(0, len(arms.kept) - 1, min(DRAWS, len(arms.kept))).astype(int)
     chain, draw = np.divmod(arms.kept[used], posterior.theta.shape[1])
     draws = arms.eta[used].T, posterior.theta[chain, draw].T, posterior.phi[chain, draw].T
-    found = np.full((3, len(unit_arms(fit.model.network))), np.nan)
+    results = np.full((3, len(unit_arms(fit.model.network))), np.nan)
     for units, densities in log_densities(fit.model, *draws):
         elpd, k = psis(densities, posterior.least_ess)
-        top = densities.max(1)
-        found[:, units] = elpd, k, top + np.log(np.exp(densities - top[:, None]).mean(1)) - elpd
-    return found
+        in_sample = logsumexp(densities.T) - np.log(densities.shape[1])
+        results[:, units] = elpd, k, in_sample - elpd
+    return results
 
 
 def log_densities(model: Model, eta: Floats, theta: Floats, phi: Floats) -> Blocks:
-    """Every unit once. Its constant depends on its data alone, whichever likelihood a model gives its arm."""
+    """Every unit once, at draws of `eta` (arms, draws), `theta` and `phi` (parameters, draws).
+
+    A unit's constant depends on its data alone, whichever likelihood a model gives its arm.
+    """
     network, data = model.network, model.problem.data
     assert network.patients
     aggregate = ~network.has_patients
     unit_of = len(network.patients.arm) + np.cumsum(aggregate) - 1
     if isinstance(data, Normal):
         yield from _normal_rows(model, data, eta, theta, phi)
-        yield unit_of[aggregate], _normal(data.y[:, None] - eta, data.sd.at(phi))[aggregate]
+        yield unit_of[aggregate], _normal_log_density(data.y[:, None] - eta, data.sd.at(phi))[aggregate]
         return
-    for one in data:
-        own, beta = eta[one.arms], theta[one.columns]
-        rows = np.flatnonzero(np.isin(network.patients.arm, one.arms))
-        if isinstance(one, SurvivalTimes | Rows | OrderedPatients):
-            for densities in one.by_patient(own, beta):
+    for likelihood in data:
+        arm_eta, beta = eta[likelihood.arms], theta[likelihood.columns]
+        rows = np.flatnonzero(np.isin(network.patients.arm, likelihood.arms))
+        if isinstance(likelihood, SurvivalTimes | Rows | OrderedPatients):
+            for densities in likelihood.by_patient(arm_eta, beta):
                 units, rows = np.split(rows, [len(densities)])
                 yield units, densities
             continue
-        yield from _rows_of_totals(model, one, rows, own, beta)
-        if (whole := aggregate[one.arms]).any():
-            parts = [one.log_density(own[:, part], beta[:, part]) for part in _few_draws(own)]
-            yield unit_of[one.arms[whole]], np.hstack(parts)[whole]
+        yield from _rows_of_totals(model, likelihood, rows, arm_eta, beta)
+        if (is_aggregate := aggregate[likelihood.arms]).any():
+            parts = [likelihood.log_density(arm_eta[:, part], beta[:, part]) for part in _few_draws(arm_eta)]
+            yield unit_of[likelihood.arms[is_aggregate]], np.hstack(parts)[is_aggregate]
 
 
 def _few_draws(eta: Floats) -> list[slice]:
-    """An arm may be an average over a thousand points."""
+    """Small batches of draws, since an arm may be an average over a thousand points."""
     return batches(eta.shape[1], 1000 * len(eta))
 
 
@@ -123,19 +117,20 @@ def _rows_of_totals(model: Model, totals: Likelihood, rows: Ints, eta: Floats, b
             yield units, np.log(shares.reshape(*totals.counts.shape, -1)[arm, y.astype(np.intp)])
         else:
             ones = np.ones(len(units))
-            size = patients.numbers["exposure"][units] if model.outcome.kind == "rate" else ones
+            size = patients.numbers["exposure"][units] if model.outcome.family.natural_scale == "rate" else ones
             yield units, events_likelihood(model.outcome, units, y, size, ones).log_density(eta[arm], beta)
 
 
 def _normal_rows(model: Model, data: Normal, eta: Floats, theta: Floats, phi: Floats) -> Blocks:
+    """Patients with a continuous outcome, about their arm's mean and their own covariates."""
     patients, design = model.network.patients, model.require(NormalRows).design
     assert patients
     units = np.arange(len(patients.arm))
     for block in batches(len(units), eta.shape[1]):
         arm = patients.arm[block]
         mean = eta[arm] + design.matrix(block, patients.arm) @ theta[design.columns]
-        yield units[block], _normal(patients.numbers["y"][block, None] - mean, phi[data.sd.scale[arm]])
+        yield units[block], _normal_log_density(patients.numbers["y"][block, None] - mean, phi[data.sd.scale[arm]])
 
 
-def _normal(residual: Floats, sd: Floats) -> Floats:
+def _normal_log_density(residual: Floats, sd: Floats) -> Floats:
     return -0.5 * (residual / sd) ** 2 - np.log(np.sqrt(2 * np.pi) * sd)

@@ -19,7 +19,9 @@ from nmafit.model.outcomes.scale import open_ends
 MAX_K = 0.7
 """Pareto k, past which importance sampling is not trusted and the model is refitted without the study."""
 DRAWS = 2000
+"""The most that are scored."""
 STEP = 1e-4
+"""For central differences."""
 
 
 class Loo(NamedTuple):
@@ -36,8 +38,10 @@ def obstacle_of_stages(fit: Fitted) -> str | None:
 
 
 def obstacle_to_loo(fit: Fitted) -> str | None:
-    own_sd = None if fit.model.has_residual_deviance else "the model estimates each study's own SD"
-    return obstacle_of_stages(fit) or own_sd
+    """Why this fit cannot be cross-validated by studies, if it cannot."""
+    if not fit.model.has_residual_deviance:
+        return "the model estimates each study's own SD"
+    return obstacle_of_stages(fit)
 
 
 def predictable(model: Model) -> Bools:
@@ -46,20 +50,22 @@ def predictable(model: Model) -> Bools:
     An arm with no events bounds an effect on one side only, so it does not count towards predicting another.
     """
     network, (falls, rises) = model.network, open_ends(model.network, model.outcome)
-    held = [np.eye(len(model.names))[penalty.columns] for penalty in model.problem.penalties]
-    firm = np.concatenate([_seen(model, ~(falls | rises)), *held])
-    unseen, size = null_space(firm), np.maximum(np.linalg.norm(firm, axis=0), 1e-300)
-    basis = np.linalg.svd(firm / size, full_matrices=False).U[:, : len(size) - unseen.shape[1]]
+    exchangeable = [np.eye(len(model.names))[penalty.columns] for penalty in model.problem.penalties]
+    bounding_rows = np.concatenate([_within_studies(model, ~(falls | rises)), *exchangeable])
+    unbounded, norms = null_space(bounding_rows), np.maximum(np.linalg.norm(bounding_rows, axis=0), 1e-300)
+    basis = np.linalg.svd(bounding_rows / norms, full_matrices=False).U[:, : len(norms) - unbounded.shape[1]]
+    # A leverage of 1 means that the study alone informs some combination of the parameters.
     leverage = np.array(
         [np.sum(np.linalg.svdvals(basis[arms])[:1]) for arms in map(network.arms_of, range(len(network.studies)))]
     )
-    beyond = group_sum(network.study, 1.0 * leans_on(_seen(model, np.ones(len(network), bool)), unseen)) > 0
-    blank = group_sum(network.study, 1.0 * np.column_stack([falls, rises])).max(1) == network.arm_counts
-    return (leverage < 1 - 1e-8) & ~beyond & ~blank
+    every_row = _within_studies(model, np.ones(len(network), bool))
+    is_unbounded = group_sum(network.study, 1.0 * leans_on(every_row, unbounded)) > 0
+    is_blank = group_sum(network.study, 1.0 * np.column_stack([falls, rises])).max(1) == network.arm_counts
+    return (leverage < 1 - 1e-8) & ~is_unbounded & ~is_blank
 
 
-def _seen(model: Model, arms: Bools) -> Floats:
-    """These arms' rows of the design, less whatever a vague baseline absorbs; zero for any other arm."""
+def _within_studies(model: Model, arms: Bools) -> Floats:
+    """(arms, theta): these arms' rows of the design, less whatever a vague baseline absorbs; zero for others."""
     design, study = model.problem.design * arms[:, None], model.network.study
     level = group_sum(study, design) / np.maximum(group_sum(study, 1.0 * arms), 1)[:, None]
     rows = design - (level * (model.problem.study_sd.scale == FIXED)[:, None])[study] * arms[:, None]
@@ -68,7 +74,7 @@ def _seen(model: Model, arms: Bools) -> Floats:
 
 
 def loo_by_study(fit: Fitted, scored: Bools) -> Loo:
-    """PSIS-LOO, with a refit for each study whose Pareto k is high."""
+    """PSIS-LOO of the studies that are `scored` (studies,), with a refit for each whose Pareto k is high."""
     problem = fit.model.problem
     densities = study_log_densities(problem, *_thinned(fit.posterior))
     elpd, k = np.full((2, len(scored)), np.nan)
@@ -97,27 +103,32 @@ def psis(densities: Floats, ess: float) -> tuple[Floats, Floats]:
 
 
 def _thinned(posterior: Posterior) -> tuple[Floats, Floats]:
+    """Evenly spaced draws of `theta` and of `phi`, each as (parameters, draws)."""
     chains, draws, _ = posterior.theta.shape
     chain, draw = np.divmod(np.linspace(0, chains * draws - 1, min(DRAWS, chains * draws)).astype(int), draws)
     return posterior.theta[chain, draw].T, posterior.phi[chain, draw].T
 
 
 def _refit(problem: Problem, task: tuple[int, int, Floats]) -> float:
-    """NaN if it does not converge. The parameters and priors stay just as they were; only the data go."""
+    """One study's log density given the others, or NaN if the refit without it does not converge.
+
+    `task` is the study, a seed, and the study's log density at the full fit's draws. The parameters and priors stay
+    just as they were; only the data go.
+    """
     study, seed, with_it = task
     arms, data = problem.study == study, problem.data
     if isinstance(data, Normal):
         data = Normal(data.y, ScaledByHyperparameter(data.sd.factor * np.where(arms, 1e6, 1), data.sd.scale))
     else:
-        data = tuple(_Without(one, arms[one.arms]) if arms[one.arms].any() else one for one in data)
+        data = tuple(_Without(part, arms[part.arms]) if arms[part.arms].any() else part for part in data)
     try:
         posterior = sample(replace(problem, data=data), DRAWS // 2, np.random.default_rng(seed))
     except ConvergenceError:
         return np.nan
-    return _bridge(with_it, study_log_densities(problem, *_thinned(posterior))[study])
+    return _bridge_sample(with_it, study_log_densities(problem, *_thinned(posterior))[study])
 
 
-def _bridge(with_it: Floats, without_it: Floats) -> float:
+def _bridge_sample(with_it: Floats, without_it: Floats) -> float:
     """The log mean likelihood of a study without it, from draws with and without it (Meng and Wong 1996).
 
     The plain mean fails for an outlying study, whose likelihood is high only in the refit's far tail.
@@ -137,22 +148,22 @@ class _Without(Likelihood):
 
     def __init__(self, whole: Likelihood, gone: Bools) -> None:
         self.whole, self.arms, self.columns = whole, whole.arms, whole.columns
-        self.kept, self.rest = ~gone[:, None], whole.start().eta[:, None]
+        self.kept, self.start_eta = ~gone[:, None], whole.start().eta[:, None]
 
-    def _held(self, eta: Floats) -> Floats:
-        """Those arms roam freely, so the whole likelihood sees them at rest."""
-        return np.where(self.kept, eta, self.rest)
+    def _pinned(self, eta: Floats) -> Floats:
+        """The arms that are left out roam freely, so the whole likelihood sees them at their starting values."""
+        return np.where(self.kept, eta, self.start_eta)
 
     def log_density(self, eta: Floats, beta: Floats) -> Floats:
-        return np.where(self.kept, self.whole.log_density(self._held(eta), beta), 0.0)
+        return np.where(self.kept, self.whole.log_density(self._pinned(eta), beta), 0.0)
 
     def gradient(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats]:
         """A gradient in `beta` comes summed over arms, so the lost arms' share is found by differences."""
-        held = self._held(eta)
-        in_eta, in_beta = self.whole.gradient(held, beta)
+        pinned = self._pinned(eta)
+        in_eta, in_beta = self.whole.gradient(pinned, beta)
         lost = np.zeros_like(beta)
         for index, step in enumerate(STEP * np.eye(len(beta))[:, :, None]):
-            change = self.whole.log_density(held, beta + step) - self.whole.log_density(held, beta - step)
+            change = self.whole.log_density(pinned, beta + step) - self.whole.log_density(pinned, beta - step)
             lost[index] = change[~self.kept[:, 0]].sum(0) / (2 * STEP)
         return in_eta * self.kept, in_beta - lost
 
@@ -162,7 +173,7 @@ class _Without(Likelihood):
     def site_at(self, eta: Floats, beta: Floats) -> Site:
         if len(beta):
             return super().site_at(eta, beta)
-        return self._flattened(self.whole.site_at(self._held(eta[:, None])[:, 0], beta))
+        return self._flattened(self.whole.site_at(self._pinned(eta[:, None])[:, 0], beta))
 
     def _flattened(self, site: Site) -> Site:
         kept, cross = self.kept[:, 0], None if site.cross is None else site.cross * self.kept
