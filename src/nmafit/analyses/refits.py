@@ -14,6 +14,7 @@ from nmafit.spec import Spec
 
 Reading = TypeVar("Reading")
 NOT_CONVERGED = "did not converge"
+REFIT_NOT_CONVERGED = "refit_not_converged"
 
 
 class Refit(NamedTuple):
@@ -53,7 +54,7 @@ def unconverged(labels: Sequence[str]) -> list[Finding]:
     if not labels:
         return []
     text = f"No estimates are given for what did not converge: {listing(labels, len(labels))}."
-    return [Finding(text, "refit_not_converged")]
+    return [Finding(text, REFIT_NOT_CONVERGED)]
 
 
 def identity(fit: Fitted) -> Fitted:

@@ -125,6 +125,13 @@ def test_an_arm_that_only_the_prior_predicts_is_named(tmp_path):
     assert "patient or arm is unreliable for some rows of AC" in answer.findings[1] and len(answer["reliable"]) == 2
 
 
+def test_no_table_gives_one_patients_score(monkeypatch):
+    monkeypatch.setattr("nmafit.analyses.checks.compare.loo.MAX_K", -np.inf)
+    fit = nmafit.fit(simulate_rows(3, "binary", studies=2, size=40), within="x", **QUICK)
+    unreliable = nmafit.compare(fit, fit)["unreliable"]
+    assert len(unreliable) == 2 * len(fit.network) and set(unreliable["loo"]) == {None}
+
+
 def test_censored_and_late_rows_have_their_own_probabilities(tmp_path):
     path = simulated.write(tmp_path / "times.csv", simulated.simulate("exponential", n=30, coarse=True))
     fit = nmafit.fit(path, hazard="exponential", **QUICK)

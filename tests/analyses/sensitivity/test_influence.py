@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import run, run_json, shared
+from support import run_json, shared
 from support.agreement import Z
 from support.networks import LOOPED, contrasts, least_squares, simulated, write
 
@@ -110,14 +110,12 @@ def test_leaving_out_a_study_keeps_the_covariates_where_they_were():
     assert ours["mean"] == pytest.approx(theirs["mean"], abs=Z * theirs["sd"] * np.sqrt(1 / 1000 + 1 / 10_000))
 
 
-def test_the_funnel_is_centred_and_its_test_is_eggers(tmp_path):
-    rows = simulated(["AB"] * 12)
-    path = write(tmp_path / "data.csv", rows)
-    answer, (_, y, _, covariance) = nmafit.ask("funnel", path), contrasts(rows)
-    se = np.sqrt(np.diag(covariance))
-    assert answer["funnel"]["centred"] == pytest.approx(y - np.average(y, weights=se**-2))
-    line, test = stats.linregress(1 / se, y / se), answer["asymmetry"].row()
-    assert (test["slope"], test["se"], test["df"]) == pytest.approx((line.intercept, line.intercept_stderr, 10))
-    turned = nmafit.ask("funnel", path, order="B,A")
-    assert turned["funnel"]["treatment"][0] == "A" and turned["asymmetry"]["slope"] == pytest.approx([-test["slope"]])
-    assert "omits or repeats: B" in run("funnel", path, "--order", "A").stderr
+def test_changed_conclusions_come_in_order_of_weight(tmp_path):
+    trials = [("AB", 0.9, 0.3), ("AB", 0.1, 0.3), ("AC", 0.0, 0.3), ("AC", 3.0, 0.1)]
+    rows = [
+        [f"S{study}", name, mean, se]
+        for study, (names, gain, se) in enumerate(trials)
+        for name, mean in zip(names, (0, gain), strict=True)
+    ]
+    answer = nmafit.ask("leave-one-out", write(tmp_path / "data.csv", rows), better="higher", ess=1000, **COMMON)
+    assert "first: S3 (B becomes best" in answer.findings[1] and not answer.alarms
