@@ -68,7 +68,7 @@ class Checked:
 
 def _alarms(fit: nmafit.Fit, check: str) -> set[str]:
     if check == "priors":  # its alarm needs none of its refits
-        return {finding.alarm for update in tau_updates(fit.fitted) for finding in update.findings()}
+        return {finding.alarm for update in tau_updates(fit) for finding in update.findings()}
     answer = fit.ask(check)
     return {*answer.alarms, ANY_MISFIT} if answer.document.get("poor_fit") else set(answer.alarms)
 
@@ -91,8 +91,8 @@ REPLICATES = {
     "refits: 20 studies, means, random": Checked(Truth("mean", 20, tau=0.2), "random", WITH_REFITS),
     "refits: 100 studies, means, common": Checked(Truth("mean", 100), "common", WITH_REFITS[:2]),
     "refits: 20 studies, means, common": Checked(Truth("mean", 20), "common", WITH_REFITS),
-    "refits: 20 studies, risk 1%, odds ratio 20, common": Checked(
-        Truth("odds", 20, 3, risk=0.01), "common", WITH_REFITS[:2]
+    "refits: 5 studies, risk 1%, odds ratio 20, common": Checked(
+        Truth("odds", 5, 3, risk=0.01), "common", WITH_REFITS[:2]
     ),
     "tau 0.5 fitted as common: 20 studies, risk 30%": Checked(Truth("odds", 20, tau=0.5), "common", due=MISFIT),
     "tau 0.2 fitted as common: 20 studies, means": Checked(

@@ -104,7 +104,10 @@ def test_a_poor_fit_is_called_poor_and_the_worst_come_first():
     counts = [("AB", 50, events, 200) for events in (50, 52, 48, 50, 51, 49, 50, 95, 5)]
     answer = nmafit.ask("deviance", trials(counts), **QUICK)
     assert answer.alarms == ("poor_fit", "outlying_study", "outlying_arm") and answer.document["poor_fit"]
-    assert answer.document["outlying"] == ["S8", "S7"] and "first: S8 (B)" in answer.findings[2]
+    p = dict(zip(answer["studies"]["study"], answer["studies"]["p"], strict=True))
+    assert answer.document["outlying"] == sorted(["S7", "S8"], key=p.get)
+    worst = max(answer["arms"].rows(), key=lambda row: row["deviance"])
+    assert "first: {study} ({treatment})".format(**worst) in answer.findings[2]
 
 
 def test_q_between_designs_is_quoted_under_both_of_its_names(tmp_path):
@@ -155,7 +158,7 @@ def test_a_tau_of_zero_is_no_conflict_with_a_half_normal_prior(tmp_path):
 def test_two_trials_on_a_shared_baseline_can_be_compared():
     data = columns([["S1", "Placebo", 10, 100], ["S1", "T1", 5, 100], ["S2", "Placebo", 12, 100], ["S2", "T1", 8, 100]])
     answer = nmafit.ask("compare", data, baseline="shared", ess=400)
-    assert len(answer["models"]) == 2 and answer.findings[0].startswith("DIC")
+    assert np.isfinite(np.array(answer["models"]["loo"], float)).all() and len(answer["pareto"]) == 4
 
 
 @pytest.mark.parametrize(

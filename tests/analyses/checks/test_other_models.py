@@ -53,7 +53,7 @@ def test_terms_are_not_ranked():
 
 def test_a_bridges_caveat_follows_its_contrasts(tmp_path):
     path = write(tmp_path / "single.csv", simulated(["AB", "AB", "AB", "AB", "C"]))
-    fit = nmafit.fit(path, baseline="exchangeable", better="higher", ess=500)
+    fit = nmafit.fit(path, baseline="exchangeable", control="A", better="higher", ess=500)
     for question, table, options in (
         ("ranks", "ranks", {}),
         ("margin", "margin", {"margin": 0.1}),
@@ -141,7 +141,7 @@ def test_direct_estimates_meet_the_regression_at_their_own_covariates(tmp_path):
         for arm in ("A", name)
     ]
     path = write(tmp_path / "doses.csv", rows, ("study", "treatment", "mean", "se", "dose"))
-    found = nmafit.ask("direct", path, effects="common", regress="dose")
+    found = nmafit.ask("direct", path, effects="common", regress="dose", control="A")
     assert found["comparisons"]["direct"] == pytest.approx([2, 8]) and not found.findings
     assert found["comparisons"]["network"] == pytest.approx([2, 8], abs=0.005)
 
@@ -153,9 +153,8 @@ def test_direct_estimates_meet_a_baseline_risk_model_at_their_own_baselines(tmp_
         for level in levels
         for arm in ("A", name)
     ]
-    table = nmafit.ask("direct", write(tmp_path / "risk.csv", rows), effects="common", baseline_risk=True)[
-        "comparisons"
-    ]
+    options = {"effects": "common", "baseline_risk": True, "control": "A"}
+    table = nmafit.ask("direct", write(tmp_path / "risk.csv", rows), **options)["comparisons"]
     assert table["network"] == pytest.approx([-1, -4], abs=0.005)
 
 

@@ -147,14 +147,17 @@ def test_censored_and_late_rows_have_their_own_probabilities(tmp_path):
 def test_adjusted_survival_rows_sum_to_their_arms(tmp_path):
     hazard = "log-logistic"
     path, options = simulated.write_adjusted(tmp_path, simulated.simulate(hazard, n=30, coarse=True, slope=0.5))
-    assert_rows_sum_to_arms(nmafit.fit(path, hazard=hazard, **options, **QUICK))
+    assert_rows_sum_to_arms(nmafit.fit(path, hazard=hazard, **options | {"control": "A"}, **QUICK))
 
 
 def test_blocks_of_rows_change_nothing(tmp_path, monkeypatch):
     """Blocks of three rows cross the ends of arms, and some have no event."""
     times, adjusted = simulated.write_adjusted(tmp_path, simulated.simulate("weibull", n=20, coarse=True, slope=0.5))
     arms, ordered = trials.simulate("ordered", n=20).files(tmp_path)
-    fits = [nmafit.fit(times, **adjusted, **QUICK), nmafit.fit(arms, **ordered, interactions="shared", **QUICK)]
+    fits = [
+        nmafit.fit(times, **adjusted | {"control": "A"}, **QUICK),
+        nmafit.fit(arms, **ordered, interactions="shared", **QUICK),
+    ]
     whole = [at_kept_draws(fit)[1] for fit in fits]
     monkeypatch.setattr(batches, "__defaults__", (90,))
     for fit, densities in zip(fits, whole, strict=True):

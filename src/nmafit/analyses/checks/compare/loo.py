@@ -13,10 +13,15 @@ import numpy as np
 from nmafit.analyses.checks.compare.deviances import DIC_GAP
 from nmafit.analyses.checks.compare.same_data import matching_orders
 from nmafit.analyses.checks.cross_validation.by_patient import loo_by_row, obstacle_to_rows, rest_on_prior, unit_arms
-from nmafit.analyses.checks.cross_validation.by_study import MAX_K, loo_by_study, obstacle_to_loo, predictable
+from nmafit.analyses.checks.cross_validation.by_study import (
+    MAX_K,
+    has_vague_baseline,
+    loo_by_study,
+    obstacle_to_loo,
+    predictable,
+)
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.network import Network
-from nmafit.engine import FIXED
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.notices import Finding
@@ -265,14 +270,14 @@ def _by_study(names: list[str], fits: list[Fitted]) -> ByStudy | Obstacle:
     elpd, k, refitted = (np.array(values) for values in zip(*by_model, strict=True))
     result = ByStudy(names, -2 * elpd, k, studies, [study for study in all_studies if study not in by_all], refitted)
     if result.is_scored.sum() < 2:
-        return Obstacle("too few of the refits without a study converged to score two studies")
+        return Obstacle("fewer than two studies could be scored")
     return result
 
 
 def _obstacle_to_studies(fits: list[Fitted]) -> str | None:
     if len({fit.model.outcome.link for fit in fits}) > 1:
         return "a vague baseline means something different under each link"
-    if len({int((fit.model.problem.study_sd.scale == FIXED).sum()) for fit in fits}) > 1:
+    if len({int(has_vague_baseline(fit.model.problem).sum()) for fit in fits}) > 1:
         return "some of these models predict a study's baseline and others leave it free"
     return next(filter(None, map(obstacle_to_loo, fits)), None)
 

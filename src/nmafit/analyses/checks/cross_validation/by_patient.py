@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nmafit.analyses.checks.cross_validation.by_study import DRAWS, obstacle_of_stages, psis
+from nmafit.analyses.checks.cross_validation.by_study import DRAWS, has_vague_baseline, obstacle_of_stages, psis
 from nmafit.arrays import Bools, Floats, Ints, batches, logsumexp
 from nmafit.data.network import Network
-from nmafit.engine import FIXED, Likelihood, Normal
+from nmafit.engine import Likelihood, Normal
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.covariates.patient_rows import NormalRows, events_likelihood
 from nmafit.model.evidence import constructed_arms
@@ -50,7 +50,7 @@ def rest_on_prior(model: Model) -> Bools:
         free[penalty.columns] = False
     for likelihood in () if isinstance(problem.data, Normal) else problem.data:
         free[likelihood.columns] = False
-    baselines = problem.study[:, None] == np.flatnonzero(problem.study_sd.scale == FIXED)
+    baselines = problem.study[:, None] == np.flatnonzero(has_vague_baseline(problem))
     design = np.hstack([problem.design[:, free], baselines])
     design /= np.maximum(np.linalg.norm(design, axis=0), 1e-300)
     leverage = (design * np.linalg.pinv(design, 1e-9).T).sum(1)

@@ -44,6 +44,11 @@ def obstacle_to_loo(fit: Fitted) -> str | None:
     return obstacle_of_stages(fit)
 
 
+def has_vague_baseline(problem: Problem) -> Bools:
+    """The studies whose baseline the others do not predict. A shared baseline has a fixed SD too, but of 0."""
+    return (problem.study_sd.scale == FIXED) & (problem.study_sd.factor > 0)
+
+
 def predictable(model: Model) -> Bools:
     """The studies that the others can predict. Any other's score would measure only how vague a prior is.
 
@@ -68,7 +73,7 @@ def _within_studies(model: Model, arms: Bools) -> Floats:
     """(arms, theta): these arms' rows of the design, less whatever a vague baseline absorbs; zero for others."""
     design, study = model.problem.design * arms[:, None], model.network.study
     level = group_sum(study, design) / np.maximum(group_sum(study, 1.0 * arms), 1)[:, None]
-    rows = design - (level * (model.problem.study_sd.scale == FIXED)[:, None])[study] * arms[:, None]
+    rows = design - (level * has_vague_baseline(model.problem)[:, None])[study] * arms[:, None]
     rows[np.abs(rows) < 1e-12 * np.abs(design).max(0)] = 0
     return rows
 
