@@ -11,7 +11,7 @@ import nmafit
 ROOT = Path(nmafit.__file__).parent
 SOURCES = {path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8") for path in ROOT.rglob("*.py")}
 THE_WRITER = ("files/",)
-FILLERS = ("report/renderers/", "report/exports/forms.py", "report/plots/page.py", "fitting/saved/archive.py")
+FILLERS = ("report/renderers/", "report/exports/forms.py", "fitting/saved/archive.py")
 """These fill the partial file that their caller hands them."""
 
 WRITING_METHODS = {"write_text", "write_bytes", "touch", "rename", "symlink_to", "hardlink_to"}
@@ -46,7 +46,8 @@ def stray_writes(source, is_filler=False):
                 if isinstance(expression, ast.Call) and (written_to(expression) or is_safe(expression)):
                     allowed.add(ast.unparse(node.optional_vars))
             elif isinstance(node, ast.Assign | ast.NamedExpr) and is_safe(node.value):
-                allowed.add(ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target))
+                names = ast.walk(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+                allowed |= {name.id for name in names if isinstance(name, ast.Name)}
         for call in ast.walk(function):
             target = written_to(call) if isinstance(call, ast.Call) else None
             if target and ast.unparse(target) not in allowed and not is_safe(target):

@@ -187,7 +187,7 @@ def test_a_fit_survives_a_later_change_of_a_default(table, tmp_path, monkeypatch
     assemble = rebuild.assemble
 
     def with_other_defaults(network, spec):
-        later = {"link": "probit", "reference": "B", "prior_tau": "halfnormal(9)"}
+        later = {"link": "probit", "reference": "B", "prior_tau": "halfnormal(9)", "prior_effect": "normal(0,3)"}
         return assemble(network, spec.replace(**{name: spec.value_of(name) or later[name] for name in later}))
 
     monkeypatch.setattr(rebuild, "assemble", with_other_defaults)

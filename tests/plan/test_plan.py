@@ -334,6 +334,16 @@ def test_a_run_keeps_the_working_directory(folder, monkeypatch):
     assert Path("work/kept").is_dir()
 
 
+def test_a_failure_keeps_its_option_file_and_rows(folder):
+    Path("work/bad.csv").write_text("study,treatment,events,n\n1,A,5,10\n1,B,50,10\n")
+    failures = run_plan(plan('scenarios.A.data = "bad.csv"\nscenarios.B.prior_tau = "nonsense"'), "out").failures
+    assert (failures["Scenario 'A'"].source, failures["Scenario 'A'"].rows) == ("bad.csv", (3,))
+    assert failures["Scenario 'B'"].option == "prior_tau"
+    with pytest.raises(nmafit.InputError) as refusal:
+        run_plan(plan("", 'data = "bad.csv"'), "out")
+    assert (refusal.value.source, refusal.value.rows) == ("bad.csv", (3,))
+
+
 def test_a_plans_scheduler_is_not_used(folder, monkeypatch):
     addresses = []
     monkeypatch.setattr("nmafit.fitting.batch.on_cluster", lambda _, address: addresses.append(address))

@@ -46,8 +46,10 @@ def attempt(work: Callable[..., Result], /, *arguments: Any, **options: Any) -> 
     """The result of `work`, or else what went wrong."""
     try:
         return work(*arguments, **options)
-    except (InputError, ConvergenceError) as error:
-        return Failure(type(error), str(error))
+    except InputError as error:
+        return Failure(type(error), str(error), error.option, error.source, error.rows)
+    except ConvergenceError as error:
+        return Failure(ConvergenceError, str(error))
     except OSError as error:
         return Failure(InputError, str(error))
     except Exception as error:  # even a fault of ours in one scenario must not cost the others
@@ -57,6 +59,8 @@ def attempt(work: Callable[..., Result], /, *arguments: Any, **options: Any) -> 
 def error_of(failure: Failure, place: str = "") -> Exception:
     """A recorded failure, to raise after all."""
     message = f"{place}: {failure.message}" if place else failure.message
+    if issubclass(failure.cause, InputError):
+        return InputError(message, option=failure.option, source=failure.source, rows=failure.rows)
     return failure.cause(message)
 
 
@@ -104,6 +108,7 @@ def analyse(outcome: OutcomePlan, networks: Networks, folder: Path, input_digest
         caveats=caveats,
         model_name=outcome.model_name,
         places=outcome.places,
+        network=network,
     )
 
 

@@ -22,3 +22,5 @@ class StoredFit:
     """(chains, draws, phi)"""
     reported: dict[str, Floats]
     """(chains, draws) of each effect and reported parameter, by name."""
+    notes: tuple[str, ...] = ()
+    """As they were saved. A step drops one that it has made false."""

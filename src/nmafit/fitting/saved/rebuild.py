@@ -31,6 +31,11 @@ def chosen_defaults(fit: Fitted) -> dict[str, Any]:
         chosen["reference"] = model.reference
     for part in model.parts:
         chosen |= part.pinned_options(fit.spec)
+    for option in dict.fromkeys(used.option for used in model.priors if used.is_default and used.option):
+        priors = {used.prior for used in model.priors if used.option == option}
+        if len(priors) == 1:  # an option cannot give each slope a prior of its own
+            [(family, values)] = priors
+            chosen[option] = f"{family}({','.join(repr(float(value)) for value in values)})"
     return {name: value for name, value in chosen.items() if value != fit.spec.value_of(name)}
 
 
@@ -40,12 +45,21 @@ def rebuild(saved: Manifest, saved_at: Path, checks_sources: bool = False) -> Fi
     defaults = {name: value for name, value in saved.defaults.items() if name in declared(Spec)}
     spec = Spec.of(**defaults | saved.options)
     stored = StoredFit(
-        network, spec, saved.priors, saved.theta_names, saved.phi_names, saved.theta, saved.phi, saved.reported
+        network,
+        spec,
+        priors=saved.priors,
+        theta_names=saved.theta_names,
+        phi_names=saved.phi_names,
+        theta=saved.theta,
+        phi=saved.phi,
+        reported=saved.reported,
+        notes=saved.notes,
     )
-    fit = _with_its_own_model(migrate(stored, saved.version), saved)
+    stored = migrate(stored, saved.version)
+    fit = _with_its_own_model(stored, saved)
     source_notes = notes_on_sources(saved, network, saved_at) if checks_sources else ()
     source_notes = tuple(note for note in source_notes if note.text not in saved.notes)
-    model = replace(fit.model, notes=(*source_notes, *_notes(saved, fit.model)))
+    model = replace(fit.model, notes=(*source_notes, *_notes(stored, saved, fit.model)))
     # The network carries the note into any other model that is fitted to these data.
     return Fitted(fit.network.noting(*(note.text for note in source_notes)), fit.spec, model, fit.posterior)
 
@@ -115,9 +129,7 @@ def _require_unedited_data(fit: Fitted) -> None:
         )
 
 
-def _notes(saved: Manifest, model: Model) -> tuple[Note, ...]:
+def _notes(stored: StoredFit, saved: Manifest, model: Model) -> tuple[Note, ...]:
     """As they were saved. Version 1 kept no codes, so a note there has that of today's note with the same words."""
-    if saved.version > 1:
-        return tuple(Note(text, code) for text, code in zip(saved.notes, saved.note_codes, strict=True))
-    codes = {note.text: note.code for note in model.notes}
-    return tuple(Note(text, codes.get(text, "")) for text in saved.notes)
+    codes = {note.text: note.code for note in model.notes} | dict(zip(saved.notes, saved.note_codes, strict=False))
+    return tuple(Note(text, codes.get(text, "")) for text in stored.notes)
