@@ -1,6 +1,7 @@
 """Curves with credible bands: survival and hazard over time, and effects along a covariate."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,28 +17,46 @@ from nmafit.report.plots.scales import label_axis, measure, padded
 from nmafit.report.plots.style import BLUE, DASHED, GREY, GUIDE, INK, Style, series
 from nmafit.table import Table
 
-MAX_CURVES, MAX_BANDS = 16, 5
+MAX_CURVES = 16
+MAX_BANDS = 5
+"""Curves in one panel, past which bands would hide each other."""
 STEPS: Style = {"linewidth": 0.6, "marker": ""}
 BANDS = "Bands are 95% credible intervals."
 
 
+class Quantity(NamedTuple):
+    """What is drawn over time."""
+
+    column: str
+    label: str
+    statistic: str
+    is_ratio: bool = False
+
+
+SURVIVAL = Quantity("survival", "Survival", "means")
+HAZARD = Quantity("hazard", "Hazard", "medians")
+HAZARD_RATIO = Quantity("ratio", "Hazard ratio", "medians", is_ratio=True)
+
+
 def survival_plot(curves: Table, kaplan_meier: Table) -> Figure:
     """`curves` are those of each population, or each arm's own fit."""
-    title = "Survival in each population" if "population" in curves.columns else "Each arm's fitted survival"
+    title = "Survival in each population" if "population" in curves else "Each arm's fitted survival"
     observed = grouped(kaplan_meier.rows(), "study", "treatment")
-    over = ", over the Kaplan-Meier estimates" * bool(observed)
-    return _over_time(title + over, curves, "survival", "Survival", observed, kaplan_meier.notes)
+    if observed:
+        title += ", over the Kaplan-Meier estimates"
+    return _over_time(title, curves, SURVIVAL, observed, kaplan_meier.notes)
 
 
 def hazard_plot(curves: Table) -> Figure:
-    return _over_time("Hazard in each population", curves, "hazard", "Hazard", {})
+    return _over_time("Hazard in each population", curves, HAZARD._replace(label=curves.heading("hazard")), {})
 
 
 def hazard_ratio_plot(ratios: Table) -> Figure:
-    return _over_time(ratios.title, ratios, "ratio", "Hazard ratio", {})
+    return _over_time(ratios.title, ratios, HAZARD_RATIO, {})
 
 
 def regression_plot(lines: Table, studies: Table) -> Figure:
+    """A panel for each covariate and treatment: the fitted effect, and the studies' own estimates."""
     every = grouped(lines.rows(), "covariate", "treatment")
     shown, scale = dict(list(every.items())[:MAX_PANELS]), lines.scale
     observed = grouped(studies.rows(), "covariate", "treatment")
@@ -65,57 +84,80 @@ def regression_plot(lines: Table, studies: Table) -> Figure:
 
 
 def _over_time(
-    title: str, table: Table, name: str, label: str, observed: Mapping[tuple, Rows], remarks: tuple[str, ...] = ()
+    title: str, table: Table, quantity: Quantity, observed: Mapping[tuple, Rows], remarks: tuple[str, ...] = ()
 ) -> Figure:
-    every = grouped(table.rows(), "population" if "population" in table.columns else "study")
-    places = [*list(every)[: MAX_PANELS - 1], *list(every)[MAX_PANELS - 1 :][-1:]]  # a target comes last
-    rows = [row for place in places for row in every[place]]
-    # A comparator takes its turn too, so that a treatment keeps its colour from plot to plot.
-    turns = list(dict.fromkeys(row[key] for row in rows for key in ("against", "treatment") if key in row))
-    styles = {treatment: series(index) for index, treatment in enumerate(turns[:MAX_CURVES])}
-    heads = [f"{place}, against {every[place][0]['against']}" if name == "ratio" else place for place in places]
-    figure, all_axes = panels(title, heads)
-    scale, is_banded = "log ratio" * (name == "ratio"), True
+    """A panel for each population or study. `observed` has Kaplan-Meier rows, by study and treatment."""
+    by_place = grouped(table.rows(), "population" if "population" in table else "study")
+    places = list(by_place)
+    if len(places) > MAX_PANELS:
+        places = [*places[: MAX_PANELS - 1], places[-1]]  # a target comes last
+    rows = [row for place in places for row in by_place[place]]
+    # A comparator takes a style too, so that a treatment keeps its colour from plot to plot.
+    treatments = list(dict.fromkeys(row[key] for row in rows for key in ("against", "treatment") if key in row))
+    styles = {treatment: series(index) for index, treatment in enumerate(treatments[:MAX_CURVES])}
+    headings = [f"{place}, against {by_place[place][0]['against']}" if quantity.is_ratio else place for place in places]
+    figure, all_axes = panels(title, headings)
+    bands = BANDS
     for axes, place in zip(all_axes, places, strict=True):
-        curves = {one: own for one, own in grouped(every[place], "treatment").items() if one in styles}
-        is_banded &= len(curves) <= MAX_BANDS
-        drawn = [np.zeros((3, 1))]
-        for turn, (treatment, own) in enumerate(curves.items()):
-            values = numbers(own, *posterior(name))
-            drawn.append(np.log(values.clip(1e-300)) if scale else values)
-            _draw_curve(axes, own, drawn[-1], styles[treatment], turn, len(curves) <= MAX_BANDS)
-            if steps := observed.get((place, treatment)):
-                axes.step(*numbers(steps, "time", "survival"), where="post", **styles[treatment] | STEPS)
-        axes.set_xlim(left=0)
-        axes.set_ylim((0, 1.02) if name == "survival" else _heights(np.concatenate(drawn, 1), bool(scale)))
-        if scale:
-            axes.axhline(0, **GUIDE)
+        curves = {name: curve for name, curve in grouped(by_place[place], "treatment").items() if name in styles}
+        if len(curves) > MAX_BANDS:
+            bands = f"Panels of up to {MAX_BANDS} curves have 95% credible bands."
+        _draw_panel(axes, curves, quantity, styles, {name: observed.get((place, name), []) for name in curves})
         label_axis(axes.xaxis, table.heading("time"))
-        label_axis(axes.yaxis, label, scale)
-    key = [(treatment, style) for treatment, style in styles.items() if any(r["treatment"] == treatment for r in rows)]
-    key += [("Kaplan-Meier", STEPS | {"color": GREY})] * bool(observed)
-    key += [("Extrapolated", {"color": GREY, "linestyle": DASHED})] * any(row.get("extrapolated") for row in rows)
-    add_key(figure, key)
-    bands = BANDS if is_banded else f"Panels of up to {MAX_BANDS} curves have 95% credible bands."
-    notes = [*caveat_notes(rows), f"Curves are posterior medians. {bands}", *table.notes, *remarks]
-    cut = [*left_out(len(places), len(every), "panels"), *left_out(len(styles), len(turns), "treatments")]
-    return add_notes(figure, [*notes, *cut])
+    add_key(figure, _key(rows, styles, has_steps=bool(observed)))
+    notes = [*caveat_notes(rows), f"Curves are posterior {quantity.statistic}. {bands}", *table.notes, *remarks]
+    notes += left_out(len(places), len(by_place), "panels")
+    notes += left_out(len(styles), len(treatments), "treatments")
+    return add_notes(figure, notes)
 
 
-def _draw_curve(axes: Axes, rows: Rows, values: Floats, style: Style, turn: int, has_band: bool) -> None:
+def _key(rows: Rows, styles: Mapping[str, Style], has_steps: bool) -> list[tuple[str, Style]]:
+    drawn = {row["treatment"] for row in rows}
+    key = [(treatment, style) for treatment, style in styles.items() if treatment in drawn]
+    if has_steps:
+        key.append(("Kaplan-Meier", STEPS | {"color": GREY}))
+    if any(row.get("extrapolated") for row in rows):
+        key.append(("Extrapolated", {"color": GREY, "linestyle": DASHED}))
+    return key
+
+
+def _draw_panel(
+    axes: Axes, curves: Mapping[str, Rows], quantity: Quantity, styles: Mapping[str, Style], steps: Mapping[str, Rows]
+) -> None:
+    """`curves`, `styles` and `steps` are by treatment."""
+    drawn = [np.zeros((3, 1))]
+    for position, (treatment, rows) in enumerate(curves.items()):
+        values = numbers(rows, *posterior(quantity.column))
+        if quantity.is_ratio:
+            values = np.log(values.clip(1e-300))
+        drawn.append(values)
+        _draw_curve(axes, rows, values, styles[treatment], position, has_band=len(curves) <= MAX_BANDS)
+        if steps[treatment]:
+            # The estimate is known on a grid, so a fall may lie anywhere between two of its times.
+            axes.step(*numbers(steps[treatment], "time", "survival"), where="mid", **styles[treatment] | STEPS)
+    axes.set_xlim(left=0)
+    axes.set_ylim((0, 1.02) if quantity == SURVIVAL else _heights(np.concatenate(drawn, 1), quantity.is_ratio))
+    if quantity.is_ratio:
+        axes.axhline(0, **GUIDE)
+    label_axis(axes.yaxis, quantity.label, "log ratio" if quantity.is_ratio else "")
+
+
+def _draw_curve(axes: Axes, rows: Rows, values: Floats, style: Style, position: int, has_band: bool) -> None:
+    """`values` (3, times) are the curve and its band. It is dashed where it is extrapolated."""
     [time], (middle, low, high) = numbers(rows, "time"), values
-    seen = sum(not row.get("extrapolated") for row in rows)
+    followed = sum(not row.get("extrapolated") for row in rows)
     if has_band:
         axes.fill_between(time, low, high, color=style["color"], alpha=0.13, linewidth=0)
-    marks = ((3 * turn + 4) % 15, 15) if len(time) > 20 else None
-    axes.plot(time[:seen], middle[:seen], **style, markevery=marks)
-    if seen < len(time):
-        onward = slice(max(seen - 1, 0), None)
-        axes.plot(time[onward], middle[onward], **style, linestyle=DASHED, markevery=[] if seen else marks)
+    # Each curve's markers start at another place, so that they do not cover each other.
+    markers = ((3 * position + 4) % 15, 15) if len(time) > 20 else None
+    axes.plot(time[:followed], middle[:followed], **style, markevery=markers)
+    if followed < len(time):
+        onward = slice(max(followed - 1, 0), None)
+        axes.plot(time[onward], middle[onward], **style, linestyle=DASHED, markevery=[] if followed else markers)
 
 
 def _heights(values: Floats, is_ratio: bool) -> tuple[float, float]:
     """A band that flares where few patients are left must not flatten the curves."""
-    middle, low, high = (one[np.isfinite(one)] for one in values)
+    middle, low, high = (line[np.isfinite(line)] for line in values)
     start, stop = padded([*middle, np.quantile(low, 0.1), np.quantile(high, 0.9)], 0.08)
     return start if is_ratio else 0, stop
