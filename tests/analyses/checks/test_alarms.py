@@ -106,7 +106,7 @@ def test_a_poor_fit_is_called_poor_and_the_worst_come_first():
     assert answer.alarms == ("poor_fit", "outlying_study", "outlying_arm") and answer.document["poor_fit"]
     p = dict(zip(answer["studies"]["study"], answer["studies"]["p"], strict=True))
     assert answer.document["outlying"] == sorted(["S7", "S8"], key=p.get)
-    worst = max(answer["arms"].rows(), key=lambda row: row["deviance"])
+    worst = min(answer["arms"].rows(), key=lambda row: row["p"])
     assert "first: {study} ({treatment})".format(**worst) in answer.findings[2]
 
 
