@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from nmafit.fitting.fitted import Fitted
 from nmafit.report.estimates import HETEROGENEITY, Estimates
 from nmafit.report.wording import (
+    CLEAR,
     WITHOUT_NUMBERS,
     Standing,
     labels,
@@ -52,7 +53,9 @@ def _effect_findings(estimates: Estimates) -> list[str]:
     by_verdict: dict[str, list[Contrast]] = {}
     for contrast in contrasts:
         by_verdict.setdefault(verdict(contrast.estimate, estimates.direction), []).append(contrast)
-    return [_group_sentence(words, group, estimates) for words, group in by_verdict.items()]
+    # Clear effects come first, and the sort keeps the leader's group ahead of others that are as clear.
+    groups = sorted(by_verdict.items(), key=lambda item: standing(item[1][0].estimate) not in CLEAR)
+    return [_group_sentence(words, group, estimates) for words, group in groups]
 
 
 def _in_order(contrasts: Sequence[Contrast], direction: int | None) -> list[Contrast]:

@@ -32,6 +32,7 @@ class Standing(Enum):
     NOT_ESTIMABLE = auto()
 
 
+CLEAR = (Standing.HIGHER, Standing.LOWER)
 WITHOUT_NUMBERS = (Standing.UNKNOWN_SIZE, Standing.NOT_ESTIMABLE)
 VERDICTS = {
     Standing.HIGHER: "very probably higher",
@@ -63,7 +64,7 @@ def standing(estimate: Estimate) -> Standing:
 def verdict(estimate: Estimate, direction: int | None) -> str:
     """Such as "very probably better if the bridge holds". `direction` is the sign of a good effect, if known."""
     where = standing(estimate)
-    if direction and where in (Standing.HIGHER, Standing.LOWER):
+    if direction and where in CLEAR:
         words = "very probably better" if estimate.interval_sign == direction else "very probably worse"
     else:
         words = VERDICTS[where]
