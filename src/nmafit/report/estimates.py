@@ -4,19 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from nmafit import __version__
 from nmafit.data.read import fingerprint
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.effects.contrasts import requested_contrast
-from nmafit.model.heterogeneity.part import RandomEffects
 from nmafit.model.outcomes.base import Measure
 from nmafit.notices import Finding
 from nmafit.results.adequacy import fit_adequacy
 from nmafit.results.effects import Contrast, contrasts_against, pairwise, relative_effects
 from nmafit.results.estimands import LinearEffects, effects_of
-from nmafit.results.estimate import Estimate, summarise_contrasts
+from nmafit.results.estimate import Estimate
+from nmafit.results.families.contrasts import requested_estimates
 from nmafit.results.overview import family_results, model_line
 from nmafit.results.parameters import Deviance, deviance_of, model_fit, parameter_estimates, parameters, priors
 from nmafit.table import Table
@@ -175,13 +172,12 @@ def _whole(fit: Fitted) -> Estimates:
 
 def _model_summary(fit: Fitted) -> ModelSummary:
     model = fit.model
-    random_effects = model.part(RandomEffects)
     return ModelSummary(
         description=model_line(fit),
         methods=tuple(dict.fromkeys(description.methods for description in model.descriptions if description.methods)),
         link=model.outcome.link,
         link_measure=model.outcome.measure,
-        main_tau=model.hyperparameter_names[random_effects.taus[0]] if random_effects else None,
+        main_tau=model.hyperparameter_names[model.taus[0]] if model.taus else None,
         longer_survival=effects_of(fit).direction("longer") if model.outcome.family.natural_scale == "time" else 0,
         has_residual_deviance=model.has_residual_deviance,
         studies=len(model.network.studies),
@@ -200,8 +196,7 @@ def _requested(fit: Fitted) -> dict[str, Estimate]:
     texts = fit.spec.bridge.contrast
     if not texts or not isinstance(effects_of(fit), LinearEffects):
         return {}
-    rows = np.array([requested_contrast(fit.model, fit.network, text) for text in texts])
-    return dict(zip(texts, summarise_contrasts(fit, rows, diagnose=True), strict=True))
+    return dict(zip(texts, requested_estimates(fit, texts), strict=True))
 
 
 def _keyed(table: Table) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from nmafit import __version__
 from nmafit.analyses.registry import find_analysis
 from nmafit.fitting.fitted import Fitted
-from nmafit.report.estimates import Estimates
+from nmafit.report.estimates import COMMON_EFFECT, Estimates
 from nmafit.report.review import KINDS, AnalysisResult, Failure, OutcomeResult
 from nmafit.results.overview import convergence_line
 
@@ -24,7 +24,7 @@ def methods(outcome: OutcomeResult) -> list[str]:
         sentences = _new_sentences(variant.result, outcome.result)
         sentences += [text for text in _analysis_paragraphs(variant.asked) if text not in paragraphs]
         if sentences:
-            paragraphs.append(f"{variant.label} differs as follows. {' '.join(sentences)}")
+            paragraphs.append(f"{variant.label}: {' '.join(sentences)}")
     return paragraphs
 
 
@@ -42,6 +42,8 @@ def _model_paragraph(fit: Fitted, estimates: Estimates, is_secondary: bool) -> s
     sentences += estimates.model.methods
     if phrases := [part.phrase for part in model.descriptions if part.phrase and not part.methods]:
         sentences.append(f"The model also had these features: {'; '.join(phrases)}.")
+    if COMMON_EFFECT in estimates.further:
+        sentences.append("Since the data say little about heterogeneity, a common-effect model was fitted as well.")
     against = f" against {estimates.reference}" if estimates.reference else ""
     priors = "; ".join(f"{used.prior} for {used.parameter}" for used in model.priors)
     sentences += [

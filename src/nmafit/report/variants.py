@@ -110,7 +110,7 @@ def side_by_side(variants: Sequence[Variant]) -> dict[str, Table]:
     caveats = [f"{variant.name}: {caveat}" for variant in variants for caveat in variant.caveats]
     notes = [f"{name}: {note}" for name, result in results.items() for note in result.notes if note not in first.notes]
     title = f"{TITLES[variants[0].kind]} side by side"
-    link_scale = f"scale of the {first.model.link_measure.name}"
+    link_scale = f"scale of the {first.measure.name}" if first.measure == first.model.link_measure else "link scale"
     return {
         "effects": _wide_table(title, effects, measure_words(first.measure), [*caveats, *notes]),
         "parameters": _wide_table(f"{title}: other parameters", parameters, link_scale, caveats),

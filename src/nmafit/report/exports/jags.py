@@ -100,9 +100,7 @@ def jags_files(network: Network, spec: Spec) -> dict[str, str]:
 def _heading(network: Network, model: Model) -> list[str]:
     """Lines of comment: which treatment each effect is, and the caveats on each and on the data."""
     lines = [f"Written by nmafit {__version__}. d[k] is the {model.outcome.measure.name} against the reference, for:"]
-    for number, (name, caveats) in enumerate(
-        zip(model.effect_names, model.caveats_of(model.effect_rows), strict=True), 1
-    ):
+    for number, (name, caveats) in enumerate(zip(model.effect_names, model.effect_caveats(), strict=True), 1):
         marked = f"{name} [{caveat_text(caveats)}]" if caveats else name
         lines.append(f"  {number}: {' '.join(marked.split())}")
     return lines + [" ".join(caveat.split()) for caveat in stated_caveats(network)]
@@ -172,7 +170,7 @@ def _heterogeneity(model: Model, data: Values, start: Values) -> str:
     data |= {"n_arms": len(network), "treatment": network.treatment + 1}
     if arm_sd is None:
         return COMMON
-    prior: Prior = next(used.prior for used in model.priors if used.parameter.startswith("tau"))
+    prior: Prior = next(used.prior for used in model.priors if used.option == "prior_tau")
     if prior.family not in TAU_PRIORS:
         raise InputError(f"There is no JAGS model for the prior {prior}.", option="prior_tau")
     data["share"] = np.square(arm_sd.factor).round(12)

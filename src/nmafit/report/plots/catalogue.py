@@ -13,6 +13,7 @@ from nmafit.report.plots.effects import estimates_plot
 from nmafit.report.plots.forest import Forest, named_pages
 from nmafit.report.plots.network import network_plot
 from nmafit.results.effects import pairwise, relative_effects
+from nmafit.results.estimands import LinearEffects, effects_of
 from nmafit.results.overview import family_tables
 from nmafit.table import Table
 
@@ -46,7 +47,16 @@ def _from_tables(draw: Callable[..., Drawing], *names: str, **keywords: Any) -> 
 
 def _of_part(draw: Callable[..., Drawing], name: str, needs: str, **keywords: Any) -> Plot:
     """The plot of a table that some part of a model adds to its fit."""
-    return Plot(FIT, lambda fit: _from_tables(draw, name, **keywords)(Answer(family_tables(fit))), needs)
+
+    def from_fit(fit: Fitted) -> Drawing | None:
+        return _from_tables(draw, name, **keywords)(Answer(family_tables(fit))) if _has_linear_effects(fit) else None
+
+    return Plot(FIT, from_fit, needs)
+
+
+def _has_linear_effects(fit: Fitted) -> bool:
+    """A part's contrasts are on the link scale, and must not be drawn as effects where the effects are not."""
+    return isinstance(effects_of(fit), LinearEffects)
 
 
 def _league(fit: Fitted) -> Drawing | None:
@@ -62,6 +72,8 @@ def _prior(fit: Fitted) -> Drawing | None:
 def _regression(fit: Fitted) -> Drawing | None:
     from nmafit.results.families.regression import regression_lines
 
+    if not _has_linear_effects(fit):
+        return None
     return _from_tables(curves.regression_plot, "lines", "studies")(Answer(regression_lines(fit)))
 
 
@@ -164,6 +176,8 @@ def draw_plot(name: str, source: Fitted | Answer) -> Figure:
     plot = find_plot(name)
     if (drawing := plot.draw(source)) is None:
         sentences = [f"This analysis has no {name} plot."]
+        if isinstance(source, Fitted) and not _has_linear_effects(source):
+            sentences.append(f"This model's effect is the {effects_of(source).measure.name}.")
         if plot.needs:
             sentences.append(f"It needs {plot.needs}.")
         if isinstance(source, Answer):

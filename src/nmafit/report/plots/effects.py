@@ -89,16 +89,21 @@ def _scenarios(tables: Mapping[str, Table]) -> Forest:
 
 
 def direct_plot(comparisons: Table, by_evidence: Table) -> Forest:
-    kinds = {"Direct": classical("direct"), "Network": posterior("network")}
-    note = f"Direct: 95% confidence intervals. Network: {MEDIANS.lower()}"
+    pairwise = comparisons.heading("direct")
+    kinds = {pairwise: classical("direct"), "Network": posterior("network")}
+    note = f"{pairwise}: 95% confidence intervals. Network: {MEDIANS.lower()}"
     return _side_by_side(comparisons, kinds, note, _own_caveats(by_evidence))
 
 
 def studies_plot(trials: Table) -> Forest:
     kinds = {"Observed": classical("observed"), "Shrunken": posterior("shrunken")}
-    rows = under_headings((comparison(row), Row(row["study"], _intervals(row, kinds))) for row in records(trials))
+    rows = []
+    for row in records(trials):
+        observed, shrunken = _intervals(row, kinds)
+        # What a study observed owes nothing to the model, so the row's caveats are the shrunken estimate's.
+        rows.append((comparison(row), Row(row["study"], [observed._replace(caveats=()), shrunken])))
     note = f"Observed: 95% confidence intervals. Shrunken: {MEDIANS.lower()}"
-    return Forest(trials.title, rows, trials.scale, [note, *_notes(trials)], list(kinds))
+    return Forest(trials.title, under_headings(rows), trials.scale, [note, *_notes(trials)], list(kinds))
 
 
 def unrelated_plot(table: Table, by_evidence: Table) -> Forest:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from nmafit.analyses.sensitivity.threshold import COLUMN_NOTES
 from nmafit.report.marks import Footnotes
 from nmafit.report.plots.caveats import Record, left_out, records
 from nmafit.report.plots.effects import classical, comparison
@@ -25,7 +26,8 @@ TIP: Style = points({"marker": "D", "markersize": 5, "color": INK, "markeredgeco
 def threshold_plot(table: Table, findings: Sequence[str] = ()) -> Figure:
     """Each estimate over the range within which the best treatment stays the same (Phillippo et al. 2018)."""
     rows, scale, footnotes = records(table)[:MAX_LIMITS], table.scale, Footnotes()
-    intervals = [Interval.of(row, classical("estimate"), int(row["sensitive"])) for row in rows]
+    # The table's caveats are on the best treatment's lead, which the first finding states, and not on these.
+    intervals = [Interval.of(row, classical("estimate"), int(row["sensitive"]))._replace(caveats=()) for row in rows]
     cells = {
         "Estimate (95% interval)": [cell_text(interval, scale, footnotes) for interval in intervals],
         "Best becomes": [_new_best(row, scale) for row in rows],
@@ -45,7 +47,7 @@ def threshold_plot(table: Table, findings: Sequence[str] = ()) -> Figure:
     key = {"Best treatment unchanged": SWATCH | {"color": HOLDS}, "Interval within it": series(0)}
     add_key(figure, key | {"Interval reaches past it": series(1)})
     notes = [*footnotes.notes, *findings[:1], *left_out(len(rows), len(table), "rows, those nearest a limit")]
-    return add_notes(figure, [*notes, *table.notes, *symbols])
+    return add_notes(figure, [*notes, *(note for note in table.notes if note not in COLUMN_NOTES), *symbols])
 
 
 def _new_best(row: Record, scale: str) -> str:

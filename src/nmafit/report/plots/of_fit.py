@@ -131,7 +131,7 @@ class Plots:
         return self("new_study", caveat, **options)
 
     def direct(self, *, caveat: str = "", **options: Any) -> Figure:
-        """Direct against network estimates."""
+        """Classical pairwise estimates against the network's."""
         return self("direct", caveat, **options)
 
     def studies(self, *, caveat: str = "", **options: Any) -> Figure:
