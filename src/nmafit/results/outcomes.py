@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from nmafit.arrays import Floats, Ints
-from nmafit.notices import Caveats
+import numpy as np
+
+from nmafit.arrays import Bools, Floats, Ints
+from nmafit.notices import FROM_PRIOR, Caveats
 
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
+    """The outcome under each treatment, in one population."""
+
     treatments: tuple[str, ...]
     draws: Floats
-    """(treatments, draws), joint. A treatment that is not estimable has NaN throughout."""
+    """(treatments, draws), joint. A treatment without an outcome has NaN throughout, and its caveats say why."""
     measure: str
     """What one number is: "risk", "rate", "mean", "restricted mean survival to 10"."""
     caveats: tuple[Caveats, ...]
@@ -21,3 +25,13 @@ class Outcomes:
     """What a reader must know: the population, the baseline, any extrapolation."""
     inputs: dict[str, Floats] = field(default_factory=dict)
     """Draws of what the outcomes are made of, as `baseline` and `effect[B]`, for the value of information."""
+
+    @property
+    def is_known(self) -> Bools:
+        """(treatments,): which have draws."""
+        return ~np.isnan(self.draws[:, 0])
+
+    @property
+    def is_bounded(self) -> Bools:
+        """(treatments,): which have draws whose size comes from the data, and not from the prior."""
+        return self.is_known & np.array([FROM_PRIOR not in caveats for caveats in self.caveats])

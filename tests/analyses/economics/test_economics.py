@@ -88,7 +88,7 @@ def test_evppi_of_many_correlated_parameters():
 
 def test_dominance_and_extended_dominance():
     rows = incremental(tuple("ABCDE"), np.array([1.0, 0.5, 2, 4, 5]), np.array([0.0, 10, 200, 300, 700]))
-    assert [(row["status"], row["against"], row["icer"]) for row in rows] == [
+    assert [(row.status, row.against, row.icer) for row in rows] == [
         ("efficient", None, None),
         ("dominated", "A", None),
         ("extendedly dominated", None, None),
@@ -104,7 +104,7 @@ def test_the_frontier_is_what_some_willingness_to_pay_chooses(points):
     net = np.concatenate([[1e-3], np.arange(1, 400) / 60])[:, None] * benefits - costs
     chosen = (net > net.max(1, keepdims=True) - 1e-9).any(0)
     for row in incremental(tuple(range(len(points))), benefits, costs):
-        assert (row["status"] in ("efficient", "equal")) == chosen[row["treatment"]]
+        assert (row.status in ("efficient", "equal")) == chosen[row.treatment]
 
 
 def test_treatments_that_tie_share_the_chance(table):
@@ -118,20 +118,29 @@ def test_what_is_not_estimable_is_left_out_and_said(broken):
     options = {"baseline_outcome": -2, "value": 1, "costs": dict.fromkeys("ABCXY", 1)}
     result = broken.ask("economics", **options).to_dict()
     assert [name for name, row in result["treatments"].items() if row is None] == ["X", "Y"]
-    assert "not estimable: X, Y" in result["findings"][-1]
+    assert "X (not estimable), Y (not estimable)" in result["findings"][-1]
     with pytest.raises(nmafit.InputError, match="two treatments"):
         broken.ask("economics", among=["A", "X"], **options)
-    with pytest.raises(nmafit.InputError, match="X is not estimable"):
+    with pytest.raises(nmafit.InputError, match="X has no draws: not estimable"):
         broken.economics(lambda draws: draws.effects["X"])
 
 
-def test_caveats_reach_the_tables_and_findings(table):
+def test_an_effect_that_rests_on_the_prior_is_no_option(table):
     data = table("study,treatment,events,n; 1,A,10,50; 1,B,0,50; 2,A,10,50; 2,C,12,50")
-    options = {"baseline_outcome": -2, "value": -1, "costs": dict.fromkeys("ABC", 1)}
-    answer = nmafit.ask("economics", data, effects="common", ess=500, **options)
-    for key in ("treatments", "incremental", "net_benefit"):
-        assert answer[key].row(treatment="B")["caveat"] == "rests on the prior"
-    assert "B (rests on the prior)" in answer.findings[-1] and "rests on the prior" in answer["plane"].notes[0]
+    fit, costs = nmafit.fit(data, effects="common", ess=500), dict.fromkeys("ABC", 1)
+    built_in = fit.economics(baseline_outcome=-2, value=-1, costs=costs)
+    own = fit.economics(
+        lambda draws: ({name: -risk for name, risk in draws.outcomes.items()}, costs), baseline_outcome=-2
+    )
+    without = fit.economics(baseline_outcome=-2, value=-1, costs=costs, among=["A", "C"]).document
+    for answer in (built_in, own):
+        assert answer.document["treatments"]["B"] is None and answer.document["best"] == "A"
+        assert answer.document["treatments"]["A"]["p_best"] == without["treatments"]["A"]["p_best"]
+        assert answer["treatments"].row(treatment="B")["caveat"] == "rests on the prior"
+        assert "of the 2 that can be compared" in answer.findings[0]
+        assert "B (rests on the prior)" in answer.findings[-1] and "rests on the prior" in answer["plane"].notes[0]
+    with pytest.raises(nmafit.InputError, match="the prior would make the choice"):
+        fit.economics(lambda draws: ({"Wait": 0, "Treat": -draws.effects["B"]}, {"Wait": 0, "Treat": 1}))
 
 
 def test_an_own_model_gives_what_the_built_in_one_does(smoking):

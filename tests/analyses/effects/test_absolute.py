@@ -5,10 +5,9 @@ from support import run, shared
 from support.agreement import Z, assert_agrees, expected, published_case
 
 import nmafit
+from nmafit.analyses.effects.absolute.nnt import needed_to_treat
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, effects_against
-from nmafit.analyses.effects.absolute.tables import needed_to_treat
-from nmafit.results.estimate import STATISTICS
-from nmafit.results.untyped import summary_cells
+from nmafit.results.estimate import STATISTICS, Estimate, summarise
 from nmafit.spec.decision import Absolute
 
 ESS = 3000
@@ -27,8 +26,8 @@ def published_fit(network, name):
 
 def sampling_errors(draws, size):
     """Of each statistic in a sample of this size. Outcomes are skewed, so no multiple of the SD would do."""
-    samples = summary_cells(np.random.default_rng(1).choice(draws, (50, size)))
-    return np.std([list(sample.values()) for sample in samples], axis=0)
+    samples = summarise(np.random.default_rng(1).choice(draws, (50, size)))
+    return np.std([list(sample.cells().values()) for sample in samples], axis=0)
 
 
 def normal(mean, precision):
@@ -73,7 +72,7 @@ def test_a_skewed_prediction_matches_its_closed_form(table):
         fit = nmafit.fit(rows, effects="common", link=link, prior_effect="normal(0,100)", ess=200_000)
         ours = fit.absolute(baseline_outcome="normal(-4.2,0.95)", followup=3)["outcomes"].row(treatment="B")
         errors = sampling_errors(exact, 10_000) / 20**0.5
-        for (statistic, value), error in zip(summary_cells(exact[None])[0].items(), errors, strict=True):
+        for (statistic, value), error in zip(summarise(exact[None])[0].cells().items(), errors, strict=True):
             assert abs(ours[statistic] - value) <= Z * error, (link, statistic)
 
 
@@ -86,17 +85,17 @@ def test_a_fixed_risk_gives_exact_risks_ratios_and_differences(smoking):
 
 
 @pytest.mark.parametrize(
-    ("quantiles", "better", "nnt", "interval"),
+    ("quantiles", "direction", "nnt", "interval"),
     [
-        ((0.05, 0.1, 0.2), "higher", 10, "5.0 to 20.0"),
-        ((-0.02, 0.1, 0.2), "higher", 10, "5.0 to benefit, through infinity, to 50.0 to harm"),
-        ((-0.25, -0.05, 0.1), "lower", 20, "4.0 to benefit, through infinity, to 10.0 to harm"),
-        ((-0.25, -0.05, 0.1), "higher", 20, "4.0 to harm, through infinity, to 10.0 to benefit"),
+        ((0.05, 0.1, 0.2), 1, 10, "5.0 to 20.0"),
+        ((-0.02, 0.1, 0.2), 1, 10, "5.0 to benefit, through infinity, to 50.0 to harm"),
+        ((-0.25, -0.05, 0.1), -1, 20, "4.0 to benefit, through infinity, to 10.0 to harm"),
+        ((-0.25, -0.05, 0.1), 1, 20, "4.0 to harm, through infinity, to 10.0 to benefit"),
     ],
 )
-def test_numbers_needed_to_treat(quantiles, better, nnt, interval):
-    found = needed_to_treat(dict(zip(("q025", "median", "q975"), quantiles, strict=True)), better)
-    assert (found["nnt"], found["interval"]) == (pytest.approx(nnt), interval)
+def test_numbers_needed_to_treat(quantiles, direction, nnt, interval):
+    needed = needed_to_treat(Estimate(quantiles[1], 0.1, *quantiles), direction)
+    assert (needed.nnt, needed.interval) == (pytest.approx(nnt), interval)
 
 
 def test_the_separate_baseline_model_matches_quadrature(table):

@@ -10,7 +10,7 @@ from support.population_trials import STUDIES, covariates, predictor, simulate, 
 
 import nmafit
 from nmafit.analyses.effects.indirect.cox import cox
-from nmafit.analyses.effects.indirect.maic import matching_weights
+from nmafit.analyses.effects.indirect.weights import matching_weights
 from nmafit.data.network import Patients
 from nmafit.model.covariates.adjustment.covariates import Moments
 from nmafit.model.links import LINKS
@@ -72,7 +72,7 @@ def test_maic_is_a_weighted_logistic_regression_with_the_sandwich_variance(tmp_p
     away = (np.column_stack(values) - mean) / [10, 1]
     weights = np.exp(away @ optimize.minimize(lambda alpha: np.exp(away @ alpha).mean(), [0, 0], tol=1e-9).x)
     beta, _, sandwich = logistic(np.column_stack([np.ones(len(y)), treatment == "B"]), y, weights)
-    answer = ask("maic", trials, tmp_path, means_only=True)
+    answer = ask("maic", trials, tmp_path, means_only=True, patient_weights=True)
     row = answer["comparisons"].row(method="MAIC")
     expected = beta[1] - effect, np.sqrt(sandwich[1, 1] + variance), weights.sum() ** 2 / (weights @ weights)
     assert (row["estimate"], row["se"], row["ess"]) == pytest.approx(expected, rel=1e-4)

@@ -8,7 +8,7 @@ from support import run, run_json, shared
 from support.regression_trials import simulate_arms, simulate_rows
 
 import nmafit
-from nmafit.analyses.sensitivity.select.tables import select
+from nmafit.analyses.sensitivity.select.selection import select
 from nmafit.errors import InputError
 from nmafit.spec import Spec
 

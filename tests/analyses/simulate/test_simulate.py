@@ -13,8 +13,8 @@ from support.agreement import Z
 import nmafit
 from nmafit.analyses.simulate import replicates
 from nmafit.analyses.simulate.performance import MEASURES, measures
-from nmafit.analyses.simulate.replicates import Estimate
 from nmafit.errors import ConvergenceError
+from nmafit.results.estimate import Estimate
 from validation import bridge_study
 
 SMOKING = files("nmafit") / "examples" / "smoking.csv"
@@ -71,7 +71,7 @@ def test_a_common_effect_has_its_closed_form(trials, tau):
     weight = 1 / (2 * SE**2)
     sd = np.sqrt(weight**2 @ (1 / weight + tau**2)) / weight.sum()
     assert_normal_theory(rows["B vs A", "base"], 0, sd, weight.sum() ** -0.5)
-    assert ("covers too seldom B vs A" in found["findings"][0]) == (tau > 0)
+    assert ("covers too seldom B vs A" in " ".join(found["findings"])) == (tau > 0)
     assert {"parameter": "B vs A", "value": 0.4, "source": "given"} in found["truth"]
 
 
@@ -80,12 +80,12 @@ def test_drift_biases_a_bridge_by_its_own_size(broken):
     found, rows = simulate(broken, *model, "--true-effect", "C=0.5", "--drift", 0.4, "--replicates", 300, *HERE)
     sd = np.sqrt(0.3**2 + 1 / (SE**-2).sum())
     assert_normal_theory(rows["C vs A", "base"], 0.4, sd, sd)
-    assert "is biased for C vs A" in found["findings"][0]
+    assert "is biased for C vs A" in " ".join(found["findings"])
     sd = (1 / (2 * SE**2)).sum() ** -0.5
     assert_normal_theory(rows["B vs A", model[-1]], 0, sd, sd)
     lost = rows["C vs A", model[-1]]
     assert (lost["used"], lost["not_estimable"], lost["bias"], lost["coverage"]) == (0, 300, None, None)
-    assert "could not estimate C vs A (300 times)" in found["findings"][1]
+    assert "could not estimate C vs A (300 times)" in found["findings"][-1]
 
 
 def test_a_meta_regression_slope_has_its_closed_form(trials):
@@ -125,10 +125,10 @@ def test_any_truth_is_recovered_from_nearly_exact_data(seed):
 
 def test_monte_carlo_errors_are_the_spread_of_repeated_studies():
     studies = np.random.default_rng(1).laplace(0.5, 1, (400, 200))
-    found = [measures([Estimate(y, y - 1 - y**2 / 9, y + 1, False) for y in study], 0.2) for study in studies]
+    found = [measures([Estimate(mean=y, q025=y - 1 - y**2 / 9, q975=y + 1) for y in study], 0.2) for study in studies]
     for name in MEASURES:
-        claimed = np.sqrt(np.mean([one[f"{name}_mcse"] ** 2 for one in found]))
-        assert np.std([one[name] for one in found]) == pytest.approx(claimed, rel=Z / np.sqrt(2 * 400)), name
+        claimed = np.sqrt(np.mean([one[name].mcse ** 2 for one in found]))
+        assert np.std([one[name].value for one in found]) == pytest.approx(claimed, rel=Z / np.sqrt(2 * 400)), name
 
 
 def test_failed_fits_are_counted(trials, monkeypatch):
@@ -146,7 +146,7 @@ def test_failed_fits_are_counted(trials, monkeypatch):
     assert rows["B vs A", "effects=common"]["used"] == 20
     [failure] = found["tables"]["failures"]["rows"]
     assert failure == {"model": "base", "replicates": len(failures), "cause": "did not converge"}
-    assert f"gave no result {len(failures)} times" in found["findings"][0]
+    assert f"gave no result {len(failures)} times" in " ".join(found["findings"])
     assert len(found["tables"]["estimates"]["rows"]) == 20 + 2 * (20 - len(failures))
 
 

@@ -2,82 +2,141 @@
 
 import numpy as np
 
-from nmafit.analyses.economics.costs import read_costs
+from nmafit.analyses.economics.costs import Amounts, read_costs
 from nmafit.analyses.economics.simulation import Simulation
-from nmafit.analyses.effects.absolute.predict import absolute_outcomes, anchor, outcome_index
+from nmafit.analyses.effects.absolute.predict import absolute_outcomes, comparator_index, is_survival
+from nmafit.analyses.effects.wording import in_full, marked
 from nmafit.arrays import Floats
 from nmafit.distributions import Distribution, parse_amount
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
+from nmafit.model.outcomes.survival.scope import IN_A_YEAR
+from nmafit.notices import Caveats
+from nmafit.results.outcomes import Outcomes
 from nmafit.spec.decision import Economics
 
+ROLES = ("value", "benefit", "cost", "event_cost")
 
-def shared_amounts(options: Economics) -> dict[str, Distribution]:
+
+def shared_amounts(options: Economics) -> Amounts:
     """What holds for every treatment alike. It needs no fit, so faults show at once."""
     if options.costs is None:
         raise InputError("Give --costs: a file with the columns treatment and cost.", option="costs")
-    stated = {"value": options.value, "event_cost": options.event_cost}
-    return {role: parse_amount(one, "--" + role.replace("_", "-")) for role, one in stated.items() if one is not None}
+    amounts = {}
+    if options.value is not None:
+        amounts["value"] = parse_amount(options.value, "--value", option="value")
+    if options.event_cost is not None:
+        amounts["event_cost"] = parse_amount(options.event_cost, "--event-cost", option="event_cost")
+    return amounts
 
 
-def simulate(fit: Fitted, options: Economics, shared: dict[str, Distribution]) -> Simulation:
+def simulate(fit: Fitted, options: Economics, shared: Amounts) -> Simulation:
+    """In each draw, benefit = value * outcome + own benefit, and cost = own cost + event cost * outcome."""
     assert options.costs is not None
     outcomes = absolute_outcomes(fit, options.absolute)
-    every, size = outcomes.treatments, len(outcomes.kept)
-    wanted = sorted({outcome_index(fit, outcomes, name) for name in options.among} or range(len(every)))
-    first = anchor(fit, outcomes, options.absolute)
-    chosen = sorted((index for index in wanted if not np.isnan(outcomes.draws[index, 0])), key=lambda one: one != first)
-    names = tuple(every[index] for index in chosen)
-    if len(names) < 2:
+    chosen, left_out = _choice(fit, outcomes, options)
+    names = tuple(outcomes.treatments[index] for index in chosen)
+    by_treatment, notes = read_costs(fit, options.costs, names)
+    if is_survival(fit) and (unit := fit.spec.survival.time_unit):
+        if "value" in shared:
+            notes.append(f"The outcome is in {unit}.")
+        else:
+            notes.append(f"The outcome is in {unit}, and the default value turns it into life-years.")
+            shared = {"value": Distribution("fixed", (1 / IN_A_YEAR[unit],))} | shared
+    if "value" not in shared and not all("value" in amounts for amounts in by_treatment.values()):
+        other_way = " Or give --time-unit, to count life-years." if is_survival(fit) else ""
         raise InputError(
-            f"A choice needs two treatments with estimable outcomes, and has only: {listing(names) or 'none'}."
+            f"Give --value: the benefit of one event or unit of outcome, such as normal(15,4).{other_way}",
+            option="value",
         )
-    own, notes = read_costs(fit, options.costs, names)
-    is_survival = fit.model.outcome.kind == "survival"
-    if is_survival and (unit := fit.spec.survival.time_unit):
-        from nmafit.model.outcomes.survival.scope import IN_A_YEAR
-
-        default = "" if "value" in shared else ", and the default value turns it into life-years"
-        notes.append(f"The outcome is in {unit}{default}.")
-        shared = {"value": Distribution("fixed", (1 / IN_A_YEAR[unit],))} | shared
-    if "value" not in shared and not all("value" in amounts for amounts in own):
-        instead = " Or give --time-unit, to count life-years." * is_survival
-        raise InputError(
-            f"Give --value: the benefit of one event or unit of outcome, such as normal(15,4).{instead}", option="value"
-        )
-    unchosen = {f"effect[{name}]" for name in every if name not in names}
-    inputs = {name: draws for name, draws in outcomes.inputs.items() if name not in unchosen}
-    inputs = inputs or {f"outcome[{every[index]}]": outcomes.draws[index] for index in chosen}
-
-    def amount(role: str) -> Floats:
-        """A shared amount has the same draw under every treatment, and each other is independent."""
-        rows = np.zeros((len(names), size))
-        for row, name, amounts in zip(rows, names, own, strict=True):
-            key, stated = (f"{role}[{name}]", amounts[role]) if role in amounts else (role, shared.get(role))
-            if stated:
-                row[:] = inputs[key] = stated.draw(fit.generator(key), size)
-        return rows
-
-    value, events = amount("value"), outcomes.draws[chosen]
-    direction = {"higher": 1, "lower": -1}.get(fit.spec.better or "", 0)
-    if not is_survival and (direction * value.mean(1) < 0).any():
-        raise InputError(
-            f"--better {fit.spec.better} and the sign of --value disagree on whether the outcome is good. "
-            "The value of a harmful event is negative, such as normal(-2,0.5).",
-            option="better",
-        )
-    words = {"value": "benefit", "event_cost": "cost"}
-    each = [
-        f"Each unit of the outcome ({outcomes.measure}) has a {words[role]} of {one}." for role, one in shared.items()
-    ]
-    if overridden := [role for role in shared if any(role in amounts for amounts in own)]:
-        each.append(f"Where the costs give a treatment its own {' or '.join(overridden)}, that is used instead.")
+    amounts, amount_inputs = _draw_amounts(fit, by_treatment, shared, len(outcomes.kept))
+    _check_sign_of_value(fit, amounts["value"])
     return Simulation(
         names=names,
-        benefits=value * events + amount("benefit"),
-        costs=amount("cost") + amount("event_cost") * events,
+        benefits=amounts["value"] * outcomes.draws[chosen] + amounts["benefit"],
+        costs=amounts["cost"] + amounts["event_cost"] * outcomes.draws[chosen],
         caveats=tuple(outcomes.caveats[index] for index in chosen),
-        inputs=inputs,
-        left_out=tuple(every[index] for index in wanted if index not in chosen),
-        notes=(*outcomes.notes, *each, *notes),
+        inputs=_outcome_inputs(outcomes, chosen) | amount_inputs,
+        left_out=left_out,
+        notes=(*outcomes.notes, *_amount_notes(outcomes.measure, by_treatment, shared), *notes),
     )
+
+
+def _choice(fit: Fitted, outcomes: Outcomes, options: Economics) -> tuple[list[int], dict[str, Caveats]]:
+    """The treatments to choose among, with the comparator first, and those that were wanted but cannot be."""
+    treatments, is_bounded = outcomes.treatments, outcomes.is_bounded
+    wanted = list(range(len(treatments)))
+    if options.among:
+        wanted = sorted(
+            {treatments.index(name) if name in treatments else fit.model.effect_index(name) for name in options.among}
+        )
+    comparator = comparator_index(fit, outcomes, options.absolute)
+    chosen = sorted((index for index in wanted if is_bounded[index]), key=lambda index: index != comparator)
+    left_out = {treatments[index]: outcomes.caveats[index] for index in wanted if not is_bounded[index]}
+    if len(chosen) < 2:
+        raise too_few_options([treatments[index] for index in chosen], left_out)
+    return chosen, left_out
+
+
+def too_few_options(names: list[str], left_out: dict[str, Caveats]) -> InputError:
+    """The error for a choice among these names alone."""
+    message = f"A choice needs two treatments whose outcomes the data give, and has only: {in_full(names) or 'none'}."
+    if not left_out:
+        return InputError(message, option="among")
+    reasons = in_full(marked(name, caveats) for name, caveats in left_out.items())
+    return InputError(
+        f"{message} Left out: {reasons}. Another --baseline-treatment may bring them in.", option="baseline_treatment"
+    )
+
+
+def _outcome_inputs(outcomes: Outcomes, chosen: list[int]) -> dict[str, Floats]:
+    """What these treatments' outcomes are made of or, where the model does not say, the outcomes themselves."""
+    if not outcomes.inputs:
+        return {f"outcome[{outcomes.treatments[index]}]": outcomes.draws[index] for index in chosen}
+    unused = {f"effect[{name}]" for index, name in enumerate(outcomes.treatments) if index not in chosen}
+    return {name: draws for name, draws in outcomes.inputs.items() if name not in unused}
+
+
+def _draw_amounts(
+    fit: Fitted, by_treatment: dict[str, Amounts], shared: Amounts, size: int
+) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """Draws (treatments, size) for each of `ROLES`, and the same draws by the name of their parameter.
+
+    A shared amount has the same draw under every treatment, and each other is independent.
+    """
+    by_role = {role: np.zeros((len(by_treatment), size)) for role in ROLES}
+    by_parameter = {}
+    for role in ROLES:
+        for row, (treatment, amounts) in enumerate(by_treatment.items()):
+            if role in amounts:
+                parameter, distribution = f"{role}[{treatment}]", amounts[role]
+            elif role in shared:
+                parameter, distribution = role, shared[role]
+            else:
+                continue
+            by_role[role][row] = by_parameter[parameter] = distribution.draw(fit.generator(parameter), size)
+    return by_role, by_parameter
+
+
+def _check_sign_of_value(fit: Fitted, value: Floats) -> None:
+    """`value` (treatments, draws) must be positive for an outcome that --better calls good, and else negative."""
+    better = fit.spec.better
+    if not better:
+        return
+    direction = fit.model.outcome.direction(better)
+    if is_survival(fit):  # the outcome is a time, which falls as the hazard rises
+        direction = -direction
+    if (direction * value.mean(1) < 0).any():
+        raise InputError(
+            f"--better {better} and the sign of --value disagree on whether the outcome is good. "
+            "The value of a harm is negative, such as normal(-2,0.5).",
+            option="better",
+        )
+
+
+def _amount_notes(measure: str, by_treatment: dict[str, Amounts], shared: Amounts) -> list[str]:
+    words = {"value": "benefit", "event_cost": "cost"}
+    notes = [f"Each unit of the outcome ({measure}) has a {words[role]} of {shared[role]}." for role in shared]
+    if overridden := [role for role in shared if any(role in amounts for amounts in by_treatment.values())]:
+        notes.append(f"Where the costs give a treatment its own {' or '.join(overridden)}, that is used instead.")
+    return notes

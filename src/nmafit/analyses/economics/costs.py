@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from nmafit.analyses.effects.wording import in_full
 from nmafit.data.columns.cells import heading_key, name_key
+from nmafit.data.columns.problems import Problems
 from nmafit.data.columns.roles import role_of
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.files.load import load
@@ -19,81 +21,128 @@ COLUMNS = {
     "value": ("value",),
     "event_cost": ("eventcost",),
 }
-"""With the keys of their headings."""
+"""Each role, with the keys of its headings."""
 REMARKS = ("note", "notes", "source", "comment", "caveat")
 
 Amounts = dict[str, Distribution]
+"""By role: cost, benefit, value or event_cost."""
 
 
 def read_costs(
     fit: Fitted, given: str | Mapping[str, float | str], names: Sequence[str]
-) -> tuple[list[Amounts], list[str]]:
-    """Each named treatment's amounts by column, and notes. No treatment is ever taken to be free."""
+) -> tuple[dict[str, Amounts], list[str]]:
+    """The amounts of each of `names`, from a file or a mapping, and notes. No treatment is ever taken to be free."""
     if isinstance(given, str):
-        source, (rows, notes) = given, _from_file(load(given, fit.spec.reading))
+        source = given
+        rows, notes = _from_file(load(given, fit.spec.reading))
     else:
         source, notes = "costs", []
-        rows = [(name, {"cost": parse_amount(cost, f"The cost of {name}")}) for name, cost in given.items()]
+        rows = [
+            (name, {"cost": parse_amount(cost, f"The cost of {name}", option="costs")}) for name, cost in given.items()
+        ]
     keys = [name_key(fit.network.codes.get(name, name)) for name, _ in rows]
-    if twice := {name for (name, _), key in zip(rows, keys, strict=True) if keys.count(key) > 1}:
-        raise InputError(f"{source} has more than one cost for {listing(sorted(twice))}.", source=source)
+    if repeated := {name for (name, _), key in zip(rows, keys, strict=True) if keys.count(key) > 1}:
+        raise InputError(
+            f"{source} has more than one cost for {listing(sorted(repeated))}.", option="costs", source=source
+        )
     known = set(map(name_key, (*fit.model.effect_names, *names)))
     strangers = [name for (name, _), key in zip(rows, keys, strict=True) if key not in known]
-    unused = f"These in {source} are not in the analysis: {listing(strangers)}." if strangers else ""
+    unused = [f"These in {source} are not in the analysis: {in_full(strangers)}."] if strangers else []
     if missing := [name for name in names if name_key(name) not in keys]:
-        raise InputError(
+        message = (
             f"{source} has no cost for {listing(missing)}. Add each, with 0 if it is free, "
-            f"or name the treatments to choose among with --among. {unused}".strip(),
-            option="among",
-            source=source,
+            "or name the treatments to choose among with --among."
         )
-    return [rows[keys.index(name_key(name))][1] for name in names], notes + [unused] * bool(unused)
+        raise InputError(" ".join([message, *unused]), option="among", source=source)
+    return {name: rows[keys.index(name_key(name))][1] for name in names}, notes + unused
 
 
 def _from_file(sheet: Sheet) -> tuple[list[tuple[str, Amounts]], list[str]]:
-    found: dict[str, str] = {}
+    """Each row's treatment and amounts, and notes."""
+    headings = _headings(sheet)
+    problems, names = sheet.problems(), sheet.labels(headings["treatment"]).tolist()
+    problems.each(np.array(names) == "", "the treatment is missing.")
+    problems.each(~sheet.filled(headings["cost"]), "the cost is missing; write 0 if it is free.")
+    rows: list[Amounts] = [{} for _ in names]
+    for role in COLUMNS:
+        if role in headings and role != "cost_sd":
+            for row, amount in _column_amounts(sheet, headings[role]).items():
+                rows[row][role] = amount
+    if "cost_sd" in headings:
+        _apply_cost_sds(sheet, headings["cost_sd"], rows, problems)
+    problems.refuse()
+    others = [heading for heading in sheet.columns if heading not in headings.values()]
+    return list(zip(names, rows, strict=True)), _notes_on_columns(sheet, others)
+
+
+def _headings(sheet: Sheet) -> dict[str, str]:
+    """By role. A unit in brackets, as in `Cost (GBP)`, is passed over."""
+    roles = {key: role for role, keys in COLUMNS.items() for key in keys}
+    headings: dict[str, str] = {}
     for heading in sheet.columns:
-        key = heading_key(heading.partition("(")[0])
-        role = next((role for role, keys in COLUMNS.items() if key in keys), None)
-        if role := role or ("treatment" if role_of(heading) == "treatment" else None):
-            if role in found:
-                raise InputError(
-                    f"{sheet.source}: both '{found[role]}' and '{heading}' could be the {role}.", source=sheet.source
-                )
-            found[role] = heading
-    if "treatment" not in found or "cost" not in found:
+        role = roles.get(heading_key(heading.partition("(")[0]))
+        if role is None and role_of(heading) == "treatment":
+            role = "treatment"
+        if role is None:
+            continue
+        if role in headings:
+            raise InputError(
+                f"{sheet.source}: both '{headings[role]}' and '{heading}' could be the {role}.",
+                option="costs",
+                source=sheet.source,
+            )
+        headings[role] = heading
+    if "treatment" not in headings or "cost" not in headings:
         raise InputError(
             f"{sheet.source} needs the columns treatment and cost, and has: {listing(sheet.columns)}.",
+            option="costs",
             source=sheet.source,
         )
-    problems, names = sheet.problems(), sheet.labels(found["treatment"]).tolist()
-    problems.each(np.array(names) == "", "the treatment is missing.")
-    problems.each(~sheet.filled(found["cost"]), "the cost is missing; write 0 if it is free.")
-    rows: list[Amounts] = [{} for _ in names]
-    for role in [role for role in COLUMNS if role in found and role != "cost_sd"]:
-        cells = sheet.cells(found[role])
-        is_form = np.array(["(" in cell for cell in cells])
-        numbers, unread = sheet.parsed(found[role])
-        if (unread & ~is_form).any():
-            plain = sheet.take(np.flatnonzero(~is_form))
-            plain.numbers(found[role], own := plain.problems())
-            own.refuse()
-        for row in np.flatnonzero(sheet.filled(found[role])).tolist():
-            stated = cells[row] if is_form[row] else float(numbers[row])
-            rows[row][role] = parse_amount(stated, f"{sheet.source}, row {sheet.line[row]}: {found[role]}")
-    sds = sheet.numbers(found.get("cost_sd", "cost_sd"), problems)
+    return headings
+
+
+def _column_amounts(sheet: Sheet, heading: str) -> dict[int, Distribution]:
+    """By row, for the cells that are filled. Each is a number in the file's own format, or a distribution."""
+    cells = sheet.cells(heading)
+    is_distribution = np.array(["(" in cell for cell in cells])
+    numbers, is_unread = sheet.parsed(heading)
+    if (is_unread & ~is_distribution).any():  # the reader of numbers words the error
+        plain = sheet.take(np.flatnonzero(~is_distribution))
+        problems = plain.problems()
+        plain.numbers(heading, problems)
+        problems.refuse()
+    amounts = {}
+    for row in np.flatnonzero(sheet.filled(heading)).tolist():
+        try:
+            amounts[row] = parse_amount(cells[row] if is_distribution[row] else float(numbers[row]), heading)
+        except InputError as error:
+            line = sheet.line[row]
+            raise InputError(
+                f"{sheet.source}, row {line}: {error}", option="costs", source=sheet.source, rows=[line]
+            ) from None
+    return amounts
+
+
+def _apply_cost_sds(sheet: Sheet, heading: str, rows: list[Amounts], problems: Problems) -> None:
+    """Makes each cost that has an SD a gamma with that mean and SD."""
+    sds = sheet.numbers(heading, problems)
     problems.each(sds < 0, "the cost's SD cannot be negative.")
     for row in np.flatnonzero(sds > 0).tolist():
-        family, (mean, *_) = rows[row].get("cost", ("", (0.0,)))
-        if family == "fixed" and mean > 0:
-            rows[row]["cost"] = Distribution("gamma", ((mean / sds[row]) ** 2, mean / sds[row] ** 2))
+        cost = rows[row].get("cost")
+        if cost and cost.family == "fixed" and cost.values[0] > 0:
+            mean, sd = cost.values[0], sds[row]
+            rows[row]["cost"] = Distribution("gamma", ((mean / sd) ** 2, mean / sd**2))
         else:
             problems.add([row], "an SD needs a cost that is a number above zero; else write normal(mean,sd) alone.")
-    problems.refuse()
-    others = [heading for heading in sheet.columns if heading not in found.values()]
-    remarks = [heading for heading in others if heading_key(heading) in REMARKS]
-    said = dict.fromkeys(text for heading in remarks for text in sheet.labels(heading).names if text)
-    notes = [f"On the costs: {listing(said)}"] if said else []
-    if passed := [heading for heading in others if heading not in remarks]:
-        notes.append(f"These columns of {sheet.source} were not used: {listing(passed)}.")
-    return list(zip(names, rows, strict=True)), notes
+
+
+def _notes_on_columns(sheet: Sheet, headings: list[str]) -> list[str]:
+    """Repeats the remarks in these columns, which have no role, and names the rest."""
+    notes = []
+    remark_columns = [heading for heading in headings if heading_key(heading) in REMARKS]
+    remarks = dict.fromkeys(text for heading in remark_columns for text in sheet.labels(heading).names if text)
+    if remarks:
+        notes.append(f"On the costs: {in_full(remarks)}")
+    if unused := [heading for heading in headings if heading not in remark_columns]:
+        notes.append(f"These columns of {sheet.source} were not used: {listing(unused)}.")
+    return notes

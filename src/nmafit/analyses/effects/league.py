@@ -1,48 +1,83 @@
 """Every comparison in one grid."""
 
-from nmafit.analyses.answer import Answer
-from nmafit.fitting.fitted import Fitted
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmafit.analyses.answer import Answer, Result
 from nmafit.fitting.subject import LazyFit
-from nmafit.results.effects import pairwise
+from nmafit.model.outcomes.base import Measure
+from nmafit.notices import FROM_PRIOR, Caveats, caveat_text, join_caveats
+from nmafit.results.effects import Contrast, all_contrasts
 from nmafit.results.estimands import effects_of
+from nmafit.results.estimate import MAX_EXPONENT
 from nmafit.spec.options import Options
 from nmafit.table import Table, show
 
 MARKS = "*†‡§¶#"
 
 
-def league(fit: Fitted) -> Table:
-    """Each row's treatment against each column's: the median and 95% interval, as a ratio where there is one."""
-    model = fit.model
-    measure = effects_of(fit).measure
-    names, ratio = model.effect_names, measure.ratio_name
-    keys = ("ratio", "ratio_q025", "ratio_q975") if ratio else ("median", "q025", "q975")
-    cells: dict[tuple[str, str], str] = {}
-    marks: dict[str, str] = {}
-    for row in pairwise(fit).rows():
-        pair, caveat = (row["treatment"], row["against"]), row.get("caveat")
-        middle, low, high = (row[key] for key in keys)
-        if middle is None:
-            cells[pair] = cells[pair[::-1]] = caveat or ""
-            continue
-        mark = (
-            marks.setdefault(caveat, MARKS[len(marks) % len(MARKS)] * (1 + len(marks) // len(MARKS))) if caveat else ""
+@dataclass(frozen=True)
+class League(Result):
+    treatments: tuple[str, ...]
+    measure: Measure
+    contrasts: Sequence[Contrast]
+    """Every pair once."""
+
+    def tables(self) -> dict[str, Table]:
+        """Each row's treatment against each column's: the median and 95% interval, as a ratio where there is one."""
+        cells: dict[tuple[str | None, str | None], str] = {}
+        marks: dict[Caveats, str] = {}
+        row_caveats: dict[str | None, Caveats] = dict.fromkeys(self.treatments, ())
+        for treatment, against, estimate in self.contrasts:
+            caveats = estimate.caveats
+            if caveats:
+                for name in (treatment, against):
+                    row_caveats[name] = join_caveats(row_caveats[name], caveats)
+            if not estimate.is_estimable or FROM_PRIOR in caveats:
+                cells[treatment, against] = cells[against, treatment] = caveat_text(caveats)
+                continue
+            mark = marks.setdefault(caveats, _mark(len(marks))) if caveats else ""
+            cells[treatment, against] = self._cell(estimate.median, estimate.q025, estimate.q975) + mark
+            cells[against, treatment] = self._cell(-estimate.median, -estimate.q975, -estimate.q025) + mark
+        first_column = "treatment"
+        while first_column in self.treatments:
+            first_column += " "
+        rows = (
+            {first_column: name} | {other: cells.get((name, other), "") for other in self.treatments}
+            for name in self.treatments
         )
-        turned = [1 / max(value, 1e-300) if ratio else -value for value in (middle, high, low)]
-        for key, values in ((pair, (middle, low, high)), (pair[::-1], turned)):
-            cells[key] = "{} ({}, {})".format(*map(show, values)) + mark
-    first = "treatment"
-    while first in names:
-        first += " "
-    return Table.of(
-        "League table: row against column",
-        ({first: name} | {other: cells.get((name, other), "") for other in names} for name in names),
-        f"{ratio or measure.name}, median and 95% interval",
-        (f"{mark} {caveat}" for caveat, mark in marks.items()),
-        {name: name for name in names},
-    )
+        table = Table.of(
+            "League table: row against column",
+            rows,
+            f"{self.measure.ratio_name or self.measure.name}, median and 95% interval",
+            (f"{mark} {caveat_text(caveats)}" for caveats, mark in marks.items()),
+            {name: name for name in self.treatments},
+        )
+        if any(row_caveats.values()):
+            table = table.replace(row_caveats=tuple(row_caveats.values()))
+        return {"league": table}
+
+    def _cell(self, median: float, low: float, high: float) -> str:
+        values = [median, low, high]
+        if self.measure.ratio_name:
+            values = np.exp(np.minimum(values, MAX_EXPONENT)).tolist()
+        return "{} ({}, {})".format(*map(show, values))
+
+    def methods(self) -> str:
+        return (
+            f"The league table gives the posterior median and 95% credible interval of the "
+            f"{self.measure.ratio_name or self.measure.name} for every pair of treatments that the data can compare."
+        )
+
+
+def _mark(number: int) -> str:
+    """A footnote's symbol, counted from 0. The symbols are doubled once they run out."""
+    repeats, index = divmod(number, len(MARKS))
+    return MARKS[index] * (1 + repeats)
 
 
 def run(subject: LazyFit, options: Options) -> Answer:
-
-    return Answer({"league": league(subject.fit)})
+    effects = effects_of(subject.fit)
+    return Answer.of(League(effects.names, effects.measure, all_contrasts(subject.fit)))

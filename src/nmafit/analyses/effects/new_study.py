@@ -1,98 +1,114 @@
-"""Effects in a new study, and the probability that an effect passes a margin."""
+"""The true effect in a new study (Higgins, Thompson and Spiegelhalter 2009)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.answer import Answer
-from nmafit.arrays import Floats
-from nmafit.errors import InputError, listing
+from nmafit.analyses.answer import Answer, Result
+from nmafit.analyses.effects.wording import in_full, marked
+from nmafit.arrays import Floats, Ints
+from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import INCONSISTENCY_SD
-from nmafit.notices import NOT_ESTIMABLE
-from nmafit.results.columns import MEDIANS, make_table
-from nmafit.results.estimate import STATISTICS
-from nmafit.results.untyped import contrast_cells, posterior_cells, ratio_labels, summary_cells, with_ratio
+from nmafit.model.outcomes.base import Measure
+from nmafit.notices import FROM_PRIOR, UNANCHORED, Finding
+from nmafit.results.columns import MEDIANS, make_table, posterior_columns, ratio_headings
+from nmafit.results.estimands import Effects, effects_of, require_linear_effects
+from nmafit.results.estimate import Estimate, summarise
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
 
-def effect_rows(fit: Fitted) -> tuple[list[dict], Floats]:
-    """The effects against the reference: their names, and their rows over `theta`."""
-    model = fit.model
-    others = [index for index, name in enumerate(model.effect_names) if name != model.reference]
-    return [{"treatment": model.effect_names[one], "against": model.reference} for one in others], model.effect_rows[
-        others
-    ]
+class Prediction(NamedTuple):
+    """Neither estimate has numbers where the effect is not estimable, or rests on the prior."""
+
+    treatment: str
+    new_effect: Estimate
+    mean_effect: Estimate
+
+
+@dataclass(frozen=True)
+class NewStudy(Result):
+    reference: str | None
+    measure: Measure
+    predictions: list[Prediction]
+
+    def tables(self) -> dict[str, Table]:
+        rows = []
+        for treatment, new_effect, mean_effect in self.predictions:
+            row = {"treatment": treatment, "against": self.reference, **new_effect.cells()}
+            if self.measure.ratio_name:
+                row |= new_effect.ratio_cells()
+            rows.append({**row, **posterior_columns("effect", mean_effect, "median"), "caveat": mean_effect.caveats})
+        labels = ratio_headings(self.measure) | {"effect": "Mean effect"}
+        return {"new_study": make_table("The true effect in a new study", rows, self.measure.name, [MEDIANS], labels)}
+
+    def findings(self) -> list[Finding]:
+        unsure = [
+            (treatment, mean_effect.caveats)
+            for treatment, new_effect, mean_effect in self.predictions
+            if mean_effect.interval_sign and new_effect.interval_sign == 0
+        ]
+        if not unsure:
+            return []
+        text = (
+            "A new study's interval crosses the null, while the mean effect's does not, for: "
+            f"{in_full(marked(treatment, caveats) for treatment, caveats in unsure)}."
+        )
+        if any(UNANCHORED in caveats for _, caveats in unsure):
+            text += " What is unanchored is so only if the bridge holds."
+        return [Finding(text)]
+
+    def methods(self) -> str:
+        return (
+            "The true effect in a new study was predicted by adding between-study variation to each posterior draw "
+            "of the mean effect (Higgins, Thompson and Spiegelhalter 2009)."
+        )
+
+
+def against_reference(effects: Effects) -> tuple[Ints, Ints | None]:
+    """The `treatment` and `against` of every other treatment against the reference, as `Effects` takes them."""
+    others = np.flatnonzero([name != effects.reference for name in effects.names])
+    if effects.reference is None:
+        return others, None
+    return others, np.full(len(others), effects.names.index(effects.reference))
 
 
 def obstacle_to_prediction(fit: Fitted) -> str | None:
+    """Why this model predicts no effect for a new study, if it does not."""
     bridge = fit.spec.bridge
     if fit.model.problem.arm_sd is None:
         return "a common effect is the same in every study; use --effects random"
     if bridge.tau_by or bridge.tau_per_addition or bridge.design_effects:
         return "its heterogeneity depends on the kind of study; leave out the options that divide it"
-    return None if fit.hyperparameter_draws("tau") is not None else "it has no single tau"
+    if fit.hyperparameter_draws("tau") is None:
+        return "it has no single tau"
+    return None
 
 
 def new_study_draws(fit: Fitted, means: Floats) -> Floats:
-    """Given draws of effects against the reference, those in a new two-arm study (of a new design, if designs vary)."""
+    """Given mean effects (contrasts, chains, draws), those in a new two-arm study: of a new design, if designs vary."""
     if obstacle := obstacle_to_prediction(fit):
         raise InputError(f"This model predicts no effect for a new study: {obstacle}.")
     sds = [draws for name in ("tau", INCONSISTENCY_SD) if (draws := fit.hyperparameter_draws(name)) is not None]
     return means + np.linalg.norm(sds, axis=0) * fit.generator("new study").standard_normal(means.shape)
 
 
-def new_study(fit: Fitted) -> Table:
-    names, rows = effect_rows(fit)
-    predicted, found = summary_cells(new_study_draws(fit, fit.combine(rows))), []
-    for name, new, mean in zip(names, predicted, contrast_cells(fit, rows), strict=True):
-        new = dict.fromkeys(STATISTICS) if mean["caveat"] == NOT_ESTIMABLE.label else new
-        found.append(
-            name | with_ratio(fit, new) | posterior_cells("effect", mean, "median") | {"caveat": mean["caveat"]}
-        )
-    labels = ratio_labels(fit) | {"effect": "Mean effect"}
-    return make_table("The true effect in a new study", found, fit.model.outcome.measure.name, [MEDIANS], labels)
-
-
-def margin_probabilities(fit: Fitted, margin: float) -> Table:
-    """Where each effect lies against plus and minus `margin`, on the link scale."""
-    names, rows = effect_rows(fit)
-    draws, size = fit.combine(rows), abs(margin)
-    below, above = (draws < -size).mean((1, 2)), (draws > size).mean((1, 2))
-    columns = {"p_below": below, "p_within": (np.abs(draws) <= size).mean((1, 2)), "p_above": above}
-    if fit.spec.better:
-        good, bad = (above, below)[:: fit.model.outcome.direction(fit.spec.better)]
-        columns |= {"p_better": good, "p_not_worse": 1 - bad}
-    if not obstacle_to_prediction(fit):
-        new = new_study_draws(fit, draws)
-        columns |= {"new_p_below": (new < -size).mean((1, 2)), "new_p_above": (new > size).mean((1, 2))}
-    found = [
-        name
-        | {key: None if caveat == NOT_ESTIMABLE.label else own[index] for key, own in columns.items()}
-        | {"caveat": caveat}
-        for index, (name, caveat) in enumerate(zip(names, fit.model.caveat_labels(rows), strict=True))
-    ]
-    outcome = fit.model.outcome
-    low, high = (f"{np.exp(end) if outcome.ratio else end + 0.0:.4g}" for end in (-size, size))
-    labels = {
-        "p_below": f"P(< {low})",
-        "p_within": "P(between)",
-        "p_above": f"P(> {high})",
-        "p_better": "P(better by more)",
-        "p_not_worse": "P(not worse by more)",
-        "new_p_below": f"New study: P(< {low})",
-        "new_p_above": f"P(> {high})",
-    }
-    return make_table("Effects against the margin", found, outcome.ratio or outcome.measure.name, labels=labels)
+def predict_new_study(fit: Fitted) -> NewStudy:
+    require_linear_effects(fit, "A prediction for a new study")
+    effects = effects_of(fit)
+    treatments, against = against_reference(effects)
+    means, caveats = effects.draws(treatments, against), effects.caveats(treatments, against)
+    estimates = zip(summarise(new_study_draws(fit, means), caveats), summarise(means, caveats), strict=True)
+    predictions = []
+    for treatment, (new_effect, mean_effect) in zip(treatments, estimates, strict=True):
+        if FROM_PRIOR in mean_effect.caveats:
+            new_effect = mean_effect = Estimate(caveats=mean_effect.caveats)
+        predictions.append(Prediction(effects.names[treatment], new_effect, mean_effect))
+    return NewStudy(effects.reference, effects.measure, predictions)
 
 
 def run(subject: LazyFit, options: Options) -> Answer:
-
-    table = new_study(subject.fit)
-    unsure = [
-        row["treatment"]
-        for row in table.rows()
-        if row["mean"] is not None and row["effect_q025"] * row["effect_q975"] > 0 > row["q025"] * row["q975"]
-    ]
-    finding = f"A new study's interval crosses the null, while the mean effect's does not, for: {listing(unsure)}."
-    return Answer({"new_study": table}, (finding,) if unsure else ())
+    return Answer.of(predict_new_study(subject.fit))

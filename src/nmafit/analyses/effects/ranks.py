@@ -1,30 +1,59 @@
-from nmafit.analyses.answer import Answer
+"""Ranks, and which treatment leads."""
+
+from dataclasses import dataclass
+
+from nmafit.analyses.answer import Answer, Result
+from nmafit.analyses.effects.wording import proviso
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.outcomes.scale import require_better
+from nmafit.notices import Finding, join_caveats
+from nmafit.results.ranks import Rank, Ranking, ranking_of
 from nmafit.spec.options import Options
+from nmafit.table import Table
+
+
+@dataclass(frozen=True)
+class Ranks(Result):
+    ranking: Ranking
+
+    def tables(self) -> dict[str, Table]:
+        return {"ranks": self.ranking.table(), "probabilities": self.ranking.probability_table()}
+
+    def findings(self) -> list[Finding]:
+        by_part: dict[int | None, list[Rank]] = {}
+        for rank in self.ranking.ranks:
+            if rank.is_ranked:
+                by_part.setdefault(rank.part, []).append(rank)
+        findings = [Finding(self._leader_sentence(members)) for members in by_part.values()]
+        if self.ranking.from_prior:
+            findings.append(Finding(self.ranking.omission()))
+        return findings or [Finding("This model compares no two whole treatments, so nothing is ranked.")]
+
+    def _leader_sentence(self, members: list[Rank]) -> str:
+        leader, scope = members[0], ""
+        if self.ranking.has_parts:
+            scope = f"In part {leader.part}, "
+        elif self.ranking.from_prior:
+            scope = f"Of the {len(members)} treatments that can be ranked, "
+        low, _, high = leader.quantiles
+        # Any member's caveat bears on who leads.
+        caveats = join_caveats(*(rank.caveats for rank in members))
+        return (
+            f"{scope}{leader.treatment} has the best mean rank ({leader.mean:.1f}; 95% interval {low} to {high}), "
+            f"and a {leader.p_best:.0%} probability of being best{proviso(caveats)}."
+        )
+
+    def methods(self) -> str:
+        text = (
+            f"Treatments were ranked in each posterior draw ({self.ranking.criterion}), and their ranks summarised by "
+            "the mean, a 95% interval and the surface under the cumulative ranking curve (SUCRA; Salanti, Ades and "
+            "Ioannidis 2011)."
+        )
+        if self.ranking.from_prior:
+            text += " Treatments whose effects the data do not bound were not ranked."
+        return text
 
 
 def run(subject: LazyFit, options: Options) -> Answer:
-    from nmafit.results.ranks import rank_probabilities, ranks
-
     require_better(subject.spec.better)
-    table = ranks(subject.fit)
-    leaders: dict[int | None, dict] = {}
-    for row in table.rows():
-        if row["sucra"] is not None:
-            leaders.setdefault(row.get("part"), row)
-    findings = tuple(
-        ("" if part is None else f"In part {part}, ")
-        + "{treatment} has the best mean rank ({mean_rank:.1f}; 95% interval {q025} to {q975}), ".format(**row)
-        + f"and a {row['p_best']:.0%} probability of being best."
-        + (f" Caveat: {caveats}." if (caveats := _caveats(table.rows(), part)) else "")
-        for part, row in leaders.items()
-    )
-    tables = {"ranks": table, "probabilities": rank_probabilities(subject.fit)}
-    return Answer(tables, findings or ("This model compares no two whole treatments, so nothing is ranked.",))
-
-
-def _caveats(rows: list[dict], part: int | None) -> str:
-    from nmafit.results.untyped import join_labels
-
-    return join_labels(*(row.get("caveat", "") for row in rows if row.get("part") == part))
+    return Answer.of(Ranks(ranking_of(subject.fit)))

@@ -1,24 +1,30 @@
-from typing import Annotated
+"""A simulation study on networks like the user's own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from nmafit.analyses.answer import Answer
+from nmafit.analyses.answer import Answer, Result
 from nmafit.analyses.checks.compare.analysis import Versus, changed_spec
+from nmafit.analyses.effects.wording import in_full
+from nmafit.analyses.refits import refit_note
 from nmafit.analyses.sensitivity.select.analysis import Candidates
+from nmafit.analyses.simulate import performance
+from nmafit.analyses.simulate.competitors import competitors_of
 from nmafit.analyses.simulate.options import Chosen
-from nmafit.errors import listing
+from nmafit.analyses.simulate.replicates import Competitor, Replicate, run_replicates
+from nmafit.analyses.simulate.truth import Truth, check_can_generate, choose_truth
+from nmafit.analyses.simulate.verdicts import verdicts
 from nmafit.fitting.subject import LazyFit
+from nmafit.notices import Finding
 from nmafit.spec.options import Options, about
 from nmafit.table import Table
 
 BASE = "base"
 ESS = 1000
 """Enough that a fit's own Monte Carlo error adds a thousandth to the variance of its estimates."""
-NOMINAL = 0.95
-CLEAR = 3
-"""Monte Carlo errors, past which a bias or a shortfall in coverage is put into words."""
-FEWEST = 30
-"""Replicates, below which the Monte Carlo errors are themselves too rough for a verdict."""
 
 
 class Simulate(Options, frozen=True):
@@ -31,55 +37,58 @@ class Simulate(Options, frozen=True):
     truth: Chosen = Chosen()
 
 
-def run(subject: LazyFit, options: Simulate) -> Answer:
-    from nmafit.analyses.refits import refit_note
-    from nmafit.analyses.simulate import performance
-    from nmafit.analyses.simulate.competitors import competitors_of
-    from nmafit.analyses.simulate.replicates import run_replicates
-    from nmafit.analyses.simulate.truth import check_can_generate, choose_truth
+@dataclass(frozen=True, eq=False)
+class SimulationStudy(Result):
+    truth: Truth
+    competitors: dict[str, Competitor]
+    replicates: list[Replicate]
+    notes: tuple[str, ...]
+    lists_estimates: bool
 
+    @cached_property
+    def _performance_table(self) -> Table:
+        table = performance.performance_table(self.replicates, self.truth.values, self.truth.outcome.measure.name)
+        return table.replace(notes=(*table.notes, *self.notes))
+
+    def tables(self) -> dict[str, Table]:
+        searching = [name for name, competitor in self.competitors.items() if competitor.search]
+        tables = {
+            "performance": self._performance_table,
+            "truth": self.truth.table,
+            "failures": performance.failures_table(self.replicates),
+            "selection": performance.selection_table(self.replicates, searching),
+        }
+        if self.lists_estimates:
+            tables["estimates"] = performance.estimates_table(self.replicates, self.truth.outcome.measure.name)
+        return {name: table for name, table in tables.items() if len(table)}
+
+    def findings(self) -> list[Finding]:
+        return verdicts(performance.performances(self.replicates, self.truth.values), len(self.replicates))
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "simulated": True,
+            "replicates": len(self.replicates),
+            "truth": self.truth.table.rows(),
+            "performance": self._performance_table.rows(),
+        }
+
+    def methods(self) -> str:
+        models = in_full(f"'{name}'" for name in self.competitors)
+        return (
+            f"{len(self.replicates):,} networks were simulated from one fixed truth, with the studies, arms, sizes and "
+            f"covariates of the data, and each was analysed by: {models}. Bias, coverage and power are given with "
+            "Monte Carlo standard errors (Morris, White and Crowther 2019). A bias or a shortfall in coverage is named "
+            "only if it passes a Bonferroni bound over every model and parameter."
+        )
+
+
+def run(subject: LazyFit, options: Simulate) -> Answer:
     spec, ess = subject.spec, subject.spec.ess or ESS
     check_can_generate(subject.network, spec)
     specs = {BASE: spec} | {text: changed_spec(spec, text) for text in options.versus}
-    competitors, notes = competitors_of(subject.network, specs, options.candidates)
+    competitors, refusals = competitors_of(subject.network, specs, options.candidates)
     truth = choose_truth(subject.fit, options.truth)
     replicates = run_replicates(truth, competitors, options.replicates, ess, spec.seed)
-    scale = truth.outcome.measure.name
-    table = performance.performance_table(replicates, truth.values, scale)
-    base = f"'{BASE}' is the model as given: {', '.join(subject.fit.model.description)}."
-    tables = {
-        "performance": table.replace(notes=(*table.notes, base, refit_note(ess), *notes)),
-        "truth": truth.table,
-        "failures": performance.failures_table(replicates),
-        "selection": performance.selection_table(replicates, [name for name in competitors if name not in specs]),
-        "estimates": performance.estimates_table(replicates, scale) if options.estimates else None,
-    }
-    findings = [_finding(table, model, options.replicates) for model in competitors]
-    document = {
-        "simulated": True,
-        "replicates": len(replicates),
-        "truth": truth.table.rows(),
-        "performance": table.rows(),
-    }
-    return Answer({name: one for name, one in tables.items() if one}, tuple(findings), document)
-
-
-def _finding(table: Table, model: str, count: int) -> str:
-    own = [row for row in table.rows() if row["model"] == model and row["parameter"] != "tau"]
-    judged = [row for row in own if row["used"] >= FEWEST]
-    biased = [row["parameter"] for row in judged if abs(row["bias"]) > CLEAR * row["bias_mcse"]]
-    short = [
-        f"{row['parameter']} ({row['coverage']:.0%})"
-        for row in judged
-        if NOMINAL - row["coverage"] > CLEAR * (NOMINAL * (1 - NOMINAL) / row["used"]) ** 0.5
-    ]
-    parts = [f"is biased for {listing(biased)}"] * bool(biased) + [f"covers too seldom {listing(short)}"] * bool(short)
-    if judged and not parts:
-        parts.append("shows no bias or shortfall in coverage beyond Monte Carlo error")
-    if few := [row["parameter"] for row in own if 0 < row["used"] < FEWEST]:
-        parts.append(f"has too few results to judge {listing(few)}")
-    if lost := [f"{row['parameter']} ({row['not_estimable']:,} times)" for row in own if row["not_estimable"]]:
-        parts.append(f"could not estimate {listing(lost)}")
-    if failed := own[0]["failed"]:
-        parts.append(f"gave no result {failed:,} times, so its figures describe only the other networks")
-    return f"In {count:,} simulated networks, '{model}' {'; it '.join(parts)}."
+    notes = (f"'{BASE}' is the model as given: {in_full(subject.fit.model.description)}.", refit_note(ess), *refusals)
+    return Answer.of(SimulationStudy(truth, competitors, replicates, notes, options.estimates))

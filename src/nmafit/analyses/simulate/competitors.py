@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from nmafit.analyses.sensitivity.select.search import LEVELS, Space
+from nmafit.analyses.sensitivity.select.space import LEVELS, Space
 from nmafit.analyses.simulate.replicates import Competitor, Search
 from nmafit.data.network import Network
 from nmafit.errors import InputError
@@ -15,9 +15,9 @@ def competitors_of(
 ) -> tuple[dict[str, Competitor], list[str]]:
     """With candidates, each model competes with and without selection. Also gives notes on those that cannot."""
     _check_estimands(network, specs)
-    found, refusals = {}, {}
+    competitors, refusals = {}, {}
     for name, spec in specs.items():
-        found[name] = Competitor(spec)
+        competitors[name] = Competitor(spec)
         if candidates:
             search = Search(spec, tuple(map(network.column_name, candidates)), LEVELS)
             try:
@@ -25,10 +25,10 @@ def competitors_of(
             except InputError as error:
                 refusals[name] = f"'{name}' cannot be run with selection. {error}"
             else:
-                found[f"{name} + select"] = Competitor(spec, search)
+                competitors[f"{name} + select"] = Competitor(spec, search)
     if len(refusals) == len(specs):
-        raise InputError(next(iter(refusals.values())))
-    return found, list(refusals.values())
+        raise InputError(next(iter(refusals.values())), option="candidates")
+    return competitors, list(refusals.values())
 
 
 def _check_estimands(network: Network, specs: Mapping[str, Spec]) -> None:
@@ -50,8 +50,7 @@ def _check_estimands(network: Network, specs: Mapping[str, Spec]) -> None:
         if model.outcome.link != base.outcome.link:
             raise InputError(
                 f"--versus '{name}' estimates the {model.outcome.measure.name}, and the truth is a "
-                f"{base.outcome.measure.name}. "
-                "Run one simulation for each link.",
+                f"{base.outcome.measure.name}. Run one simulation for each link.",
                 option="versus",
             )
         if model.effect_names != base.effect_names:

@@ -25,15 +25,19 @@ def generate(truth: Truth, rng: Generator) -> Network:
 
 
 def _random_effects(truth: Truth, rng: Generator) -> Floats:
-    """In units of tau."""
+    """(arms,), in units of tau."""
     network = truth.network
-    own, shared = rng.standard_normal(len(network)), rng.standard_normal(len(network.studies))[network.study]
+    by_arm = rng.standard_normal(len(network))
+    by_study = rng.standard_normal(len(network.studies))[network.study]
     if truth.heterogeneity == "uncorrelated":
-        return own * np.sqrt(arm_variances(network, "uncorrelated"))
-    return truth.active * (own if truth.heterogeneity == "active-arms" else (own + shared) * np.sqrt(0.5))
+        return by_arm * np.sqrt(arm_variances(network, "uncorrelated"))
+    if truth.heterogeneity == "active-arms":
+        return np.where(truth.active, by_arm, 0)
+    return np.where(truth.active, (by_arm + by_study) * np.sqrt(0.5), 0)
 
 
 def _arm_outcomes(truth: Truth, eta: Floats, rng: Generator) -> dict[str, Floats]:
+    """New outcome columns, given each arm's predictor `eta`."""
     network, outcome = truth.network, truth.outcome
     columns = {}
     is_contrast = network.of_kind("contrast")
@@ -48,22 +52,23 @@ def _arm_outcomes(truth: Truth, eta: Floats, rng: Generator) -> dict[str, Floats
 
 
 def _with_patients(network: Network, truth: Truth, eta: Floats, rng: Generator) -> Network:
-    rows, kind = network.patients, truth.outcome.kind
+    """The network with a new outcome for each patient, and with their arms' summaries to match."""
+    rows, natural_scale = network.patients, truth.outcome.family.natural_scale
     assert rows
-    own = eta[rows.arm] + truth.by_patient
-    if kind == "continuous":
-        y = own + truth.sigmas[network.study[rows.arm]] * rng.standard_normal(len(own))
-    elif kind == "rate":
-        y = draw_counts(own, rows.numbers["exposure"], rng)
+    predictors = eta[rows.arm] + truth.by_patient
+    if natural_scale == "mean":
+        y = predictors + truth.sigmas[network.study[rows.arm]] * rng.standard_normal(len(predictors))
+    elif natural_scale == "rate":
+        y = draw_counts(predictors, rows.numbers["exposure"], rng)
     else:
         is_timed = truth.outcome.link == "cloglog" and "followup" in rows.numbers
         offset = np.log(rows.numbers["followup"]) if is_timed else link_offsets(network, truth.outcome)[rows.arm]
-        y = draw_events(truth.outcome.link, own + offset, np.ones(len(own)), rng)
+        y = draw_events(truth.outcome.link, predictors + offset, np.ones(len(predictors)), rng)
     rows = replace(rows, numbers={**rows.numbers, "y": y})
     arms, arm = np.unique(rows.arm, return_inverse=True)
     study = np.unique(network.study[arms], return_inverse=True)[1]
     columns = {}
-    for name, summary in summed(replace(rows, arm=arm), kind, (), study).items():
+    for name, summary in summed(replace(rows, arm=arm), truth.outcome.kind, (), study).items():
         columns[name] = network.column(name).copy()
         columns[name][arms] = summary
     return replace(network.having(**columns), patients=rows)

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from nmafit.analyses.refits import NOT_CONVERGED, Failure
-from nmafit.analyses.sensitivity.select.search import Space, forward, scorer_for
+from nmafit.analyses.refits import Failure
+from nmafit.analyses.sensitivity.select.search import forward, scorer_for
+from nmafit.analyses.sensitivity.select.space import Space
 from nmafit.analyses.simulate.generate import generate
 from nmafit.analyses.simulate.slopes import fitted_slopes
-from nmafit.analyses.simulate.truth import Truth
+from nmafit.analyses.simulate.truth import TAU, Truth, find_quantity
 from nmafit.data.network import Network
 from nmafit.errors import ConvergenceError, InputError
 from nmafit.fitting.batch import run_batch, task_seed
@@ -19,9 +20,11 @@ from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.builder import Linear, Quantity
 from nmafit.model.covariates.covariate import Covariate
-from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE
-from nmafit.results.untyped import Summary, contrast_cells, summary_cells
+from nmafit.notices import NOT_CONVERGED
+from nmafit.results.estimate import Estimate, summarise, summarise_contrasts
 from nmafit.spec import Spec
+
+Outcome = TypeVar("Outcome")
 
 
 class Search(NamedTuple):
@@ -38,20 +41,17 @@ class Competitor(NamedTuple):
     """Run afresh on each network; the terms that it chooses join the model."""
 
 
-class Estimate(NamedTuple):
-    mean: float
-    q025: float
-    q975: float
-    from_prior: bool
+class ModelResult(NamedTuple):
+    """What one model gave on one simulated network."""
 
-
-class Analysis(NamedTuple):
-    estimates: dict[str, Estimate | None]
-    """`None` is not estimable. A parameter that the model lacks is absent."""
+    estimates: dict[str, Estimate]
+    """By parameter. One that the model lacks is absent."""
     selected: tuple[str, ...]
+    """The terms that its search chose, as flags."""
 
 
-Replicate = dict[str, Analysis | Failure]
+Replicate = dict[str, ModelResult | Failure]
+"""By the model's name."""
 
 
 def run_replicates(
@@ -66,33 +66,38 @@ def _replicate(truth: Truth, competitors: Mapping[str, Competitor], ess: int, se
         network = generate(truth, np.random.default_rng(task_seed(seed, f"data {index}")))
     except InputError as error:
         return dict.fromkeys(competitors, Failure(f"no data: {error}"))
-    # Models that differ only in a search which chose nothing, or that share a search, share that work.
-    run, done = {"ess": ess, "seed": task_seed(seed, f"fit {index}")}, dict[str, Any]()
+    running = {"ess": ess, "seed": task_seed(seed, f"fit {index}")}
+    done: dict[str, Any] = {}
 
-    def once(work: Callable[..., Any], *what: Any) -> Any:
-        if (key := repr(what)) not in done:
+    def once(work: Callable[[Any], Outcome], task: Search | Spec) -> Outcome | Failure:
+        """Models that share a search, or that differ only in a search which chose nothing, share that work."""
+        key = repr(task)
+        if key not in done:
             try:
-                done[key] = work(*what)
+                done[key] = work(task)
             except ConvergenceError:
-                done[key] = Failure(NOT_CONVERGED)
+                done[key] = Failure(NOT_CONVERGED.label)
             except InputError as error:
                 done[key] = Failure(f"cannot be fitted: {error}")
         return done[key]
 
-    def analyse(competitor: Competitor) -> Analysis | Failure:
-        spec, search = competitor
-        terms = once(partial(_selected, network), search._replace(spec=search.spec.replace(**run))) if search else []
-        if isinstance(terms, Failure):
-            return terms
-        for level, name in terms:
-            spec = spec.replace(**{level: (*spec.value_of(level), name)})
-        found = once(partial(_estimates, truth, network), _centred(truth, spec).replace(**run))
-        return found if isinstance(found, Failure) else Analysis(found, tuple(f"--{a} {b}" for a, b in terms))
+    def analyse(competitor: Competitor) -> ModelResult | Failure:
+        (spec, search), selected = competitor, []
+        if search:
+            terms = once(partial(_selected, network), search._replace(spec=search.spec.replace(**running)))
+            if isinstance(terms, Failure):
+                return terms
+            for level, name in terms:
+                spec = spec.replace(**{level: (*spec.value_of(level), name)})
+                selected.append(f"--{level} {name}")
+        estimates = once(partial(_estimates, truth, network), _centred(truth, spec).replace(**running))
+        return estimates if isinstance(estimates, Failure) else ModelResult(estimates, tuple(selected))
 
     return {name: analyse(competitor) for name, competitor in competitors.items()}
 
 
 def _selected(network: Network, search: Search) -> list[tuple[str, str]]:
+    """The level and covariate of each term chosen."""
     space = Space(network, *search)
     with threadpool_limits(1):
         path, _ = forward(scorer_for(space), len(space.terms))
@@ -102,7 +107,9 @@ def _selected(network: Network, search: Search) -> list[tuple[str, str]]:
 def _centred(truth: Truth, spec: Spec) -> Spec:
     """A meta-regression must give its effects where the truth has them, whichever studies it uses."""
     network, options = truth.network, spec.regression
-    for slope in (slope for slope in truth.slopes if slope.role == "regress"):
+    for slope in truth.slopes:
+        if slope.role != "regress":
+            continue
         name = slope.covariate
         is_regressed = name in map(network.column_name, options.regress) or (
             name in map(network.column_name, options.interact)
@@ -114,24 +121,21 @@ def _centred(truth: Truth, spec: Spec) -> Spec:
     return spec
 
 
-def _estimates(truth: Truth, network: Network, spec: Spec) -> dict[str, Estimate | None]:
+def _estimates(truth: Truth, network: Network, spec: Spec) -> dict[str, Estimate]:
+    """Of each parameter of the truth that this model has."""
     fit = fit_network(network, spec, progress=False)
-    model = fit.model
-    rows = np.array(list(truth.contrasts.values())) @ model.effect_rows
-    summaries = dict(zip(truth.contrasts, contrast_cells(fit, rows), strict=True))
-    quantities = {slope.name: fitted_slopes(model, slope.covariate, slope.role) for slope in truth.slopes}
-    quantities["tau"] = [one for one in model.quantities if (one.group, one.name) == ("heterogeneity", "tau")]
-    summaries |= {name: _summary(fit, own[0]) for name, own in quantities.items() if len(own) == 1}
-    return {name: _estimate(summary) for name, summary in summaries.items()}
+    rows = np.array(list(truth.contrasts.values())) @ fit.model.effect_rows
+    estimates = dict(zip(truth.contrasts, summarise_contrasts(fit, rows), strict=True))
+    for slope in truth.slopes:
+        quantities = fitted_slopes(fit.model, slope.covariate, slope.role)
+        if len(quantities) == 1:
+            estimates[slope.name] = _estimate(fit, quantities[0])
+    if tau := find_quantity(fit, "heterogeneity", TAU):
+        estimates[TAU] = _estimate(fit, tau)
+    return estimates
 
 
-def _summary(fit: Fitted, quantity: Quantity) -> Summary:
+def _estimate(fit: Fitted, quantity: Quantity) -> Estimate:
     if isinstance(quantity.source, Linear):
-        return contrast_cells(fit, quantity.source.over(len(fit.model.names)))[0]
-    return summary_cells(fit.draws_of(quantity)[None])[0] | {"caveat": ""}
-
-
-def _estimate(summary: Summary) -> Estimate | None:
-    if summary["caveat"] == NOT_ESTIMABLE.label:
-        return None
-    return Estimate(summary["mean"], summary["q025"], summary["q975"], FROM_PRIOR.label in summary["caveat"])
+        return summarise_contrasts(fit, quantity.source.over(len(fit.model.names)))[0]
+    return summarise(fit.draws_of(quantity)[None])[0]

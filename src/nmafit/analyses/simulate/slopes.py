@@ -23,8 +23,11 @@ ROLES = {
 
 
 class Slope(NamedTuple):
+    """A true slope, in the covariate's own units."""
+
     covariate: str
     role: str
+    """A key of `ROLES`."""
     value: float
     is_given: bool
     centre: float
@@ -38,11 +41,12 @@ def fitted_slopes(model: Model, covariate: str, role: str) -> list[Quantity]:
     """Several, where treatments do not share an interaction."""
     level, on_effects = ROLES[role]
     start = f"{covariate}:" if on_effects else f"{covariate} ({level})"
-    slopes = (one for one in model.quantities if one.group == "slopes")
-    return [one for one in slopes if one.name.startswith(start) and one.name.endswith(f"({level})")]
+    slopes = (quantity for quantity in model.quantities if quantity.group == "slopes")
+    return [slope for slope in slopes if slope.name.startswith(start) and slope.name.endswith(f"({level})")]
 
 
 def true_slopes(fit: Fitted, chosen: Chosen) -> list[Slope]:
+    """Those that the user chose, and the posterior means of the others that the fit has."""
     network, options, slopes = fit.network, fit.spec.regression, []
     in_model = list(map(network.column_name, options.across + options.within + options.regress + options.interact))
     for role, (level, on_effects) in ROLES.items():
@@ -51,14 +55,18 @@ def true_slopes(fit: Fitted, chosen: Chosen) -> list[Slope]:
             # Effects are those at the centre of the studies that the model used.
             covariate = Covariate(fit.model.network if on_effects else network, options, name)
             if covariate.groups:
-                raise InputError(f"A true slope needs a numeric covariate, and {name} has groups. Code them 0 and 1.")
+                raise InputError(
+                    f"A true slope needs a numeric covariate, and {name} has groups. Code them 0 and 1.",
+                    option=f"true_{role}",
+                )
             fitted = fitted_slopes(fit.model, name, role)
             if name not in given and not fitted:
                 continue
             if level == "within" and not covariate.varies_within_arms:
                 raise InputError(
                     f"--true-{role} {name} needs patient rows in which it varies within an arm. "
-                    f"For study means, use --true-{'regress' if on_effects else 'across'}."
+                    f"For study means, use --true-{'regress' if on_effects else 'across'}.",
+                    option=f"true_{role}",
                 )
             if name not in given and len(fitted) > 1:
                 raise InputError(
@@ -73,7 +81,7 @@ def true_slopes(fit: Fitted, chosen: Chosen) -> list[Slope]:
 
 
 def slope_shifts(fit: Fitted, slopes: list[Slope], active: Bools) -> tuple[Floats, Floats]:
-    """What the slopes add to each arm, and to each patient beyond that."""
+    """What the slopes add to each arm, and to each patient beyond that. `active` marks the arms not on control."""
     network, add_on = fit.network, fit.model.part(AddOn)
     # An arm that adds several therapies has the interaction of each.
     times = np.array([len(step.added) for step in add_on.therapies.steps(network)]) if add_on else active

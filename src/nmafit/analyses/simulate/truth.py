@@ -1,10 +1,12 @@
 """The truth of a simulation: what the user chose, and the rest from the fit to their data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from nmafit.analyses.effects.wording import marked
 from nmafit.analyses.simulate.options import Chosen
 from nmafit.analyses.simulate.slopes import Slope, slope_shifts, true_slopes
 from nmafit.arrays import Bools, Floats
@@ -12,15 +14,18 @@ from nmafit.data.network import Network
 from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.baselines.controls import effects_over_control
+from nmafit.model.builder import Quantity
 from nmafit.model.evidence import single_arms
 from nmafit.model.identification import NOISE
 from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates, family_of
-from nmafit.notices import NOT_ESTIMABLE
+from nmafit.notices import NOT_ESTIMABLE, Caveats
 from nmafit.results.families.contrasts import main_contrasts
 from nmafit.spec import Spec
 from nmafit.table import Table
 
 GIVEN, FITTED, OBSERVED = "given", "fit", "data"
+"""Where a true value comes from."""
+TAU = "tau"
 NOT_GENERATED = (
     *("classes", "components", "inconsistency", "split", "baseline_risk", "pool_slopes"),
     *("design_effects", "tau_by", "tau_per_addition"),
@@ -29,24 +34,31 @@ NOT_GENERATED = (
 
 
 class Value(NamedTuple):
+    """One true value, as the table of the truth lists it."""
+
     value: float
     source: str
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
+    """All that a simulated network is drawn from, on the link scale."""
+
     network: Network
     outcome: OutcomeScale
     heterogeneity: str
     effects: Floats
+    """(effects,), as in `Model.effect_names`."""
     contrasts: dict[str, Floats]
     """What is to be estimated, by name, as weights on `effects`."""
     slopes: list[Slope]
     tau: float
     active: Bools
+    """Which arms are not on the control, and so have a random effect."""
     by_arm: Floats
     """What effects, covariates and drift add to each arm's baseline."""
     by_patient: Floats
+    """What covariates add to each patient, beyond their arm."""
     baselines: Floats
     """Each study's expected baseline."""
     baseline_sd: float
@@ -58,7 +70,7 @@ class Truth:
     def values(self) -> dict[str, float]:
         """Of everything whose estimates are judged."""
         contrasts = {name: float(weights @ self.effects) for name, weights in self.contrasts.items()}
-        return contrasts | {slope.name: slope.value for slope in self.slopes} | {"tau": self.tau}
+        return contrasts | {slope.name: slope.value for slope in self.slopes} | {TAU: self.tau}
 
 
 def check_can_generate(network: Network, spec: Spec) -> None:
@@ -78,14 +90,15 @@ def check_can_generate(network: Network, spec: Spec) -> None:
 
 
 def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
+    """What the user chose and, for the rest, the fit's estimates."""
     network, model = fit.network, fit.model
     effects, shown = _effects(fit, chosen)
-    on_effects = np.linalg.pinv(model.effect_rows)
+    on_effects = np.linalg.pinv(model.effect_rows)  # turns a row over theta into weights on the effects
     over_control = effects_over_control(model, network, fit.spec)
     active, slopes = np.count_nonzero(over_control, axis=1) > 0, true_slopes(fit, chosen)
     by_arm, by_patient = slope_shifts(fit, slopes, active)
     by_arm += over_control @ on_effects @ effects
-    shown["tau"] = _value(chosen.true_tau, _fitted(fit, "heterogeneity", "tau"), Value(0.0, FITTED))
+    shown[TAU] = _value(chosen.true_tau, _fitted(fit, "heterogeneity", TAU), Value(0.0, FITTED))
     baselines, baseline_sd, of_baselines = _baselines(fit, chosen, by_arm)
     shown |= of_baselines
     if single_arms(network).any():
@@ -95,14 +108,14 @@ def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
             f"--drift moves single-arm studies, and {network.source} has none.", option="drift", source=network.source
         )
     for slope in slopes:
-        about = f", about {slope.centre:.6g}" * (slope.role in ("across", "regress"))
+        about = f", about {slope.centre:.6g}" if slope.role in ("across", "regress") else ""
         shown[slope.name + about] = Value(slope.value, GIVEN if slope.is_given else FITTED)
     sigmas, of_sigmas = _sigmas(fit, chosen)
-    rows = ({"parameter": name, **one._asdict()} for name, one in (shown | of_sigmas).items())
+    rows = ({"parameter": name, **value._asdict()} for name, value in (shown | of_sigmas).items())
     notes = ["From the fit, an SD is its posterior median and anything else its posterior mean."]
     if not of_baselines and network.kind != "contrast":
         notes.append("Each study keeps its own baseline; --true-baseline or --true-baseline-sd draws them afresh.")
-    if sum(one.group == "heterogeneity" for one in model.quantities) > 1:
+    if sum(quantity.group == "heterogeneity" for quantity in model.quantities) > 1:
         notes.append("Every part of the network has this tau.")
     return Truth(
         network=network,
@@ -111,7 +124,7 @@ def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
         effects=effects,
         contrasts=_contrasts(fit, on_effects),
         slopes=slopes,
-        tau=shown["tau"].value,
+        tau=shown[TAU].value,
         active=active,
         by_arm=by_arm + chosen.drift * single_arms(network),
         by_patient=by_patient,
@@ -122,29 +135,40 @@ def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
     )
 
 
-def _value(given: float | None, *defaults: Any) -> Value:
-    return Value(given, GIVEN) if given is not None else next(one for one in defaults if one)
+def find_quantity(fit: Fitted, group: str, name: str) -> Quantity | None:
+    """What the fit reports under this group and name, if anything."""
+    return next(
+        (quantity for quantity in fit.model.quantities if (quantity.group, quantity.name) == (group, name)), None
+    )
 
 
-def _fitted(fit: Fitted, group: str, name: str) -> Value | None:
-    for quantity in fit.model.quantities:
-        if (quantity.group, quantity.name) == (group, name):
-            draws = fit.draws_of(quantity)
-            return Value(float(draws.mean() if (group, name) == ("baseline", "mean") else np.median(draws)), FITTED)
-    return None
+def _value(given: float | None, fitted: Value | None, default: Value) -> Value:
+    """The user's, or else the fit's, or else the default."""
+    if given is not None:
+        return Value(given, GIVEN)
+    return fitted or default
+
+
+def _fitted(fit: Fitted, group: str, name: str, point: Callable[[Floats], Any] = np.median) -> Value | None:
+    quantity = find_quantity(fit, group, name)
+    return None if quantity is None else Value(float(point(fit.draws_of(quantity))), FITTED)
+
+
+def _source_of_effect(caveats: Caveats) -> str:
+    if NOT_ESTIMABLE in caveats:
+        return "arbitrary: not estimable"
+    return marked(FITTED, caveats)
 
 
 def _effects(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
+    """The true effects, and their rows in the table of the truth."""
     model = fit.model
     theta, unseen = fit.posterior.theta.mean((0, 1)), model.caveats[NOT_ESTIMABLE]
     if unseen.shape[1]:  # along these directions the draws are only the prior's noise
         theta = theta - unseen @ np.linalg.lstsq(unseen, theta)[0]
     effects = model.effect_rows @ theta
     effects[np.abs(effects) <= NOISE * np.abs(effects).max()] = 0
-    sources = [
-        "arbitrary: not estimable" if caveat == NOT_ESTIMABLE.label else f"{FITTED} ({caveat})" if caveat else FITTED
-        for caveat in model.caveat_labels(model.effect_rows)
-    ]
+    sources = [_source_of_effect(caveats) for caveats in model.effect_caveats()]
     for name, value in chosen.true_effect.items():
         index = model.effect_index(name)
         if model.effect_names[index] == model.reference and value:
@@ -174,7 +198,9 @@ def _baselines(fit: Fitted, chosen: Chosen, by_arm: Floats) -> tuple[Floats, flo
     if network.kind == "contrast":
         if is_given:
             raise InputError(
-                f"{network.source} has only contrasts, so there is no baseline to choose.", source=network.source
+                f"{network.source} has only contrasts, so there is no baseline to choose.",
+                option="true_baseline",
+                source=network.source,
             )
         return np.zeros(len(network.studies)), 0.0, {}
     y, variance = arm_estimates(network, fit.model.outcome)
@@ -185,17 +211,20 @@ def _baselines(fit: Fitted, chosen: Chosen, by_arm: Floats) -> tuple[Floats, flo
     has_arms = np.array(network.kinds) != "contrast"
     trials = has_arms & (network.arm_counts > 1)
     used = trials if trials.any() else has_arms
+    # The variance of the studies' levels, beyond that of their sampling error.
     excess = levels[used].var(ddof=1) - np.median(1 / precision[used]) if used.sum() > 1 else 0.0
-    mean = _value(chosen.true_baseline, _fitted(fit, "baseline", "mean"), Value(levels[used].mean(), OBSERVED))
-    shared = fit.spec.bridge.baseline_model == "shared" and Value(0.0, FITTED)
-    sd = _value(chosen.true_baseline_sd, _fitted(fit, "baseline", "sd"), shared, Value(max(excess, 0) ** 0.5, OBSERVED))
+    is_shared = fit.spec.bridge.baseline_model == "shared"
+    default_sd = Value(0.0, FITTED) if is_shared else Value(max(excess, 0) ** 0.5, OBSERVED)
+    mean = _value(chosen.true_baseline, _fitted(fit, "baseline", "mean", np.mean), Value(levels[used].mean(), OBSERVED))
+    sd = _value(chosen.true_baseline_sd, _fitted(fit, "baseline", "sd"), default_sd)
     return np.full(len(levels), mean.value), sd.value, {"mean baseline": mean, "SD of baselines": sd}
 
 
 def _sigmas(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
+    """`Truth.sigmas`, and their rows in the table of the truth."""
     network, shown = fit.network, {}
     sigmas = np.full(len(network.studies), np.nan)
-    if not (network.patients and network.kind == "continuous"):
+    if not (network.patients and fit.model.outcome.family.natural_scale == "mean"):
         if chosen.true_sigma is not None:
             raise InputError(
                 "--true-sigma is for patient rows with a continuous outcome, and these data have none.",
@@ -207,6 +236,6 @@ def _sigmas(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
         name, arms = "all studies" if is_common else network.studies[study], network.arms_of(study)
         # A study that the model left out has no SD in the fit.
         observed = Value(float(np.mean(network.column("se")[arms] * network.column("n")[arms] ** 0.5)), OBSERVED)
-        shown[f"patients' SD, {name}"] = own = _value(chosen.true_sigma, _fitted(fit, "sigma", name), observed)
-        sigmas[study] = own.value
+        shown[f"patients' SD, {name}"] = sigma = _value(chosen.true_sigma, _fitted(fit, "sigma", name), observed)
+        sigmas[study] = sigma.value
     return sigmas, shown

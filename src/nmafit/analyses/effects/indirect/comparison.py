@@ -1,7 +1,7 @@
-"""What MAIC and STC share: the comparisons to be made, the unadjusted estimate, and the table of results."""
+"""What MAIC and STC share: the comparisons to be made, and the unadjusted estimate (NICE TSD 18)."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,27 +11,54 @@ from nmafit.analyses.effects.indirect.pairs import Pair, find_pairs
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.network import Network
 from nmafit.errors import InputError
+from nmafit.model.admission import admitted
 from nmafit.model.covariates.adjustment.covariates import Moments, find_covariates
+from nmafit.model.evidence import unrandomised_arms
 from nmafit.model.outcomes.scale import choose_outcome
-from nmafit.results.columns import Z95, make_table
+from nmafit.notices import NOT_ESTIMABLE, UNANCHORED, UNRANDOMISED, Caveat, Caveats
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
 from nmafit.spec.population import Pairing
-from nmafit.table import Table, show
 
-Row = dict[str, Any]
-Method = Callable[[Pair, Endpoint], tuple[ClassicalEstimate, Row]]
-"""Gives the comparison, and any further cells of its row."""
+USED = ("link", "control", "adjust", "prognostic", "target_study", "include_unrandomised")
+"""The options of the specification that both methods read, beside those for reading data."""
+UNADJUSTED = "unadjusted"
 
-USED = ("link", "reference", "adjust", "prognostic", "target_study")
-ANCHORED = "Anchored comparisons assume that every effect modifier, on this scale, has been adjusted for."
-UNANCHORED = (
-    "Unanchored comparisons assume that every prognostic factor and effect modifier has been adjusted for. That is "
-    "rarely so, and the intervals do not allow for the bias that remains."
-)
+
+class Adjusted(NamedTuple):
+    """What a method gives for one comparison."""
+
+    estimate: ClassicalEstimate
+    n: int | None = None
+    """Of the patient rows used."""
+    ess: float | None = None
+    """The effective sample size, where they were weighted."""
+    caveats: Caveats = ()
+
+
+Method = Callable[[Pair, Endpoint], Adjusted]
+
+
+class PairNames(NamedTuple):
+    index_study: str
+    target_study: str
+    treatment: str
+    against: str
+    anchor: str | None
+
+
+class Comparison(NamedTuple):
+    """One method's estimate of one pair. It is NaN where there is none, and a caveat says why."""
+
+    names: PairNames
+    category: str | None
+    method: str
+    adjusted: Adjusted
 
 
 class Comparisons:
+    """The pairs of arms to be compared, with their patients and target populations."""
+
     def __init__(self, network: Network, spec: Spec, options: Pairing, also_used: tuple[str, ...] = ()) -> None:
         if not spec.population.adjust:
             raise InputError("Name the covariates to adjust for in --adjust.", option="adjust")
@@ -40,23 +67,36 @@ class Comparisons:
                 "MAIC and STC hold only in an aggregate study's population: give --target-study instead.",
                 option="target_study",
             )
-        self.network, self.spec, self.options = network, spec, options
+        self.is_anchored = not options.unanchored
+        self.notes: list[str] = []
+        if self.is_anchored:  # single arms lose their randomisation anyway
+            network, left_out = admitted(network, spec)
+            self.notes += [note.text for note in left_out]
+        self.network, self.spec = network, spec
         self.outcome = choose_outcome(network, spec)
+        self.is_survival = self.outcome.family.natural_scale == "time"
         self.covariates = find_covariates(network, spec.population.adjust)
         self.modifiers: Bools = ~self.covariates.chosen(spec.population.prognostic, "--prognostic")
-        self.pairs = find_pairs(network, self.covariates, spec, options)
+        try:
+            self.pairs = find_pairs(network, self.covariates, spec, options)
+        except InputError as error:
+            if not self.notes:
+                raise
+            raise InputError(" ".join([str(error), *self.notes]), option=error.option) from None
         known = declared(Spec)
-        self.unused = [
-            known[name].flag for name in spec.given() if name not in USED + also_used and known[name].group != "reading"
-        ]
+        unused = [name for name in spec.given() if name not in USED + also_used and known[name].group != "reading"]
+        if unused:
+            self.notes.append(f"Not used here: {', '.join(known[name].flag for name in unused)}.")
 
-    def target_arms(self, pair: Pair) -> Ints:
+    def population_arms(self, pair: Pair) -> Ints:
         """Those whose patients make the target population: the whole study if anchored, and else the one arm."""
-        return self.network.arms_of(self.network.study[pair.target[0]]) if pair.is_anchored else pair.target
+        if pair.is_anchored:
+            return self.network.arms_of(self.network.study[pair.target_arms[0]])
+        return pair.target_arms
 
     def target(self, pair: Pair) -> Moments:
-        """An SD is NaN where some arm gives none."""
-        arms = self.target_arms(pair)
+        """Of the target population's covariates. An SD is NaN where some arm gives none."""
+        arms = self.population_arms(pair)
         mean, sd = self.covariates.pooled(arms)
         return Moments(mean, np.where(np.isnan(self.covariates.sds[arms]).any(0), np.nan, sd))
 
@@ -64,88 +104,59 @@ class Comparisons:
         """Among `covariates.rows`."""
         return np.isin(self.covariates.arm, arms)
 
+    def covariate_names(self, which: Bools) -> list[str]:
+        return [name for name, is_wanted in zip(self.covariates.names, which, strict=True) if is_wanted]
+
+    def names(self, pair: Pair) -> PairNames:
+        network, arms = self.network, [pair.index_arms[0], pair.target_arms[0]]
+        index_study, target_study = (network.studies[study] for study in network.study[arms])
+        treatment, against = (network.treatments[treatment] for treatment in network.treatment[arms])
+        anchor = network.treatments[network.treatment[pair.index_arms[1]]] if pair.is_anchored else None
+        return PairNames(index_study, target_study, treatment, against, anchor)
+
     def weighted(self, pair: Pair, endpoint: Endpoint, weights: Floats) -> ClassicalEstimate:
-        """`weights` are for the patients of `pair.own`."""
-        rows, patients = self.covariates.rows[self.patients_of(pair.own)], self.network.patients
+        """The comparison, with these `weights` on the patients of `pair.index_arms`."""
+        index_arms, target_arms = pair
+        rows, patients = self.covariates.rows[self.patients_of(index_arms)], self.network.patients
         assert patients
-        if self.outcome.kind != "survival":
-            return endpoint.weighted(pair.own, rows, weights).minus(endpoint.reported(pair.target))
-        theirs = np.flatnonzero(np.isin(patients.arm, pair.target))
+        if not self.is_survival:
+            return endpoint.weighted(index_arms, rows, weights).minus(endpoint.reported(target_arms))
+        target_rows = np.flatnonzero(np.isin(patients.arm, target_arms))
+        target_weights = np.ones(len(target_rows))
         if not pair.is_anchored:
-            rows, weights = np.append(rows, theirs), np.append(weights, np.ones(len(theirs)))
-            return cox(patients, rows, patients.arm[rows] == pair.own[0], weights)
-        own = cox(patients, rows, patients.arm[rows] == pair.own[0], weights)
-        if not len(theirs):
-            return own.minus(endpoint.reported(pair.target))
-        return own.minus(cox(patients, theirs, patients.arm[theirs] == pair.target[0], np.ones(len(theirs))))
+            rows, weights = np.append(rows, target_rows), np.append(weights, target_weights)
+            return cox(patients, rows, patients.arm[rows] == index_arms[0], weights)
+        in_index = cox(patients, rows, patients.arm[rows] == index_arms[0], weights)
+        if not len(target_rows):
+            return in_index.minus(endpoint.reported(target_arms))
+        return in_index.minus(cox(patients, target_rows, patients.arm[target_rows] == target_arms[0], target_weights))
 
-    def _unadjusted(self, pair: Pair, endpoint: Endpoint) -> tuple[ClassicalEstimate, Row]:
-        return self.weighted(pair, endpoint, np.ones(self.patients_of(pair.own).sum())), {}
+    def _unadjusted(self, pair: Pair, endpoint: Endpoint) -> Adjusted:
+        return Adjusted(self.weighted(pair, endpoint, np.ones(self.patients_of(pair.index_arms).sum())))
 
-    def studies(self, pair: Pair) -> Row:
-        network = self.network
-        return {
-            "index_study": network.studies[network.study[pair.own[0]]],
-            "target_study": network.studies[network.study[pair.target[0]]],
-        }
-
-    def treatments(self, pair: Pair) -> Row:
-        arms = {"treatment": pair.own[0], "against": pair.target[0]}
-        arms |= {"anchor": pair.own[1]} if pair.is_anchored else {}
-        return {role: self.network.treatments[self.network.treatment[arm]] for role, arm in arms.items()}
-
-    def _endpoints(self) -> Iterator[tuple[Row, Endpoint]]:
-        network = self.network
-        if self.outcome.kind != "ordered":
-            yield {}, Endpoint(network, self.outcome)
-        for threshold, name in enumerate(network.categories[1:], 1):
-            yield {"category": name}, Endpoint(network, self.outcome, threshold)
-
-    def table(self, title: str, methods: Mapping[str, Method]) -> Table:
-        rows = [
-            self.studies(pair) | self.treatments(pair) | labels | {"method": name} | self._cells(method, pair, endpoint)
+    def compare(self, methods: Mapping[str, Method]) -> list[Comparison]:
+        """Every pair, at every threshold of an ordered outcome, by these methods and then without adjustment."""
+        thresholds = range(1, len(self.network.categories)) or [None]
+        endpoints = [Endpoint(self.network, self.outcome, threshold) for threshold in thresholds]
+        return [
+            Comparison(self.names(pair), endpoint.category, name, self._attempt(method, pair, endpoint))
             for pair in self.pairs
-            for labels, endpoint in self._endpoints()
-            for name, method in {**methods, "unadjusted": self._unadjusted}.items()
+            for endpoint in endpoints
+            for name, method in {**methods, UNADJUSTED: self._unadjusted}.items()
         ]
-        notes = [
-            UNANCHORED if self.options.unanchored else ANCHORED,
-            "Each estimate holds in its target study's population alone. Intervals are 95% confidence intervals.",
-            *[f"Not used here: {', '.join(self.unused)}."] * bool(self.unused),
-        ]
-        table = make_table(
-            title, rows, self.outcome.measure.name, notes, {"ratio": (self.outcome.ratio or "").capitalize()}
-        )
-        return table.select(*sorted(table.columns, key="caveat".__eq__))
 
-    def _cells(self, method: Method, pair: Pair, endpoint: Endpoint) -> Row:
+    def _attempt(self, method: Method, pair: Pair, endpoint: Endpoint) -> Adjusted:
+        """The method's result, with the caveats of the pair itself, or else the reason that there is none."""
         try:
-            (estimate, variance), more = method(pair, endpoint)
+            adjusted = method(pair, endpoint)
         except NoEstimate as cause:
-            estimate, variance, more = np.nan, np.nan, {"caveat": f"not estimable: {cause}"}
-        se = np.sqrt(variance)
-        cells = {"estimate": estimate, "se": se, "lower": estimate - Z95 * se, "upper": estimate + Z95 * se}
-        if self.outcome.ratio:
-            ratios = np.exp(np.minimum([cells[name] for name in ("estimate", "lower", "upper")], 700))
-            cells |= dict(zip(("ratio", "ratio_lower", "ratio_upper"), ratios, strict=True))
-        return cells | more
+            return Adjusted(ClassicalEstimate(np.nan, np.nan), caveats=(no_estimate_caveat(str(cause)),))
+        if not pair.is_anchored:
+            return adjusted._replace(caveats=(UNANCHORED, *adjusted.caveats))
+        if unrandomised_arms(self.network)[np.concatenate(pair)].any():
+            return adjusted._replace(caveats=(UNRANDOMISED, *adjusted.caveats))
+        return adjusted
 
 
-def findings(table: Table, method: str, most: int = 6) -> tuple[str, ...]:
-    rows = [row for row in table.rows() if row["method"] == method]
-    if len(rows) > most:
-        made = sum(row["estimate"] is not None for row in rows)
-        return (
-            f"{method} gave {made} of {len(rows)} comparisons; --index-study and --target-study choose among them.",
-        )
-    return tuple(
-        f"{row['treatment']} ({row['index_study']}) against {row['against']} in the population of {row['target_study']}"
-        + (f", for {row['category']}" if "category" in row else "")
-        + (
-            f": {row['caveat']}."
-            if row["estimate"] is None
-            else f": {table.scale} {show(row['estimate'])} ({show(row['lower'])} to {show(row['upper'])})"
-            + (f"; {row['caveat']}." if row.get("caveat") else ".")
-        )
-        for row in rows
-    )
+def no_estimate_caveat(cause: str) -> Caveat:
+    return Caveat(NOT_ESTIMABLE.code, f"{NOT_ESTIMABLE.label}: {cause}", "no number is given.")

@@ -19,10 +19,13 @@ class NoEstimate(Exception):
 
 
 class ClassicalEstimate(NamedTuple):
+    """A frequentist estimate on the link scale."""
+
     value: float
     variance: float
 
     def minus(self, other: "ClassicalEstimate") -> "ClassicalEstimate":
+        """The difference from an independent estimate (Bucher et al. 1997)."""
         return ClassicalEstimate(self.value - other.value, self.variance + other.variance)
 
 
@@ -36,21 +39,32 @@ class Endpoint:
 
     @property
     def is_risk(self) -> bool:
-        return self.outcome.kind in ("binary", "ordered")
+        return self.outcome.family.natural_scale == "risk"
+
+    @property
+    def is_mean(self) -> bool:
+        return self.outcome.family.natural_scale == "mean"
+
+    @property
+    def category(self) -> str | None:
+        """The name of the threshold."""
+        return None if self.threshold is None else self.network.categories[self.threshold]
+
+    def variance(self, means: Floats) -> Floats:
+        """Of one patient's event, or of the count in one unit of exposure."""
+        return means * (1 - means) if self.is_risk else means
 
     def of_patients(self, rows: Ints) -> tuple[Floats, Floats]:
         """Each patient's outcome and exposure."""
         assert self.network.patients
         numbers = self.network.patients.numbers
         y = numbers["y"][rows] if self.threshold is None else 1.0 * (numbers["y"][rows] >= self.threshold)
-        return y, numbers["exposure"][rows] if self.outcome.kind == "rate" else np.ones(len(rows))
+        is_rate = self.outcome.family.natural_scale == "rate"
+        return y, numbers["exposure"][rows] if is_rate else np.ones(len(rows))
 
     def linked(self, arms: Ints, means: Floats) -> tuple[Floats, Floats]:
-        """The arm's link, or the first's less the second's, and its derivatives in these means."""
-        if (
-            self.outcome.kind != "continuous"
-            and not ((means > 1e-12) & ((means < 1 - 1e-12) | (not self.is_risk))).all()
-        ):
+        """The arm's link, or the first's less the second's, and its derivatives in these `means` (arms,)."""
+        if not self.is_mean and not (self.variance(means) > 1e-12).all():
             raise NoEstimate("an arm has no events, or only events")
         link, signs = LINKS[self.outcome.link], SIGNS[: len(arms)]
         eta = link.forward(means)
@@ -59,7 +73,7 @@ class Endpoint:
     def reported(self, arms: Ints) -> ClassicalEstimate:
         """From the arms' own summaries, with no continuity correction."""
         network = self.network
-        if self.outcome.kind == "continuous" or network.of_kind("contrast")[arms[0]]:
+        if self.is_mean or network.of_kind("contrast")[arms[0]]:
             means, variances = (column[arms] for column in arm_estimates(network, self.outcome))
             return ClassicalEstimate(float(SIGNS[: len(arms)] @ means), float(variances.sum()))
         events, size = network.column("events")[arms], network.column("n" if self.is_risk else "exposure")[arms]
@@ -70,15 +84,15 @@ class Endpoint:
             events = np.nansum(counts, axis=0)
         means = events / size
         value, slopes = self.linked(arms, means)
-        return ClassicalEstimate(float(value), float(slopes**2 @ (means * (1 - means * self.is_risk) / size)))
+        return ClassicalEstimate(float(value), float(slopes**2 @ (self.variance(means) / size)))
 
     def weighted(self, arms: Ints, rows: Ints, weights: Floats) -> ClassicalEstimate:
-        """With the sandwich variance, which takes the weights as fixed."""
+        """From these arms' patient `rows`, with the sandwich variance, which takes the `weights` as fixed."""
         assert self.network.patients
-        (y, exposure), member = self.of_patients(rows), self.network.patients.arm[rows] == arms[:, None]
-        shares = member * weights / ((member * weights) @ exposure)[:, None]
+        y, exposure = self.of_patients(rows)
+        by_arm = np.where(self.network.patients.arm[rows] == arms[:, None], weights, 0)  # (arms, patients)
+        shares = by_arm / (by_arm @ exposure)[:, None]
         means = shares @ y
         value, slopes = self.linked(arms, means)
-        return ClassicalEstimate(
-            float(value), float(((slopes @ (shares * (y - means[:, None] * exposure))) ** 2).sum())
-        )
+        influences = slopes @ (shares * (y - means[:, None] * exposure))
+        return ClassicalEstimate(float(value), float((influences**2).sum()))

@@ -1,163 +1,212 @@
-"""Matching-adjusted indirect comparison (Signorovitch et al. 2010)."""
+"""Matching-adjusted indirect comparison (Signorovitch et al. 2010).
 
-from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+A weight is a function of one patient's covariates, and gives them away. So do the least weight, the greatest and any
+quantile, each being some patient's. Unless they are asked for, only summaries over several patients are given.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from nmafit.analyses.answer import Answer
-from nmafit.analyses.effects.indirect.comparison import Comparisons, Row
-from nmafit.analyses.effects.indirect.estimates import ClassicalEstimate, Endpoint, NoEstimate
+from nmafit.analyses.effects.indirect.comparison import Adjusted, Comparisons, no_estimate_caveat
+from nmafit.analyses.effects.indirect.estimates import Endpoint, NoEstimate
 from nmafit.analyses.effects.indirect.pairs import Pair
+from nmafit.analyses.effects.indirect.result import IndirectResult
+from nmafit.analyses.effects.indirect.weights import NO_OVERLAP, effective_size, matching_weights
+from nmafit.analyses.effects.wording import in_full
 from nmafit.arrays import Bools, Floats
 from nmafit.errors import InputError
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.covariates.adjustment.covariates import Moments
+from nmafit.notices import Caveat
 from nmafit.results.columns import make_table
 from nmafit.spec.options import Options, about
 from nmafit.spec.population import Pairing
 from nmafit.table import Table
 
-FEW = 30
-"""An effective sample size, in one arm, under which the sandwich variance is known to be too small."""
-NO_OVERLAP = "no weights give these patients the target's covariates"
-
-
-def matching_weights(values: Floats, target: Moments) -> Floats:
-    """Weights with a mean of 1 that match each mean, and each SD that is not NaN, by the method of moments."""
-    away, has_sd = values - target.mean, ~np.isnan(target.sd)
-    moments = np.hstack([away, away[:, has_sd] ** 2 - target.sd[has_sd] ** 2])
-    moments /= np.where(moments.any(0), np.sqrt((moments**2).mean(0)), 1)
-    exponent = np.zeros(len(values))
-    for _ in range(100):  # Newton's method on the sum of the weights, which is convex
-        weights = np.exp(exponent - exponent.max())
-        weights /= weights.sum()
-        gap = weights @ moments
-        if np.abs(gap).max() < 1e-9:
-            return weights * len(weights)
-        step = -moments @ np.linalg.lstsq(moments.T @ (weights[:, None] * moments), gap)[0]
-        while weights @ np.exp(np.minimum(step, 700)) > 1 + 1e-12:
-            step /= 2
-        exponent += step
-    raise NoEstimate(NO_OVERLAP)
-
-
-def effective_size(weights: Floats) -> float:
-    return float(weights.sum() ** 2 / max(weights @ weights, 1e-300))
-
-
-class Matched(NamedTuple):
-    labels: Row
-    patients: Bools
-    """Among `covariates.rows`."""
-    target: Moments
-    covariates: Bools
-    weights: Floats | None
-
-
-class Maic:
-    def __init__(self, comparisons: Comparisons, match_sds: bool) -> None:
-        if not (comparisons.options.unanchored or comparisons.modifiers.any()):
-            raise InputError(
-                "An anchored MAIC matches effect modifiers, but every covariate is in --prognostic.",
-                option="prognostic",
-            )
-        self.comparisons, self.match_sds = comparisons, match_sds
-        distinct = {self._key(pair): pair for pair in comparisons.pairs}
-        self.found = {key: self._match(pair) for key, pair in distinct.items()}
-
-    def _key(self, pair: Pair) -> tuple[int, int]:
-        """An anchored comparison weights the whole study, which keeps its randomisation; an unanchored one an arm."""
-        study = self.comparisons.network.study
-        return (study[pair.own[0]], study[pair.target[0]]) if pair.is_anchored else (pair.own[0], pair.target[0])
-
-    def _match(self, pair: Pair) -> Matched:
-        held, network = self.comparisons, self.comparisons.network
-        patients = held.patients_of(network.arms_of(network.study[pair.own[0]]) if pair.is_anchored else pair.own)
-        chosen, target = held.modifiers | (not pair.is_anchored), held.target(pair)
-        sd = np.where(~held.covariates.binary & self.match_sds, target.sd, np.nan)
-        try:
-            weights = matching_weights(
-                held.covariates.values[patients][:, chosen], Moments(target.mean[chosen], sd[chosen])
-            )
-        except NoEstimate:
-            weights = None
-        labels = held.studies(pair) | ({} if pair.is_anchored else held.treatments(pair))
-        return Matched(labels, patients, target, chosen, weights)
-
-    def estimate(self, pair: Pair, endpoint: Endpoint) -> tuple[ClassicalEstimate, Row]:
-        matched = self.found[self._key(pair)]
-        if matched.weights is None:
-            raise NoEstimate(NO_OVERLAP)
-        arm = self.comparisons.covariates.arm[matched.patients]
-        weights = matched.weights[np.isin(arm, pair.own)]
-        least = min(effective_size(matched.weights[arm == own]) for own in pair.own)
-        if least < 2:
-            raise NoEstimate("the weights leave an arm with one patient in effect")
-        caveat = f"an arm's effective size is only {least:.0f}, so the interval is too narrow" if least < FEW else ""
-        cells: Row = {"n": len(weights), "ess": effective_size(weights), "caveat": caveat}
-        return self.comparisons.weighted(pair, endpoint, weights), cells
-
-    def weight_table(self) -> Table:
-        rows: list[Row] = []
-        for matched in self.found.values():
-            row: Row = matched.labels | {"n": matched.patients.sum()}
-            if matched.weights is None:
-                rows.append(row | {"caveat": NO_OVERLAP})
-                continue
-            spread = zip(
-                ("least", "q25", "median", "q75", "most"),
-                np.quantile(matched.weights, np.linspace(0, 1, 5)),
-                strict=True,
-            )
-            rows.append({**row, "ess": effective_size(matched.weights), **dict(spread)})
-        return make_table("Weights", rows, "1 is an unweighted patient", labels={"q25": "25%", "q75": "75%"})
-
-    def balance_table(self) -> Table:
-        labels = {f"{side}_sd": "SD" for side in ("before", "after", "target")}
-        return make_table("Covariates before and after weighting", self._balance(), "means", labels=labels)
-
-    def _balance(self) -> Iterator[Row]:
-        covariates = self.comparisons.covariates
-        for matched in self.found.values():
-            for index, name in enumerate(covariates.names):
-                values = covariates.values[matched.patients, index]
-                after = after_sd = None
-                if matched.weights is not None:
-                    after = np.average(values, weights=matched.weights)
-                    after_sd = np.sqrt(np.average((values - after) ** 2, weights=matched.weights))
-                yield matched.labels | {
-                    "covariate": name,
-                    "matched": matched.covariates[index],
-                    "before": values.mean(),
-                    "before_sd": values.std(),
-                    "after": after,
-                    "after_sd": after_sd,
-                    "target": matched.target.mean[index],
-                    "target_sd": matched.target.sd[index],
-                }
-
-    def patient_weights(self) -> list[Row]:
-        """Each weight, with its patient's row in the file."""
-        patients, rows = self.comparisons.network.patients, self.comparisons.covariates.rows
-        assert patients
-        return [
-            one.labels | {"rows": patients.line[rows[one.patients]].tolist(), "weights": one.weights.tolist()}
-            for one in self.found.values()
-            if one.weights is not None
-        ]
+MIN_EFFECTIVE_SIZE = 30
+"""In one arm. Under it, the sandwich variance is known to be too small."""
+MIN_SUMMARISED = 5
+"""The fewest patients, real or effective, whose summary is shown unasked."""
+LIGHT = 0.1
+"""A weight under which a patient hardly counts."""
+QUANTILES = {"least": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "most": 1}
+WEIGHT_LABELS = {"light": f"Share under {LIGHT}", "top_tenth": "Held by top tenth", "q25": "25%", "q75": "75%"}
 
 
 class Matching(Options, frozen=True):
     pairing: Pairing = Pairing()
     means_only: Annotated[bool, about("Match the covariates' means, and not their SDs as well.")] = False
+    patient_weights: Annotated[
+        bool, about("Also give each patient's weight, in JSON, and their quartiles. They reveal patients' covariates.")
+    ] = False
+
+
+class Weighting(NamedTuple):
+    """One set of patient rows, weighted to one target."""
+
+    labels: dict[str, str]
+    patients: Bools
+    """Among `covariates.rows`."""
+    target: Moments
+    is_matched: Bools
+    """(covariates,)"""
+    has_sd_matched: Bools
+    """(covariates,)"""
+    weights: Floats | None
+    """For each of `patients`; None where no weights reach the target."""
+
+
+class Maic:
+    """Finds the weights for every pair, and estimates with them."""
+
+    def __init__(self, design: Comparisons, match_sds: bool) -> None:
+        if design.is_anchored and not design.modifiers.any():
+            raise InputError(
+                "An anchored MAIC matches effect modifiers, but every covariate is in --prognostic.",
+                option="prognostic",
+            )
+        self.design, self.match_sds = design, match_sds
+        distinct = {self._key(pair): pair for pair in design.pairs}
+        self.weightings = {key: self._weigh(pair) for key, pair in distinct.items()}
+
+    def _key(self, pair: Pair) -> tuple[int, ...]:
+        """An anchored comparison weights the whole study, which keeps its randomisation; an unanchored one an arm."""
+        arms = [pair.index_arms[0], pair.target_arms[0]]
+        return tuple(self.design.network.study[arms] if pair.is_anchored else arms)
+
+    def _weigh(self, pair: Pair) -> Weighting:
+        design, network, names = self.design, self.design.network, self.design.names(pair)
+        labels = {"index_study": names.index_study, "target_study": names.target_study}
+        if pair.is_anchored:
+            arms, is_matched = network.arms_of(network.study[pair.index_arms[0]]), design.modifiers
+        else:
+            arms, is_matched = pair.index_arms, np.ones_like(design.modifiers)
+            labels |= {"treatment": names.treatment, "against": names.against}
+        patients, target = design.patients_of(arms), design.target(pair)
+        has_sd_matched = is_matched & ~design.covariates.binary & ~np.isnan(target.sd) & self.match_sds
+        wanted = Moments(target.mean[is_matched], np.where(has_sd_matched, target.sd, np.nan)[is_matched])
+        try:
+            weights = matching_weights(design.covariates.values[patients][:, is_matched], wanted)
+        except NoEstimate:
+            weights = None
+        return Weighting(labels, patients, target, is_matched, has_sd_matched, weights)
+
+    def estimate(self, pair: Pair, endpoint: Endpoint) -> Adjusted:
+        weighting = self.weightings[self._key(pair)]
+        if weighting.weights is None:
+            raise NoEstimate(NO_OVERLAP)
+        patient_arms = self.design.covariates.arm[weighting.patients]
+        weights = weighting.weights[np.isin(patient_arms, pair.index_arms)]
+        least_size = min(effective_size(weighting.weights[patient_arms == arm]) for arm in pair.index_arms)
+        if least_size < 2:
+            raise NoEstimate("the weights leave an arm with one patient in effect")
+        adjusted = Adjusted(self.design.weighted(pair, endpoint, weights), len(weights), effective_size(weights))
+        if least_size >= MIN_EFFECTIVE_SIZE:
+            return adjusted
+        caveat = Caveat(
+            "few_effective",
+            f"an arm's effective size is only {least_size:.0f}, so the interval is too narrow",
+            "a few patients carry most of the weight, and the sandwich variance then understates the uncertainty.",
+        )
+        return adjusted._replace(caveats=(caveat,))
+
+
+@dataclass(frozen=True, eq=False)
+class MaicResult(IndirectResult):
+    weightings: list[Weighting]
+    shows_patients: bool
+    """Whether the user asked for numbers that are single patients'."""
+
+    def tables(self) -> dict[str, Table]:
+        balance = [row for weighting in self.weightings for row in self._balance_rows(weighting)]
+        balance_notes = []
+        weight_sets = [weighting.weights for weighting in self.weightings if weighting.weights is not None]
+        if not all(map(self._may_summarise, weight_sets)):
+            balance_notes.append(f"A summary of under {MIN_SUMMARISED} patients, in effect, needs --patient-weights.")
+        sd_labels = {f"{side}_sd": "SD" for side in ("before", "after", "target")}
+        weights = map(self._weight_row, self.weightings)
+        return {
+            "comparisons": self.comparison_table("Matching-adjusted indirect comparisons"),
+            "weights": make_table("Weights", weights, "1 is an unweighted patient", labels=WEIGHT_LABELS),
+            "balance": make_table("Covariates before and after weighting", balance, "means", balance_notes, sd_labels),
+        }
+
+    def _may_summarise(self, weights: Floats) -> bool:
+        return self.shows_patients or effective_size(weights) >= MIN_SUMMARISED
+
+    def _weight_row(self, weighting: Weighting) -> dict[str, Any]:
+        weights, count = weighting.weights, int(weighting.patients.sum())
+        row: dict[str, Any] = {**weighting.labels, "n": count}
+        if weights is None:
+            return row | {"caveat": (no_estimate_caveat(NO_OVERLAP),)}
+        heaviest = np.sort(weights)[count - count // 10 :]
+        row["ess"] = effective_size(weights)
+        row["light"] = (weights < LIGHT).mean()
+        row["top_tenth"] = heaviest.sum() / count if self._may_summarise(heaviest) and len(heaviest) else None
+        if self.shows_patients:
+            row |= {name: np.quantile(weights, share) for name, share in QUANTILES.items()}
+        return row
+
+    def _balance_rows(self, weighting: Weighting) -> list[dict[str, Any]]:
+        covariates = self.design.covariates
+        values = covariates.values[weighting.patients]
+        before, after = self._moments(values, np.ones(len(values))), self._moments(values, weighting.weights)
+        rows = []
+        for index, name in enumerate(covariates.names):
+            row = {**weighting.labels, "covariate": name, "matched": weighting.is_matched[index]}
+            for side, moments in {"before": before, "after": after, "target": weighting.target}.items():
+                row |= {side: moments.mean[index], f"{side}_sd": moments.sd[index]}
+            rows.append(row)
+        return rows
+
+    def _moments(self, values: Floats, weights: Floats | None) -> Moments:
+        """Of `values` (patients, covariates); NaN without weights, or where they would describe a few patients."""
+        if weights is None or not self._may_summarise(weights):
+            return Moments(*np.full((2, values.shape[1]), np.nan))
+        mean = np.average(values, 0, weights)
+        return Moments(mean, np.sqrt(np.average((values - mean) ** 2, 0, weights)))
+
+    def document(self) -> dict[str, Any]:
+        """If asked for, each weight with its patient's row in the file."""
+        if not self.shows_patients:
+            return {}
+        patients = self.design.network.patients
+        assert patients
+        lines = patients.line[self.design.covariates.rows]
+        listed = [
+            {**weighting.labels, "rows": lines[weighting.patients].tolist(), "weights": weighting.weights.tolist()}
+            for weighting in self.weightings
+            if weighting.weights is not None
+        ]
+        return {"patient_weights": listed}
+
+    def methods(self) -> str:
+        design = self.design
+        matched = f"the target's mean of {in_full(design.covariate_names(self.weightings[0].is_matched))}"
+        has_sd_matched = np.array([weighting.has_sd_matched for weighting in self.weightings])
+        if has_sd_matched.any():
+            matched += f", and its SD of {in_full(design.covariate_names(has_sd_matched.any(0)))}"
+        if (has_sd_matched.any(0) & ~has_sd_matched.all(0)).any():
+            matched += " where that was reported"
+        if design.is_survival:
+            estimation = (
+                "Hazard ratios come from weighted Cox models, which assume proportional hazards, with Breslow's "
+                "handling of ties and robust variances (Binder 1992)."
+            )
+        else:
+            estimation = "Each arm's outcome is its weighted mean, with a sandwich variance."
+        return (
+            "A matching-adjusted indirect comparison was made (Signorovitch et al. 2010; Phillippo et al., NICE DSU "
+            f"TSD 18). {self.studies_sentence()} Weights were found by the method of moments, to match {matched}. "
+            f"{estimation} The weights were taken as fixed. {self.contrast_sentences()}"
+        )
 
 
 def run(subject: LazyFit, options: Matching) -> Answer:
-    from nmafit.analyses.effects.indirect.comparison import Comparisons, findings
-
-    comparisons = Comparisons(subject.network, subject.spec, options.pairing)
-    maic = Maic(comparisons, match_sds=not options.means_only)
-    table = comparisons.table("Matching-adjusted indirect comparisons", {"MAIC": maic.estimate})
-    tables = {"comparisons": table, "weights": maic.weight_table(), "balance": maic.balance_table()}
-    return Answer(tables, findings(table, "MAIC"), {"patient_weights": maic.patient_weights()})
+    design = Comparisons(subject.network, subject.spec, options.pairing)
+    maic = Maic(design, match_sds=not options.means_only)
+    comparisons = design.compare({"MAIC": maic.estimate})
+    return Answer.of(MaicResult(design, comparisons, list(maic.weightings.values()), options.patient_weights))

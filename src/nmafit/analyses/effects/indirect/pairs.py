@@ -1,6 +1,5 @@
 """Which arms with patient rows are compared with which aggregate arms."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -8,8 +7,8 @@ import numpy as np
 
 from nmafit.arrays import Ints
 from nmafit.data.network import Network
-from nmafit.data.regimens import USUAL_REFERENCES
 from nmafit.errors import InputError, listing
+from nmafit.model.control_names import is_control_name
 from nmafit.model.covariates.adjustment.covariates import Covariates
 from nmafit.model.covariates.adjustment.target import study_index
 from nmafit.spec import Spec
@@ -21,17 +20,47 @@ MAX_PAIRS = 200
 class Pair(NamedTuple):
     """In each study, the arm of interest and then, if anchored, the arm on the common comparator."""
 
-    own: Ints
-    target: Ints
+    index_arms: Ints
+    target_arms: Ints
 
     @property
     def is_anchored(self) -> bool:
-        return len(self.own) == 2
+        return len(self.index_arms) == 2
 
 
 def find_pairs(network: Network, covariates: Covariates, spec: Spec, options: Pairing) -> list[Pair]:
+    """Every comparison of an arm of an index study, which has patient rows, with one of a target study."""
     if options.unanchored and options.anchor:
         raise InputError("Give --anchor or --unanchored, not both.", option="anchor")
+    indexes, targets = _studies(network, covariates, spec, options)
+    pairs = []
+    for index, target in product(indexes, targets):
+        if index == target:
+            continue
+        if options.unanchored:
+            pairs += _unanchored_pairs(network, index, target)
+        else:
+            pairs += _anchored_pairs(network, index, target, options.anchor, spec.bridge.control)
+    if not pairs:
+        index_names, target_names = (listing(network.studies[study] for study in side) for side in (indexes, targets))
+        message = f"{index_names} and {target_names} have no different treatments to compare"
+        if options.unanchored:
+            raise InputError(f"{message} as arms.", option="unanchored")
+        raise InputError(
+            f"{message} through {options.anchor or 'a common comparator'}. --unanchored needs no such comparator, but "
+            "assumes that every prognostic factor and effect modifier has been adjusted for.",
+            option="unanchored",
+        )
+    if len(pairs) > MAX_PAIRS:
+        raise InputError(
+            f"That makes {len(pairs)} comparisons, over {MAX_PAIRS}: give --index-study or --target-study.",
+            option="index_study",
+        )
+    return pairs
+
+
+def _studies(network: Network, covariates: Covariates, spec: Spec, options: Pairing) -> tuple[list[int], list[int]]:
+    """The index studies and the target ones."""
     has_rows = (network.by_study(~covariates.observed) == 0)[network.first_arm]
     indexes, targets = np.flatnonzero(has_rows).tolist(), np.flatnonzero(~has_rows).tolist()
     if options.index_study:
@@ -46,50 +75,54 @@ def find_pairs(network: Network, covariates: Covariates, spec: Spec, options: Pa
         raise InputError(
             "Every study has patient rows, so none is the obvious target: give --target-study.", option="target_study"
         )
-    studies = [(index, target) for index, target in product(indexes, targets) if index != target]
-    pairs = [pair for index, target in studies for pair in _between(network, spec, options, index, target)]
-    if not pairs:
-        names = [listing(network.studies[study] for study in side) for side in (indexes, targets)]
+    return indexes, targets
+
+
+def _different_arms(network: Network, index: int, target: int) -> list[tuple[int, int]]:
+    """Each arm of the index study with each of the target study that is on another treatment."""
+    arms = product(network.arms_of(index).tolist(), network.arms_of(target).tolist())
+    return [(first, second) for first, second in arms if network.treatment[first] != network.treatment[second]]
+
+
+def _unanchored_pairs(network: Network, index: int, target: int) -> list[Pair]:
+    if network.kinds[target] == "contrast":
+        return []
+    return [Pair(np.array([first]), np.array([second])) for first, second in _different_arms(network, index, target)]
+
+
+def _anchored_pairs(network: Network, index: int, target: int, stated: str | None, control: str | None) -> list[Pair]:
+    treatment, index_arms, target_arms = network.treatment, network.arms_of(index), network.arms_of(target)
+    different = _different_arms(network, index, target)
+    by_anchor = {}
+    for anchor in np.intersect1d(treatment[index_arms], treatment[target_arms]).tolist():
+        if compared := [arms for arms in different if anchor not in treatment[list(arms)]]:
+            by_anchor[anchor] = compared
+    if not by_anchor:
+        return []
+    anchor = network.treatment_index(stated) if stated else _default_anchor(network, list(by_anchor), control)
+    if anchor is None:
+        names = sorted(network.treatments[candidate] for candidate in by_anchor)
         raise InputError(
-            f"{names[0]} and {names[1]} have no different treatments to compare"
-            + (
-                " as arms."
-                if options.unanchored
-                else f" through {options.anchor or 'a common comparator'}. --unanchored needs no such comparator, but "
-                "assumes that every prognostic factor and effect modifier has been adjusted for."
-            ),
-            option="unanchored",
+            f"{network.studies[index]} and {network.studies[target]} have several treatments in common, and the answer "
+            f"depends on which is the common comparator: give --anchor with one of {listing(names)}.",
+            option="anchor",
         )
-    if len(pairs) > MAX_PAIRS:
-        raise InputError(
-            f"That makes {len(pairs)} comparisons, over {MAX_PAIRS}: give --index-study or --target-study.",
-            option="index_study",
-        )
-    return pairs
+    if anchor not in by_anchor:
+        return []
+    on_anchor = [arms[treatment[arms] == anchor] for arms in (index_arms, target_arms)]
+    for arms in on_anchor:
+        if len(arms) > 1:
+            raise network.error(arms, "the common comparator has several arms; pool them first.")
+    return [
+        Pair(np.append(first, on_anchor[0]), np.append(second, on_anchor[1])) for first, second in by_anchor[anchor]
+    ]
 
 
-def _between(network: Network, spec: Spec, options: Pairing, index: int, target: int) -> Iterator[Pair]:
-    treatment, own, theirs = network.treatment, network.arms_of(index), network.arms_of(target)
-    common = [one for one in treatment[own].tolist() if one in treatment[theirs]]
-    anchors = own[:0], theirs[:0]
-    if not options.unanchored:
-        if (anchor := _anchor(network, common, options.anchor, spec.reference)) is None:
-            return
-        anchors = own[treatment[own] == anchor], theirs[treatment[theirs] == anchor]
-        if len(anchors[1]) > 1:
-            raise network.error(anchors[1], "the common comparator has several arms; pool them first.")
-        own, theirs = own[treatment[own] != anchor], theirs[treatment[theirs] != anchor]
-    elif network.kinds[target] == "contrast":
-        return
-    for first, second in product(own, theirs):
-        if treatment[first] != treatment[second]:
-            yield Pair(np.append(first, anchors[0]), np.append(second, anchors[1]))
-
-
-def _anchor(network: Network, common: list[int], stated: str | None, reference: str | None) -> int | None:
-    """The stated treatment; or else the reference, a placebo or control, or the first that both studies have."""
-    if stated:
-        return anchor if (anchor := network.treatment_index(stated)) in common else None
-    liked = [network.treatment_index(reference)] if reference else []
-    liked += [one for one in common if network.treatments[one].casefold() in USUAL_REFERENCES]
-    return next((one for one in [*liked, *common] if one in common), None)
+def _default_anchor(network: Network, candidates: list[int], control: str | None) -> int | None:
+    """The only candidate, or the only control among them. Neither the rows' order nor the reference has a say."""
+    if len(candidates) == 1:
+        return candidates[0]
+    if control and network.treatment_index(control) in candidates:
+        return network.treatment_index(control)
+    controls = [candidate for candidate in candidates if is_control_name(network.treatments[candidate])]
+    return controls[0] if len(controls) == 1 else None

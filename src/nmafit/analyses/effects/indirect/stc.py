@@ -1,23 +1,36 @@
-"""Simulated treatment comparison: a regression in the patient rows, predicted in the aggregate study."""
+"""Simulated treatment comparison: a regression in the patient rows, predicted in the aggregate study.
 
+The predictions are averaged over the target's covariates (G-computation; Remiro-Azócar, Heath and Baio 2022).
+"""
+
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from nmafit.analyses.answer import Answer
-from nmafit.analyses.effects.indirect.comparison import Comparisons, Row
+from nmafit.analyses.effects.indirect.comparison import Adjusted, Comparisons, Method
 from nmafit.analyses.effects.indirect.estimates import ClassicalEstimate, Endpoint, NoEstimate
 from nmafit.analyses.effects.indirect.pairs import Pair
+from nmafit.analyses.effects.indirect.result import IndirectResult
+from nmafit.analyses.effects.wording import in_full
 from nmafit.arrays import Floats
 from nmafit.errors import InputError
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.covariates.adjustment.copula import Copula, find_copula
 from nmafit.model.covariates.adjustment.covariates import require_sds
 from nmafit.model.links import LINKS, Bounded
+from nmafit.notices import Caveat
 from nmafit.spec.population import Pairing
+from nmafit.table import Table
 
 POINTS = 4096
+"""By default, that stand for the target's patients."""
+AT_MEANS_NOTE = (
+    "'STC at the means' is the plug-in of TSD 18. It sets a conditional estimate against a marginal one, which is "
+    "biased on this scale; 'STC' averages over the target's covariates instead."
+)
 
 
 class Regression(NamedTuple):
@@ -26,101 +39,132 @@ class Regression(NamedTuple):
 
 
 def regress(design: Floats, y: Floats, exposure: Floats, endpoint: Endpoint) -> Regression:
-    """Maximum likelihood, by Fisher scoring."""
-    if np.linalg.matrix_rank(design) < design.shape[1] or len(y) <= design.shape[1]:
+    """Maximum likelihood, by Fisher scoring. `design` is (patients, coefficients)."""
+    count, size = design.shape
+    if np.linalg.matrix_rank(design) < size or count <= size:
         raise NoEstimate("the patient rows cannot tell the covariates' effects apart")
-    if endpoint.outcome.kind == "continuous":
+    if endpoint.is_mean:
         coefficients, squares, *_ = np.linalg.lstsq(design, y)
-        return Regression(coefficients, np.linalg.inv(design.T @ design) * squares[0] / (len(y) - design.shape[1]))
+        return Regression(coefficients, np.linalg.inv(design.T @ design) * squares[0] / (count - size))
     link = LINKS[endpoint.outcome.link]
-    start = link.forward(np.array((y.sum() + 0.5) / (exposure.sum() + endpoint.is_risk)))
-    coefficients = np.linalg.lstsq(design, np.full(len(y), start))[0]
+    # Half an event keeps the starting value finite, and has no part in the estimate.
+    overall = (y.sum() + 0.5) / (exposure.sum() + (1 if endpoint.is_risk else 0))
+    coefficients = np.linalg.lstsq(design, np.full(count, link.forward(np.array(overall))))[0]
     for _ in range(100):
         eta = design @ coefficients
         mean, slope = link.inverse(eta), link.slope(eta)
-        gain = slope / np.maximum(mean * (1 - mean * endpoint.is_risk), 1e-15)
+        gain = slope / np.maximum(endpoint.variance(mean), 1e-15)
         information = design.T @ ((exposure * gain * slope)[:, None] * design)
         if not np.linalg.cond(information) < 1e11:
             break
         step = np.linalg.solve(information, design.T @ (gain * (y - exposure * mean)))
-        if (reach := np.abs(design @ step).max()) < 1e-8:
+        largest_move = np.abs(design @ step).max()
+        if largest_move < 1e-8:
             return Regression(coefficients, np.linalg.inv(information))
-        coefficients += step / max(1, reach / 3)
+        coefficients += step / max(1, largest_move / 3)
     raise NoEstimate("the regression has no finite estimate, as when a subgroup has no events or only events")
 
 
 class Stc:
-    def __init__(self, comparisons: Comparisons) -> None:
-        outcome = comparisons.outcome
-        if outcome.kind == "survival":
+    """Fits the regression of each pair's index arms, and predicts from it."""
+
+    def __init__(self, design: Comparisons) -> None:
+        outcome = design.outcome
+        if design.is_survival:
             raise InputError(
                 "STC is not offered for survival times: use `nmafit maic`, or `nmafit fit --adjust`.", option="adjust"
             )
-        if outcome.kind == "binary" and isinstance(LINKS[outcome.link], Bounded):
+        if outcome.family.natural_scale == "risk" and isinstance(LINKS[outcome.link], Bounded):
             raise InputError(
                 f"STC cannot use --link {outcome.link}, under which risks may lie outside 0 to 1.", option="link"
             )
-        self.comparisons = comparisons
-        self._averaged: dict[bytes, Floats] = {}
+        self.design = design
+        self._points: dict[bytes, Floats] = {}
 
     @cached_property
     def copula(self) -> Copula:
-        held = self.comparisons
-        return find_copula(held.network, held.covariates, held.spec.population)
+        return find_copula(self.design.network, self.design.covariates, self.design.spec.population)
 
-    def marginal(self, pair: Pair, endpoint: Endpoint) -> tuple[ClassicalEstimate, Row]:
+    def marginal(self, pair: Pair, endpoint: Endpoint) -> Adjusted:
         """Averages the predicted outcomes over the target, so that both studies' effects are marginal."""
-        held = self.comparisons
-        if held.outcome.kind == "continuous":
+        if endpoint.is_mean:
             return self.at_means(pair, endpoint)
-        arms = held.target_arms(pair)
-        if arms.tobytes() not in self._averaged:
-            require_sds(held.network, held.covariates, np.isin(np.arange(len(held.network)), arms))
-            count = held.spec.population.integration_points or POINTS
-            self._averaged[arms.tobytes()] = self.copula.points(held.target(pair), count)
-        return self._predicted(pair, endpoint, self._averaged[arms.tobytes()])
+        design, arms = self.design, self.design.population_arms(pair)
+        if arms.tobytes() not in self._points:
+            require_sds(design.network, design.covariates, np.isin(np.arange(len(design.network)), arms))
+            self._points[arms.tobytes()] = self.copula.points(design.target(pair), _point_count(design))
+        return self._predicted(pair, endpoint, self._points[arms.tobytes()])
 
-    def at_means(self, pair: Pair, endpoint: Endpoint) -> tuple[ClassicalEstimate, Row]:
-        return self._predicted(pair, endpoint, self.comparisons.target(pair).mean[None])
+    def at_means(self, pair: Pair, endpoint: Endpoint) -> Adjusted:
+        """Predicts for one patient with the target's mean covariates."""
+        return self._predicted(pair, endpoint, self.design.target(pair).mean[None])
 
-    def _predicted(self, pair: Pair, endpoint: Endpoint, points: Floats) -> tuple[ClassicalEstimate, Row]:
-        held, link = self.comparisons, LINKS[self.comparisons.outcome.link]
-        patients = held.patients_of(pair.own)
-        values = held.covariates.values[patients]
+    def _predicted(self, pair: Pair, endpoint: Endpoint, points: Floats) -> Adjusted:
+        """From the average prediction at `points` (points, covariates), with its variance by the delta method."""
+        design, covariates, link = self.design, self.design.covariates, LINKS[self.design.outcome.link]
+        patients = design.patients_of(pair.index_arms)
+        values = covariates.values[patients]
         centre, unit = values.mean(0), np.where(np.ptp(values, axis=0) > 0, values.std(0), 1)
         # A covariate that has one value in both populations needs no adjustment.
         varies = np.ptp(np.concatenate([values, points]), axis=0) > 0
 
-        def design(covariates: Floats, treated: Floats) -> Floats:
-            standard = (covariates - centre) / unit
-            modifiers = standard[:, held.modifiers & varies] * treated[:, None]
-            return np.column_stack(
-                [np.ones(len(treated)), standard[:, varies], *[treated, modifiers] * pair.is_anchored]
+        def matrix(rows: Floats, treated: Floats) -> Floats:
+            standard = (rows - centre) / unit
+            columns = [np.ones(len(rows)), standard[:, varies]]
+            if pair.is_anchored:
+                columns += [treated, standard[:, design.modifiers & varies] * treated[:, None]]
+            return np.column_stack(columns)
+
+        treated = (covariates.arm[patients] == pair.index_arms[0]).astype(float)
+        regression = regress(matrix(values, treated), *endpoint.of_patients(covariates.rows[patients]), endpoint)
+        arms_treated = (1.0, 0.0) if pair.is_anchored else (1.0,)
+        matrices = np.array([matrix(points, np.full(len(points), on)) for on in arms_treated])
+        eta = matrices @ regression.coefficients  # (arms, points)
+        value, slopes = endpoint.linked(pair.index_arms, link.inverse(eta).mean(1))
+        gradient = np.einsum("a,ap,apc->c", slopes / len(points), link.slope(eta), matrices)
+        predicted = ClassicalEstimate(float(value), float(gradient @ regression.covariance @ gradient))
+        adjusted = Adjusted(predicted.minus(endpoint.reported(pair.target_arms)), len(values))
+        if beyond := covariates.outside(design.target(pair).mean, patients):
+            meaning = "the target lies beyond the patient rows, so the result rests on the regression's form."
+            return adjusted._replace(caveats=(Caveat("extrapolated", f"extrapolated: {'; '.join(beyond)}", meaning),))
+        return adjusted
+
+
+def _point_count(design: Comparisons) -> int:
+    return design.spec.population.integration_points or POINTS
+
+
+@dataclass(frozen=True, eq=False)
+class StcResult(IndirectResult):
+    def tables(self) -> dict[str, Table]:
+        notes = [] if self.design.outcome.has_units else [AT_MEANS_NOTE]
+        return {"comparisons": self.comparison_table("Simulated treatment comparisons", *notes)}
+
+    def methods(self) -> str:
+        design = self.design
+        terms = in_full(design.covariates.names)
+        if design.is_anchored:
+            terms += " and treatment"
+        if design.is_anchored and design.modifiers.any():
+            terms += f", with the interactions of treatment and {in_full(design.covariate_names(design.modifiers))}"
+        if design.outcome.has_units:
+            prediction = "Outcomes were predicted at the target's mean covariates"
+        else:
+            prediction = (
+                f"Predicted outcomes were averaged over {_point_count(design):,} points from a Gaussian copula with "
+                "the target's means and SDs (Remiro-Azócar, Heath and Baio 2022)"
             )
-
-        treated = 1.0 * (held.covariates.arm[patients] == pair.own[0])
-        fitted = regress(design(values, treated), *endpoint.of_patients(held.covariates.rows[patients]), endpoint)
-        designs = np.array([design(points, np.full(len(points), on)) for on in (1.0, 0.0)[: len(pair.own)]])
-        eta = designs @ fitted.coefficients
-        value, slopes = endpoint.linked(pair.own, link.inverse(eta).mean(1))
-        gradient = np.einsum("a,ap,apc->c", slopes / len(points), link.slope(eta), designs)
-        estimate = ClassicalEstimate(float(value), float(gradient @ fitted.covariance @ gradient))
-        beyond = held.covariates.outside(held.target(pair).mean, patients)
-        cells = {"n": len(values), "caveat": f"extrapolated: {'; '.join(beyond)}" if beyond else ""}
-        return estimate.minus(endpoint.reported(pair.target)), cells
-
-
-AT_MEANS = (
-    "'STC at the means' is the plug-in of TSD 18. It sets a conditional estimate against a marginal one, which is "
-    "biased on this scale; 'STC' averages over the target's covariates instead."
-)
+        return (
+            f"A simulated treatment comparison was made (Phillippo et al., NICE DSU TSD 18). {self.studies_sentence()} "
+            f"The outcome was regressed on {terms}, by maximum likelihood under the {design.outcome.link} link. "
+            f"{prediction}, with variances by the delta method. {self.contrast_sentences()}"
+        )
 
 
 def run(subject: LazyFit, options: Pairing) -> Answer:
-    from nmafit.analyses.effects.indirect.comparison import Comparisons, findings
-
-    comparisons = Comparisons(subject.network, subject.spec, options, ("margins", "correlations", "integration_points"))
-    stc, is_curved = Stc(comparisons), not comparisons.outcome.has_units
-    methods = {"STC": stc.marginal} | ({"STC at the means": stc.at_means} if is_curved else {})
-    table = comparisons.table("Simulated treatment comparisons", methods)
-    return Answer({"comparisons": table.replace(notes=(*table.notes, *[AT_MEANS] * is_curved))}, findings(table, "STC"))
+    design = Comparisons(subject.network, subject.spec, options, ("margins", "correlations", "integration_points"))
+    stc = Stc(design)
+    methods: dict[str, Method] = {"STC": stc.marginal}
+    if not design.outcome.has_units:  # under the identity link the two are the same
+        methods["STC at the means"] = stc.at_means
+    return Answer.of(StcResult(design, design.compare(methods)))

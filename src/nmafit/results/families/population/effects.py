@@ -1,19 +1,18 @@
-"""Tables of effects and outcomes by population."""
+"""Effects, ranks and average outcomes by population."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.links import LINKS
-from nmafit.notices import NOT_ESTIMABLE, Caveats
-from nmafit.results.columns import make_table
-from nmafit.results.estimate import STATISTICS
+from nmafit.model.outcomes.base import Measure
+from nmafit.results.columns import contrast_table, make_table
+from nmafit.results.estimands import LinearEffects, effects_of
+from nmafit.results.estimate import Estimate, summarise, summarise_contrasts
 from nmafit.results.families import PartResults
-from nmafit.results.families.population.outcomes import MEASURES, Predictor, merged
+from nmafit.results.families.population.outcomes import Predictor, combine_caveats, has_average_outcomes
 from nmafit.results.families.population.populations import (
     Population,
     adjustment_of,
@@ -22,135 +21,144 @@ from nmafit.results.families.population.populations import (
     predictor_rows,
     target_population,
 )
-from nmafit.results.ranks import ranks
-from nmafit.results.untyped import Summary, contrast_cells, contrast_table_of_cells, summary_cells
-from nmafit.table import Table, show
+from nmafit.results.ranks import LABELS, rank_treatments
+from nmafit.table import Table
 
 
-def population_tables(fit: Fitted) -> dict[str, Table]:
+class PopulationEstimate(NamedTuple):
+    """A treatment's effect against the reference, or its average outcome, in one population."""
+
+    population: str
+    treatment: str
+    estimate: Estimate
+    category: str | None = None
+    """The threshold of an ordered outcome."""
+
+    def labels(self) -> dict[str, str]:
+        labels = {"population": self.population, "treatment": self.treatment}
+        if self.category:
+            labels["category"] = self.category
+        return labels
+
+
+class Marginal(NamedTuple):
+    outcomes: list[PopulationEstimate]
+    effects: list[PopulationEstimate]
+    """Contrasts of the links of those outcomes."""
+    notes: list[str]
+
+
+def population_results(fit: Fitted) -> PartResults:
     """What `nmafit fit` shows: the target if there is one, and otherwise the conditional effects in each study."""
     tables = {"covariates": covariate_table(fit)}
-    if has_treatment_effects(fit):
+    # Where hazards are not proportional, an effect on the link scale is no result in any population.
+    if has_treatment_effects(fit) and isinstance(effects_of(fit), LinearEffects):
         target = target_population(fit)
-        tables["conditional_effects"] = conditional_effects(fit, [target] if target else populations(fit))
+        chosen = [target] if target else populations(fit)
+        tables["conditional_effects"] = conditional_table(fit, conditional_effects(fit, chosen))
         if target:
-            tables |= marginal_tables(fit, [target])
+            tables |= marginal_tables(fit, marginal_results(fit, chosen))
         if target and fit.spec.better:
-            tables["population_ranks"] = population_ranks(fit, [target])
-    return tables
+            tables["population_ranks"] = population_ranks(fit, chosen)
+    return PartResults(tables)
 
 
 def covariate_table(fit: Fitted) -> Table:
+    """Each covariate's centre and SD and, where arms are integrated over, its distribution and correlations."""
     adjustment = adjustment_of(fit)
-    covariates = adjustment.covariates
-    rows: list[Summary] = [
-        {"covariate": name, "centre": centre, "sd": sd}
-        for name, centre, sd in zip(covariates.names, adjustment.centre, adjustment.unit, strict=True)
-    ]
-    if adjustment.integrated.any() and not fit.model.outcome.has_units:
-        for row, margin, correlations in zip(
-            rows, adjustment.copula.margins, adjustment.copula.correlation, strict=True
-        ):
-            row["margin"] = margin.family
-            row |= {f"r({name})": value for name, value in zip(covariates.names, correlations, strict=True)}
-    return Table.of("Covariates", rows, labels={f"r({name})": f"r({name})" for name in covariates.names})
+    names = adjustment.covariates.names
+    correlation_columns = [f"r({name})" for name in names]
+    rows = []
+    for index, name in enumerate(names):
+        row: dict[str, Any] = {"covariate": name, "centre": adjustment.centre[index], "sd": adjustment.unit[index]}
+        if adjustment.integrated.any() and not fit.model.outcome.has_units:
+            row["margin"] = adjustment.copula.margins[index].family
+            row |= dict(zip(correlation_columns, adjustment.copula.correlation[index], strict=True))
+        rows.append(row)
+    return Table.of("Covariates", rows, labels={column: column for column in correlation_columns})
 
 
 def population_table(fit: Fitted, chosen: Sequence[Population]) -> Table:
     names = adjustment_of(fit).covariates.names
     rows = [
-        {"population": one.name, "covariate": name, "mean": mean, "sd": sd}
-        for one in chosen
-        for name, mean, sd in zip(names, *one.moments, strict=True)
+        {"population": population.name, "covariate": name, "mean": mean, "sd": sd}
+        for population in chosen
+        for name, mean, sd in zip(names, *population.moments, strict=True)
     ]
     return Table.of("Populations", rows)
 
 
-def population_findings(conditional: Table) -> tuple[str, ...]:
-    """Names the effect that depends most on the population."""
-    by_treatment: dict[str, list[Summary]] = {}
-    for row in conditional.rows():
-        if row["mean"] is not None:
-            by_treatment.setdefault(row["treatment"], []).append(row)
-    ranked = [sorted(rows, key=itemgetter("mean")) for rows in by_treatment.values()]
-    if not ranked:
-        return ("No effect is estimable in these populations.",)
-    low, high = max(((rows[0], rows[-1]) for rows in ranked), key=lambda ends: ends[1]["mean"] - ends[0]["mean"])
-    if low["mean"] == high["mean"]:
-        return ("The conditional effects are the same in every population.",)
-    return (
-        f"The population matters most to {low['treatment']}, whose conditional {conditional.scale} runs from "
-        f"{show(low['mean'])} in {low['population']} to {show(high['mean'])} in {high['population']}.",
-    )
-
-
-def conditional_effects(fit: Fitted, chosen: Sequence[Population]) -> Table:
+def conditional_effects(fit: Fitted, chosen: Sequence[Population]) -> list[PopulationEstimate]:
     """The average of the patients' own effects, which is the effect at their mean covariates."""
     treatments, reference = fit.model.effect_names, fit.model.effect_index(fit.model.reference or "")
     others = np.delete(np.arange(len(treatments)), reference)
-    names: list[Summary] = [{"population": one.name, "treatment": treatments[own]} for one in chosen for own in others]
-    rows = np.array([predictor_rows(fit, one.mean) for one in chosen])
-    contrasts = (rows[:, others] - rows[:, [reference]]).reshape(len(names), -1)
+    labels = [(population.name, treatments[treatment]) for population in chosen for treatment in others]
+    rows = np.array([predictor_rows(fit, population.mean) for population in chosen])
+    estimates = summarise_contrasts(fit, (rows[:, others] - rows[:, [reference]]).reshape(len(labels), -1))
+    return [PopulationEstimate(*label, estimate) for label, estimate in zip(labels, estimates, strict=True)]
+
+
+def conditional_table(fit: Fitted, effects: Sequence[PopulationEstimate]) -> Table:
     title = f"Conditional effects against {fit.model.reference}, by population"
-    return contrast_table_of_cells(fit, title, names, contrast_cells(fit, contrasts))
+    return _effect_table(title, fit.model.outcome.measure, effects)
+
+
+def _effect_table(title: str, measure: Measure, effects: Sequence[PopulationEstimate]) -> Table:
+    labels, estimates = [effect.labels() for effect in effects], [effect.estimate for effect in effects]
+    return contrast_table(title, measure, labels, estimates)
 
 
 def population_ranks(fit: Fitted, chosen: Sequence[Population]) -> Table:
     """By the conditional effects."""
-    tables = {
-        one.name: ranks(replace(fit, model=replace(fit.model, effect_rows=predictor_rows(fit, one.mean))))
-        for one in chosen
-    }
-    rows = [{"population": name} | row for name, table in tables.items() for row in table.rows()]
-    last = tables[chosen[-1].name]
-    notes = dict.fromkeys(note for table in tables.values() for note in table.notes)
-    return make_table("Ranks, by population", rows, last.scale, notes, last.labels)
+    rows, notes = [], []
+    for population in chosen:
+        model = replace(fit.model, effect_rows=predictor_rows(fit, population.mean))
+        ranking = rank_treatments(LinearEffects(replace(fit, model=model)), fit.spec.better)
+        rows += [{"population": population.name} | row for row in ranking.rows()]
+        notes += ranking.notes()
+    return make_table("Ranks, by population", rows, f"1 is best; {ranking.criterion}", dict.fromkeys(notes), LABELS)
 
 
-def marginal_tables(fit: Fitted, chosen: Sequence[Population]) -> dict[str, Table]:
+def marginal_results(fit: Fitted, chosen: Sequence[Population]) -> Marginal:
     """Average outcomes, and effects as contrasts of those, in each population that has a baseline."""
+    marginal = Marginal([], [], [])
+    if not has_average_outcomes(fit):
+        return marginal
     model, target = fit.model, target_population(fit)
-    if model.outcome.kind not in MEASURES:
-        return {}
-    reference, link = model.effect_index(model.reference or ""), LINKS[model.outcome.link]
-    outcomes: list[Summary] = []
-    names: list[Summary] = []
-    effects: list[Summary] = []
-    notes = []
+    reference = model.effect_index(model.reference or "")
     for population in chosen:
         predictor = Predictor(fit, population)
         is_target = target is not None and target.study == population.study
-        if not (level := predictor.own_level(is_target)):
+        baseline = predictor.baseline(is_target)
+        if baseline is None:
             continue
-        averages = predictor.averages(*level)
-        notes += [f"The baseline of the {population.name} population is {averages.baseline}."] * is_target
-        paired = [merged([caveat, averages.caveats[reference]]) for caveat in averages.caveats]
+        if is_target:
+            marginal.notes.append(f"The baseline of the {population.name} population is {baseline.source}.")
+        averages = predictor.averages(baseline.level)
+        paired = [combine_caveats(caveats, averages.caveats[reference]) for caveats in averages.caveats]
         for category, draws in averages.draws.items():
-            linked = link.forward(np.clip(draws, 1e-15, 1 - 1e-15) if MEASURES[model.outcome.kind] == "risk" else draws)
-            both = zip(_summaries(draws, averages.caveats), _summaries(linked - linked[reference], paired), strict=True)
-            for treatment, (outcome, effect) in zip(model.effect_names, both, strict=True):
-                name = {"population": population.name, "treatment": treatment} | (
-                    {"category": category} if category else {}
-                )
-                outcomes.append(name | outcome)
-                if treatment != model.reference:
-                    names.append(name)
-                    effects.append(effect)
-    if not outcomes:
+            is_risk = model.outcome.family.natural_scale == "risk"
+            linked = predictor.link.forward(np.clip(draws, 1e-15, 1 - 1e-15) if is_risk else draws)
+            outcomes, effects = summarise(draws, averages.caveats), summarise(linked - linked[reference], paired)
+            for treatment, name in enumerate(model.effect_names):
+                marginal.outcomes.append(PopulationEstimate(population.name, name, outcomes[treatment], category))
+                if treatment != reference:
+                    marginal.effects.append(PopulationEstimate(population.name, name, effects[treatment], category))
+    return marginal
+
+
+def marginal_tables(fit: Fitted, marginal: Marginal) -> dict[str, Table]:
+    """None where no population has a baseline."""
+    if not marginal.outcomes:
         return {}
-    absolute = make_table("Average outcomes, by population", outcomes, MEASURES[model.outcome.kind], notes)
+    outcome = fit.model.outcome
+    title = f"Marginal effects against {fit.model.reference}, by population"
+    rows = (
+        {**average.labels(), **average.estimate.cells(), "caveat": average.estimate.caveats}
+        for average in marginal.outcomes
+    )
+    scale = str(outcome.family.natural_scale)
     return {
-        "marginal_effects": contrast_table_of_cells(
-            fit, f"Marginal effects against {model.reference}, by population", names, effects
-        ),
-        "average_outcomes": absolute,
+        "marginal_effects": _effect_table(title, outcome.measure, marginal.effects),
+        "average_outcomes": make_table("Average outcomes, by population", rows, scale, marginal.notes),
     }
-
-
-def _summaries(draws: Floats, caveats: list[Caveats]) -> Iterator[Summary]:
-    for summary, caveat in zip(summary_cells(draws), caveats, strict=True):
-        yield (dict.fromkeys(STATISTICS) if NOT_ESTIMABLE in caveat else summary) | {"caveat": caveat}
-
-
-def population_results(fit: Fitted) -> PartResults:
-    return PartResults(population_tables(fit))

@@ -19,10 +19,12 @@ TARGET = "target"
 
 @dataclass(frozen=True, eq=False)
 class Population:
+    """The patients of one study, or a target that the user describes."""
+
     name: str
     moments: Moments
     study: int | None
-    """In `model.network`."""
+    """In `model.network`; None for a target that is no study."""
     adjustment: Adjustment
 
     @property
@@ -36,10 +38,10 @@ class Population:
         if self.study is not None:
             require_sds(adjustment.network, adjustment.covariates, adjustment.network.study == self.study)
             return adjustment.study_points(self.study)
-        for name, margin, *own in zip(
+        for name, margin, mean, sd in zip(
             adjustment.covariates.names, adjustment.copula.margins, *self.moments, strict=True
         ):
-            if not margin.allows(*own):
+            if not margin.allows(mean, sd):
                 raise InputError(
                     f"--target: no {margin.family} distribution has this mean and SD of {name}. Check its units, or "
                     f"give --margins {name}=normal.",
@@ -58,6 +60,7 @@ class Level(NamedTuple):
 
 
 def require_adjustment(spec: Spec) -> None:
+    """It needs no fit, so call it before one."""
     if not spec.population.adjust:
         raise InputError("Results by population need covariates: give --adjust.", option="adjust")
 
@@ -68,6 +71,7 @@ def adjustment_of(fit: Fitted) -> Adjustment:
 
 
 def has_treatment_effects(fit: Fitted) -> bool:
+    """Whether each treatment has one effect: not so in inconsistency models and add-on designs."""
     return not fit.spec.consistency.is_relaxed and fit.model.effect_names == fit.model.network.treatments
 
 
@@ -75,16 +79,17 @@ def populations(fit: Fitted) -> list[Population]:
     """The target if one is stated, and then each study."""
     adjustment, network = adjustment_of(fit), fit.model.network
     covariates, options = adjustment.covariates, fit.spec.population
-    found = [
+    listed = [
         Population(name, covariates.pooled(network.study == study), study, adjustment)
         for study, name in enumerate(network.studies)
     ]
     if options.target:
-        found.insert(0, Population(TARGET, stated_target(covariates, options).moments, None, adjustment))
-    return found
+        listed.insert(0, Population(TARGET, stated_target(covariates, options).moments, None, adjustment))
+    return listed
 
 
 def target_population(fit: Fitted) -> Population | None:
+    """That of --target or --target-study, if either is given."""
     options = fit.spec.population
     if options.target_study:
         return populations(fit)[study_index(fit.model.network, options.target_study, "--target-study")]
@@ -92,7 +97,10 @@ def target_population(fit: Fitted) -> Population | None:
 
 
 def predictor_rows(fit: Fitted, values: Floats, treatments: Ints | None = None) -> Floats:
-    """Over `theta`, for each treatment at these covariates: its predictor less the reference's at the centre."""
+    """(treatments, theta): each one's predictor at these covariates, less the reference's at the centre.
+
+    `values` is (covariates,), or (treatments, covariates).
+    """
     if not has_treatment_effects(fit):
         raise InputError("Results by population need a consistency model with one effect for each treatment.")
     adjustment = adjustment_of(fit)
@@ -103,7 +111,7 @@ def predictor_rows(fit: Fitted, values: Floats, treatments: Ints | None = None) 
 
 
 def kept_theta(fit: Fitted) -> Floats:
-    """(size, draws), for the draws whose arms were kept."""
+    """(theta, draws), for the draws whose arms were kept."""
     return fit.posterior.theta.reshape(-1, len(fit.model.names))[fit.posterior.arms.kept].T
 
 
@@ -115,9 +123,3 @@ def study_level(fit: Fitted, study: int) -> Level:
     arms = on_reference if len(on_reference) else arms
     rows = predictor_rows(fit, adjustment_of(fit).covariates.means[arms], network.treatment[arms])
     return Level(fit.posterior.arms.eta[:, arms].mean(1), rows.mean(0))
-
-
-def study_baseline(fit: Fitted, study: int) -> Floats:
-    """Draws, for `posterior.arms.kept`, of the reference's predictor at the centre in this study."""
-    level = study_level(fit, study)
-    return level.draws - level.row @ kept_theta(fit)

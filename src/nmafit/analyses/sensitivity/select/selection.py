@@ -1,0 +1,185 @@
+"""Covariate selection by DIC, and what its result may be taken to show."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from nmafit.analyses.answer import Result
+from nmafit.analyses.sensitivity.select.search import Score, forward, scorer_for
+from nmafit.analyses.sensitivity.select.space import Space
+from nmafit.data.columns.problems import counted
+from nmafit.data.network import Network
+from nmafit.engine.marginal.subsets import Subset
+from nmafit.errors import ConvergenceError
+from nmafit.fitting.fit import fit_network
+from nmafit.fitting.fitted import Fitted
+from nmafit.model.covariates.covariate import IMPUTED
+from nmafit.notices import EXPLORATORY, NOT_CONVERGED, Finding, caveat_text
+from nmafit.results.columns import make_table
+from nmafit.results.effects import relative_effects
+from nmafit.results.estimate import DIAGNOSTICS
+from nmafit.results.parameters import parameters
+from nmafit.spec import Spec
+from nmafit.table import Table
+
+LABELS = {"dic": "DIC", "pd": "pD", "dic_difference": "Above best", "dic_change": "Change"}
+FALSE_ALARMS = 0.05
+"""The most often that a search among useless covariates may prefer one."""
+PREFERRED = "covariates_preferred"
+WARNING = (
+    "Results after selection are exploratory: intervals ignore the search, and chosen slopes tend to be too large."
+)
+
+
+def gain_by_chance(terms: int, chosen: int, added_pd: float) -> float:
+    """The fall in DIC that `chosen` of `terms` must pass, to be more than the best of many useless ones.
+
+    Useless terms lower the deviance by about a chi-square on the parameters that they add, and DIC charges 2 for
+    each. Models of one term share half of `FALSE_ALARMS`, those of two a quarter, and so on (a Bonferroni bound).
+    """
+    from scipy.special import chdtri
+
+    freedom = max(added_pd, chosen)
+    return float(chdtri(freedom, FALSE_ALARMS / 2**chosen / math.comb(terms, chosen))) - 2 * freedom
+
+
+@dataclass(frozen=True, eq=False)
+class Selection(Result):
+    space: Space
+    method: str
+    """How DICs were found."""
+    models: int
+    """How many were scored."""
+    scores: dict[Subset, Score]
+    """Of the empty subset, the listed ones and those that failed, at least."""
+    listed: list[Subset]
+    """The best models, from the least DIC up."""
+    path: list[Subset] | None
+    """The steps of a forward search."""
+    fit: Fitted
+    """Of the best model."""
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The covariates at each level, with `dic` and `pd`."""
+        return {**self.space.names(self.listed[0]), **self.scores[self.listed[0]]._asdict()}
+
+    @property
+    def failed(self) -> list[Subset]:
+        return [subset for subset, score in self.scores.items() if math.isnan(score.dic)]
+
+    @property
+    def gain(self) -> float:
+        """In DIC, over the model with none of the candidates; NaN if that did not converge."""
+        return self.scores[()].dic - self.scores[self.listed[0]].dic
+
+    @property
+    def needed_gain(self) -> float:
+        best = self.listed[0]
+        return gain_by_chance(len(self.space.terms), len(best), self.scores[best].pd - self.scores[()].pd)
+
+    @property
+    def is_preferred(self) -> bool:
+        """Whether the best model beats the one without any candidate by more than chance would."""
+        return self.gain > 0 and self.gain > self.needed_gain
+
+    def tables(self) -> dict[str, Table]:
+        tables = {} if self.path is None else {"path": self._path_table(self.path)}
+        tables["models"] = self._model_table()
+        chosen = {name: table for name, table in parameters(self.fit).items() if name in ("slopes", "ecological_bias")}
+        notes = tuple(note for note in self.fit.notes if note not in self.fit.network.notes)
+        chosen["effects"] = relative_effects(self.fit).replace(notes=notes)
+        return tables | {name: _exploratory(table) for name, table in chosen.items()}
+
+    def _path_table(self, path: list[Subset]) -> Table:
+        start = self.scores[()]
+        rows: list[dict[str, Any]] = [{"step": 0, "level": "", "covariate": "(none)", "pd": start.pd, "dic": start.dic}]
+        for subset in path[1:]:
+            term, score = self.space.terms[subset[-1]], self.scores[subset]
+            added = {"step": len(subset), "level": term.level, "covariate": term.covariate.name}
+            change = score.dic - self.scores[subset[:-1]].dic
+            rows.append(added | {"pd": score.pd, "dic": score.dic, "dic_change": change})
+        return Table.of("Forward selection", rows, labels=LABELS)
+
+    def _model_table(self) -> Table:
+        least, failed, rows = self.scores[self.listed[0]].dic, self.failed, []
+        for subset in [*self.listed, *failed]:
+            score = self.scores[subset]
+            row: dict[str, Any] = {level: ", ".join(names) for level, names in self.space.names(subset).items()}
+            row |= {"pd": score.pd, "dic": score.dic, "dic_difference": score.dic - least}
+            rows.append(row | {"caveat": (NOT_CONVERGED,) if subset in failed else ()})
+        imputed = [note.text for note in self.space.full.notes if note.code == IMPUTED]
+        notes = [
+            note for note in dict.fromkeys([self.method, *self.space.notes, *imputed]) if note not in self.fit.notes
+        ]
+        return make_table(f"The best of {self.models:,} models", rows, notes=notes, labels=LABELS)
+
+    def findings(self) -> list[Finding]:
+        best, chosen = self.listed[0], "the one without any candidate"
+        if best:
+            chosen = " ".join(
+                f"--{level} {','.join(names)}" for level, names in self.space.names(best).items() if names
+            )
+        least = self.scores[best].dic
+        findings = [Finding(f"Of {self.models:,} models, the least DIC ({least:.1f}) is that of {chosen}.")]
+        if self.gain > 0:
+            lead = f"That is {self.gain:.1f} below the DIC without any candidate"
+            chance = f"a search of {counted(len(self.space.terms), 'useless term', 'useless terms')}"
+            if self.is_preferred:
+                text = (
+                    f"{lead}, more than {chance} would gain by chance ({self.needed_gain:.1f}). So at least one of "
+                    "its covariates matters, though not every one need."
+                )
+                findings.append(Finding(text, PREFERRED))
+            else:
+                text = f"{lead}, too little to prefer it: {chance} can gain {self.needed_gain:.1f} by chance."
+                findings.append(Finding(text))
+        if self.failed:
+            failed = counted(len(self.failed), "model", "models")
+            findings.append(Finding(f"{failed} did not converge, and could not be chosen."))
+        return [*findings, Finding(WARNING)]
+
+    def document(self) -> dict[str, Any]:
+        return {"models": self.models, "best": self.best, "preferred": self.is_preferred, "exploratory": True}
+
+    def methods(self) -> str:
+        terms = ", ".join(f"{term.covariate.name} ({term.level})" for term in self.space.terms)
+        search = "scoring every subset" if self.path is None else "forward selection"
+        return (
+            f"Covariates were chosen by DIC (Spiegelhalter et al. 2002), by {search}, in {self.models:,} models. The "
+            f"terms were: {terms}. {self.method} The best model was preferred to that without any of them only if its "
+            "gain passed a Bonferroni bound, at 5%, on what useless terms would gain. Estimates from the chosen model "
+            "do not allow for the search."
+        )
+
+
+def select(
+    network: Network, spec: Spec, candidates: Sequence[str], levels: Sequence[str], search: str, listed: int
+) -> Selection:
+    """Searches `forward` or `all`, keeps the `listed` best models, and fits the first."""
+    space, path = Space(network, spec, candidates, levels), None
+    with threadpool_limits(1):
+        scorer = scorer_for(space)
+        if search == "forward":
+            path, scores = forward(scorer, len(space.terms))
+            count = len(scores)
+        else:
+            count, scores = 2 ** len(space.terms), scorer.best(listed)
+        ranked = sorted((subset for subset in scores if not math.isnan(scores[subset].dic)), key=scores.__getitem__)
+        if () not in scores:
+            [scores[()]] = scorer.some([()])
+    if not ranked:
+        raise ConvergenceError("No model converged, so none can be chosen.")
+    fit = fit_network(network, space.spec_of(ranked[0]))
+    return Selection(space, scorer.method, count, scores, ranked[:listed], path, fit)
+
+
+def _exploratory(table: Table) -> Table:
+    """The table without its diagnostics, and with `EXPLORATORY` on every row."""
+    caveats = tuple((*table.caveats_at(row), EXPLORATORY) for row in range(len(table)))
+    columns = {name: cells for name, cells in table.columns.items() if name not in DIAGNOSTICS}
+    columns["caveat"] = [caveat_text(attached) for attached in caveats]
+    return table.replace(title=f"{table.title} in the chosen model", columns=columns, row_caveats=caveats)
