@@ -175,3 +175,27 @@ def test_an_adjusted_odds_ratio_is_made_marginal_beside_a_direct_one(tmp_path):
     assert fit.relative_effects().row()["mean"] > row["direct_upper"]
     within = nmafit.ask("direct", path, ipd=ipd, within="x", effects="common", ess=1000)
     assert "conditional" in within["comparisons"].row()["caveat"] and not within.findings
+
+
+@pytest.fixture(scope="module")
+def crossing_hazards():
+    """Two simulated trials, in which B's hazard falls and A's rises."""
+    rng, treatment = np.random.default_rng(1), np.tile(["A", "B"], 120)
+    time = 10 * rng.weibull(np.where(treatment == "A", 2.0, 0.7))
+    data = {"study": ["S1"] * 120 + ["S2"] * 120, "treatment": treatment.tolist()}
+    data |= {"time": np.minimum(time, 20).tolist(), "status": (1 * (time < 20)).tolist()}
+    return nmafit.fit(data, hazard="weibull", effects="common", better="longer", reference="A", ess=200)
+
+
+@pytest.mark.parametrize("check", ["direct", "funnel", "nodesplit", "inconsistency", "contributions", "threshold"])
+def test_checks_on_the_link_scale_refuse_restricted_means(crossing_hazards, check):
+    with pytest.raises(nmafit.InputError, match="restricted mean") as raised:
+        crossing_hazards.ask(check)
+    assert raised.value.option == "shape_by"
+
+
+@pytest.mark.parametrize(("check", "options"), [("leave-one-out", {}), ("priors", {"try_effect": "normal(0,5)"})])
+def test_refits_follow_restricted_means(crossing_hazards, check, options):
+    effects, reported = crossing_hazards.ask(check, **options)["effects"], crossing_hazards.relative_effects()
+    assert effects.scale == reported.scale and "restricted mean" in effects.scale
+    assert effects["mean"][0] == reported["mean"][0] and len(effects) > 1 and None not in effects["shift"]

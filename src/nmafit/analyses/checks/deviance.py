@@ -48,13 +48,13 @@ class Tests(NamedTuple):
     """NaN for one that cannot be tested."""
 
     @property
-    def count(self) -> int:
+    def tested(self) -> int:
         return int(np.isfinite(self.p).sum())
 
     @property
     def level(self) -> float:
         """With Bonferroni's allowance."""
-        return LEVEL / max(self.count, 1)
+        return LEVEL / max(self.tested, 1)
 
     @property
     def is_outlying(self) -> Bools:
@@ -139,7 +139,7 @@ class DevianceResult(Result):
         if studies := self._outlying_studies():
             text = f"These studies conflict with what the others predict, the worst first: {listing(studies)}."
             findings.append(Finding(text, OUTLYING_STUDY))
-        elif self.study_tests.count:
+        elif self.study_tests.tested:
             findings.append(Finding("No study conflicts with what the others predict."))
         if arms := ["{study} ({treatment})".format(**self.units.labels[unit]) for unit in self.unit_tests.outliers]:
             findings.append(Finding(f"These arms fit poorly, the worst first: {listing(arms)}.", OUTLYING_ARM))
@@ -153,9 +153,9 @@ class DevianceResult(Result):
 
     def methods(self) -> str:
         text = "Fit was described by the posterior mean deviance and leverage of each arm (Spiegelhalter et al. 2002)."
-        if self.study_tests.count:
+        if self.study_tests.tested:
             text += " Each study was tested against what the others predict, with Bonferroni's allowance."
-        if self.unit_tests.count:
+        if self.unit_tests.tested:
             text += " Residual deviances were referred to chi-squared distributions, in all and for each arm."
         return text
 

@@ -71,7 +71,9 @@ class FrequentistResult(Result):
         random = parts.between_random
         if fdtrc(random.df, parts.within.df, random.q / random.df) < LEVEL:
             return Finding(f"{text} Designs disagree more than heterogeneity explains.", DESIGNS_DISAGREE)
-        return Finding(f"{text} Given how well tau is known, heterogeneity could explain that.")
+        if random.p is not None and random.p < LEVEL:
+            return Finding(f"{text} That takes tau as known; allowing for its error, there is no clear disagreement.")
+        return Finding(text)
 
     def methods(self) -> str:
         text = "As a cross-check the same design was fitted by weighted least squares (Ruecker 2012)"

@@ -105,7 +105,7 @@ class ByStudy(CrossValidation):
 
     @property
     def is_scored(self) -> Bools:
-        return np.isfinite(self.scores).all(0)
+        return np.asarray(np.isfinite(self.scores).all(0))
 
     def columns(self) -> dict[str, Any]:
         diagnostics = {"max_k": self.k.max(1), "refits": self.refitted.sum(1), "loo_unit": ["study"] * len(self.names)}
