@@ -155,3 +155,24 @@ def test_other_parts_get_no_numbers(broken):
 def test_refusals(examples, flags, cause):
     result = run("absolute", examples / "smoking.csv", "--effects", "common", "--ess", 200, *flags)
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_risk_past_one_costs_only_its_own_row(table):
+    data = table("study,treatment,events,n; 1,placebo,50,500; 1,A,60,500; 2,placebo,50,500; 2,B,350,500")
+    fitted, baseline = nmafit.fit(data, effects="common", link="log", ess=400), {"baseline_outcome": "risk(0.2)"}
+    answer = fitted.absolute(**baseline)
+    assert answer.document["outcomes"]["B"] is None
+    assert answer["outcomes"].row(treatment="B")["caveat"] == answer["nnt"].row(treatment="B")["caveat"]
+    assert answer["outcomes"].row(treatment="B")["caveat"] == "risk outside 0 to 1"
+    risk = 0.2 * np.exp(fitted.effect_draws[fitted.model.effect_index("A")])
+    assert answer.document["outcomes"]["A"]["mean"] == pytest.approx(risk.mean())
+    decision = fitted.economics(value=1, costs={"placebo": 0, "A": 1}, **baseline)
+    assert decision.document["treatments"]["B"] is None and "B (risk outside 0 to 1)" in decision.findings[-1]
+    assert decision.document["treatments"]["A"]["benefit"] == pytest.approx(risk.mean())
+
+
+def test_standardised_differences_ask_for_a_baseline_in_sds(table):
+    data = table("study,treatment,mean,sd,n; 1,placebo,10,4,50; 1,A,12,4,50")
+    with pytest.raises(nmafit.InputError, match="own SDs") as refusal:
+        nmafit.ask("absolute", data, measure="smd", effects="common", ess=200)
+    assert refusal.value.option == "baseline_outcome"

@@ -14,6 +14,7 @@ from nmafit.analyses.effects.indirect.weights import matching_weights
 from nmafit.data.network import Patients
 from nmafit.model.covariates.adjustment.covariates import Moments
 from nmafit.model.links import LINKS
+from nmafit.notices import UNANCHORED
 
 TWO = STUDIES[:2]
 
@@ -152,3 +153,42 @@ def test_single_arms_are_compared_only_on_request(tmp_path):
     assert refused.exit_code == 2 and "--unanchored" in refused.stderr
     table = run_json(*arguments, "--unanchored")["tables"]["comparisons"]
     assert table["rows"][0]["se"] > 0 and "every prognostic factor" in table["notes"][0]
+
+
+@pytest.mark.parametrize("question", ["maic", "stc"])
+def test_findings_and_methods_say_what_was_done(tmp_path, question):
+    trials = simulate(studies=TWO)
+    anchored, unanchored = (ask(question, trials, tmp_path, unanchored=flag) for flag in (False, True))
+    assert "through A" in anchored.findings[0] and "if the bridge holds" not in anchored.findings[0]
+    assert "common comparator, A" in anchored.methods and "no common comparator" in unanchored.methods
+    assert ("method of moments" in anchored.methods) == (question == "maic") and "age, male" in anchored.methods
+    assert all("if the bridge holds" in finding for finding in unanchored.findings)
+    assert all(
+        unanchored["comparisons"].caveats_at(row)[0] == UNANCHORED for row in range(len(unanchored["comparisons"]))
+    )
+
+
+def test_no_patients_weight_leaves_unasked(tmp_path):
+    trials = simulate(studies=TWO)
+    plain, asked = (ask("maic", trials, tmp_path, patient_weights=flag) for flag in (False, True))
+    weights = np.sort(asked.document["patient_weights"][0]["weights"])
+    assert asked["weights"].row()["most"] == weights[-1]
+    shown = [cell for table in plain.tables.values() for row in table.rows() for cell in row.values()]
+    assert not plain.document and not set(weights) & set(shown)
+    assert plain["weights"].row()["top_tenth"] == pytest.approx(weights[-len(weights) // 10 :].sum() / weights.sum())
+
+
+def test_neither_order_nor_reference_chooses_the_anchor(tmp_path):
+    trials = simulate(studies=[("own", "ABC", 50, 0.4, 0, True), ("theirs", "AB", 55, 0.5, 0, False)])
+    for reference in "AB":
+        with pytest.raises(nmafit.InputError, match="--anchor with one of A, B") as refusal:
+            ask("maic", trials, tmp_path, reference=reference, control=None)
+        assert refusal.value.option == "anchor"
+    stated = ask("maic", trials, tmp_path, anchor="B")["comparisons"].row(method="MAIC")
+    for row in (*trials.arms, *trials.patients):
+        row["treatment"] = row["treatment"].replace("B", "PBO")
+    for _ in range(2):
+        row = ask("maic", trials, tmp_path, reference="A", control=None)["comparisons"].row(method="MAIC")
+        assert (row["anchor"], row["estimate"]) == ("PBO", pytest.approx(stated["estimate"]))
+        trials.arms.reverse()
+        trials.patients.reverse()

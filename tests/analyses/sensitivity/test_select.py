@@ -1,6 +1,7 @@
 """Selection on simulated data: every score must be the DIC of that model's own fit."""
 
 from itertools import combinations
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ from support import run, run_json, shared
 from support.regression_trials import simulate_arms, simulate_rows
 
 import nmafit
-from nmafit.analyses.sensitivity.select.selection import select
+from nmafit.analyses.sensitivity.select.selection import gain_by_chance, select
 from nmafit.errors import InputError
+from nmafit.notices import EXPLORATORY
 from nmafit.spec import Spec
 
 LEVELS = ("across", "within", "interact")
@@ -151,3 +153,20 @@ def test_nodes_that_miss_their_own_model_score_no_other():
     for search in ("forward", "all"):
         best = select(network, spec, ["age"], ["across", "within"], search, 4).best
         assert best["dic"] == pytest.approx(expected, abs=QUADRATURE)
+
+
+def test_adjust_is_refused_in_its_own_name():
+    with pytest.raises(InputError, match="Leave out --adjust") as refusal:
+        nmafit.ask("select", simulate_rows(1), candidates="x", adjust="x")
+    assert refusal.value.option == "adjust" and "--across" not in str(refusal.value)
+
+
+def test_a_gain_must_pass_what_the_best_useless_term_would_give():
+    """One useless term lowers DIC by the square of a normal, less 2."""
+    for terms in (1, 10):
+        assert gain_by_chance(terms, 1, 1.0) == pytest.approx(NormalDist().inv_cdf(0.025 / terms / 2) ** 2 - 2)
+    network, options = nmafit.read(simulate_rows(3, size=100)), {"sigma": "common", "effects": "common"}
+    real, useless = (nmafit.ask("select", network, candidates=name, levels="within", **options) for name in "xz")
+    assert (real.alarms, real.document["preferred"]) == (("covariates_preferred",), True)
+    assert (useless.alarms, useless.document["preferred"]) == ((), False)
+    assert real["effects"].caveats == (EXPLORATORY,)

@@ -12,7 +12,8 @@ from support.agreement import Z
 
 import nmafit
 from nmafit.analyses.simulate import replicates
-from nmafit.analyses.simulate.performance import MEASURES, measures
+from nmafit.analyses.simulate.performance import MEASURES, Measured, Performance, measures
+from nmafit.analyses.simulate.verdicts import verdicts
 from nmafit.errors import ConvergenceError
 from nmafit.results.estimate import Estimate
 from validation import bridge_study
@@ -218,3 +219,12 @@ def test_the_bridge_study_runs(monkeypatch):
     rows = [line.split(" | ") for line in bridge_study.markdown(bridge_study.study(2)) if line.startswith("| Far")]
     assert [row[1] for row in rows[:6]] == list(bridge_study.COMPETITORS)
     assert float(rows[1][2].split()[0]) == pytest.approx(500, abs=Z * 16 / 2**0.5)  # predicted, for the large arm
+
+
+def test_verdicts_allow_for_the_number_of_parameters():
+    """A bias of 3.2 Monte Carlo errors, or 181 intervals of 200, is news alone but not as the worst of sixty."""
+    sound = {"bias": Measured(0, 0.1), "coverage": Measured(0.95, 0.015)}
+    unlucky = {"bias": Measured(0.32, 0.1), "coverage": Measured(0.905, 0.02)}
+    rows = [Performance(f"d{index}", "base", 0, sound if index else unlucky, 200, 0, 0, 0) for index in range(60)]
+    assert [finding.alarm for finding in verdicts(rows[:1], 200)] == ["biased", "covers_too_seldom"]
+    assert [finding.alarm for finding in verdicts(rows, 200)] == [""]
