@@ -68,7 +68,7 @@ def replicate(
             design, observe(rng, "contrast" if index < contrast_studies else outcome, eta), strict=True
         )
     ]
-    options = {"reference": "A", "prior_effect": f"normal(0,{unit})", "prior_baseline": f"normal({level},{unit})"}
+    options = {"control": "A", "prior_effect": f"normal(0,{unit})", "prior_baseline": f"normal({level},{unit})"}
     options |= {"link": outcome} if outcome in RISKS else {}
     truth = {f"d[{name}]": d[name] for name in names[1:]}
     if not heterogeneity:

@@ -40,7 +40,7 @@ def related(rng: Generator, outcome: str, baseline: str = "exchangeable", by_des
             for name, arm in zip(names, observe(rng, outcome, eta), strict=True)
         ]
     truth |= {f"d[{name}]": d[name] for name in "BCX"}
-    options |= {"reference": "A"}
+    options |= {"control": "A"}
     if not by_design:
         return Replicate(columns(rows), options, truth | {"tau": taus[0]})
     options |= {"design_effects": True, "prior_design_sd": "halfnormal(0.3)", "tau_by": "design"}

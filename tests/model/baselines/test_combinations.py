@@ -22,7 +22,8 @@ def exact(on_baseline=0.0, on_effects=0.0):
 
 
 def fit(tmp_path, rows, **options):
-    return nmafit.fit(write(tmp_path, rows), **{"effects": "common", "ess": 1000} | options).to_dict()
+    control = {} if "background" in rows[0] else {"control": "A"}
+    return nmafit.fit(write(tmp_path, rows), **{"effects": "common", "ess": 1000} | control | options).to_dict()
 
 
 @pytest.mark.parametrize(

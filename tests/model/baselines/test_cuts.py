@@ -45,7 +45,8 @@ def baseline_by_quadrature(rows):
 def test_predicted_leaves_randomised_results_exactly_as_they_were(tmp_path, kind, effects):
     path = write(tmp_path, simulate(np.random.default_rng(1), kind, [*TRIALS, "X", "B", "A", "Y", "Y"]))
     plain, bridged = (
-        run_json("fit", path, "--effects", effects, "--ess", 2000, *more) for more in ([], ["--baseline", "predicted"])
+        run_json("fit", path, "--control", "A", "--effects", effects, "--ess", 2000, *more)
+        for more in ([], ["--baseline", "predicted"])
     )
     for name in "BC":
         assert bridged["effects"][name] == plain["effects"][name] | {"caveat": ""}
@@ -61,7 +62,7 @@ def test_predicted_leaves_randomised_results_exactly_as_they_were(tmp_path, kind
 def test_a_single_arm_is_its_outcome_less_a_new_baseline(tmp_path, kind, baseline):
     rows = simulate(np.random.default_rng(2), kind, [*TRIALS, "X"], size=25)
     result = nmafit.fit(
-        write(tmp_path, rows), baseline=baseline, **PRIORS | {"prior_effect": "normal(0,300)"}
+        write(tmp_path, rows), control="A", baseline=baseline, **PRIORS | {"prior_effect": "normal(0,300)"}
     ).to_dict()
     own, variance = own_moments(rows[-1])
     mean, sd = result["baseline"].values()
@@ -72,7 +73,7 @@ def test_a_single_arm_is_its_outcome_less_a_new_baseline(tmp_path, kind, baselin
 def test_the_forecast_comes_from_the_trials_control_arms_alone(tmp_path):
     rows = simulate(np.random.default_rng(3), "continuous", [*TRIALS, "X", "A"])
     rows[-1]["mean"] = 5
-    result = nmafit.fit(write(tmp_path, rows), baseline="predicted", **PRIORS).to_dict()
+    result = nmafit.fit(write(tmp_path, rows), control="A", baseline="predicted", **PRIORS).to_dict()
     for name, expected in baseline_by_quadrature([row for row in rows[:-1] if row["treatment"] == "A"]).items():
         assert_agrees(result["baseline"][name], expected, name, exact=True)
     [check] = result["single_arm_check"]["rows"]
@@ -82,7 +83,7 @@ def test_the_forecast_comes_from_the_trials_control_arms_alone(tmp_path):
 def test_trials_apart_are_joined_and_keep_their_own_contrast(tmp_path):
     rows = simulate(np.random.default_rng(4), "continuous", [*TRIALS, "XY"])
     plain, bridged = (
-        nmafit.fit(write(tmp_path, rows), effects="common", baseline=baseline, contrast="Y-X").to_dict()
+        nmafit.fit(write(tmp_path, rows), control="A", effects="common", baseline=baseline, contrast="Y-X").to_dict()
         for baseline in ("unrelated", "predicted")
     )
     assert bridged["contrasts"]["rows"][0] == pytest.approx(plain["contrasts"]["rows"][0])
@@ -101,9 +102,9 @@ def test_the_cut_of_counts_is_that_of_their_normal_limit(tmp_path):
         for mean, variance in [own_moments(row)]
     ]
     options = {"baseline": "exchangeable-trials", "ess": 5000, **PRIORS}
-    ours, limit = (nmafit.fit(write(tmp_path, rows), **options).to_dict() for rows in (counts, means))
+    ours, limit = (nmafit.fit(write(tmp_path, rows), control="A", **options).to_dict() for rows in (counts, means))
     trials, joint = (
-        nmafit.fit(write(tmp_path, rows), **options | {"baseline": "exchangeable"}).to_dict()
+        nmafit.fit(write(tmp_path, rows), control="A", **options | {"baseline": "exchangeable"}).to_dict()
         for rows in (means[:-4], means)
     )
     for name in "BCX":
@@ -117,7 +118,7 @@ def test_the_cut_of_counts_is_that_of_their_normal_limit(tmp_path):
 def test_a_single_arm_without_events_rests_on_the_prior(tmp_path):
     rows = simulate(np.random.default_rng(6), "binary", [*TRIALS, "X"])
     rows[-1]["events"] = 0
-    result = nmafit.fit(write(tmp_path, rows), baseline="predicted", effects="common").to_dict()
+    result = nmafit.fit(write(tmp_path, rows), control="A", baseline="predicted", effects="common").to_dict()
     assert result["effects"]["X"]["caveat"] == "rests on the prior; unanchored"
     baseline = np.random.default_rng(0).normal(
         result["baseline"]["mean"]["mean"], result["baseline"]["sd"]["mean"], 400
@@ -137,7 +138,9 @@ def aged(seed):
 
 def test_covariates_sharpen_the_forecast(tmp_path):
     rows = aged(7)
-    result = nmafit.fit(write(tmp_path, rows), baseline="predicted", across="age", effects="common").to_dict()
+    result = nmafit.fit(
+        write(tmp_path, rows), control="A", baseline="predicted", across="age", effects="common"
+    ).to_dict()
     line = np.polyfit(*np.array([[row["age"], row["mean"]] for row in rows if row["treatment"] == "A"]).T, 1)
     assert_agrees(result["slopes"]["age (across)"], {"mean": line[0]}, exact=True)
     assert_agrees(result["effects"]["X"], {"mean": rows[-1]["mean"] - np.polyval(line, 63)}, exact=True)
@@ -146,7 +149,9 @@ def test_covariates_sharpen_the_forecast(tmp_path):
 
 def test_matching_takes_the_nearest_control_arm(tmp_path):
     rows = aged(8)
-    result = nmafit.fit(write(tmp_path, rows), baseline="matched", match_on="age", effects="common").to_dict()
+    result = nmafit.fit(
+        write(tmp_path, rows), control="A", baseline="matched", match_on="age", effects="common"
+    ).to_dict()
     nearest = next(row for row in rows if row["age"] == 64)
     expected = {"mean": rows[-1]["mean"] - nearest["mean"], "sd": 0.02 * np.sqrt(2)}
     assert_agrees(result["effects"]["X"], expected, exact=True)
@@ -159,11 +164,11 @@ def test_matching_takes_the_nearest_control_arm(tmp_path):
 def test_at_the_tipping_point_the_interval_ends_at_zero(tmp_path, bridge):
     rows = simulate(np.random.default_rng(9), "continuous", [*TRIALS, "X", "X"])
     options = {"prior_effect": "normal(0,1)", "prior_tau": "halfnormal(0.3)", **bridge}
-    tipping = nmafit.fit(write(tmp_path, rows), **options).to_dict()["tipping_points"]["rows"]
+    tipping = nmafit.fit(write(tmp_path, rows), control="A", **options).to_dict()["tipping_points"]["rows"]
     point = next(row for row in tipping if row["contrast"] == "X vs A")
     for row in rows[-2:]:  # a higher control outcome is a lower treated one
         row["mean"] -= point["shift_q025"]
-    effect = nmafit.fit(write(tmp_path, rows), **options).to_dict()["effects"]["X"]
+    effect = nmafit.fit(write(tmp_path, rows), control="A", **options).to_dict()["effects"]["X"]
     assert_agrees(effect, {"q025": 0, "ess": effect["ess"]})
 
 
@@ -171,7 +176,7 @@ def test_holdout_predicts_each_control_arm_from_the_others(tmp_path):
     rows = simulate(np.random.default_rng(10), "continuous", TRIALS, sd=0.1)
     rows[0]["mean"] = 2
     flags = [part for name, prior in PRIORS.items() for part in ("--" + name.replace("_", "-"), prior)]
-    result = run_json("holdout", write(tmp_path, rows), *flags)
+    result = run_json("holdout", write(tmp_path, rows), "--control", "A", *flags)
     first, *others = result["tables"]["holdout"]["rows"]
     assert (result["arms"], result["inside"], first["inside"], len(others)) == (7, 6, False, 6)
     expected = baseline_by_quadrature([row for row in rows[1:] if row["treatment"] == "A"])
@@ -183,6 +188,13 @@ def test_holdout_predicts_each_control_arm_from_the_others(tmp_path):
 
 @pytest.mark.parametrize("kind", ["binary", "rate"])
 def test_holdout_covers_exchangeable_counts(tmp_path, kind):
-    result = run_json("holdout", write(tmp_path, simulate(np.random.default_rng(11), kind, ["AB"] * 10)), "--ess", 500)
+    result = run_json(
+        "holdout",
+        write(tmp_path, simulate(np.random.default_rng(11), kind, ["AB"] * 10)),
+        "--control",
+        "A",
+        "--ess",
+        500,
+    )
     assert result["inside"] >= 8
     assert all(row["q975"] < 3 * row["predicted"] for row in result["tables"]["holdout"]["rows"])

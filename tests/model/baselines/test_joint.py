@@ -73,7 +73,9 @@ def test_exchangeable_baselines_agree_with_jags(tmp_path, kind, studies, options
     rows = [row | {"treatment": row["treatment"].replace("C", "B+C+D")} for row in rows]
     names = sorted({row["treatment"] for row in rows})
     theirs = by_jags(rows, kind, names, **options)
-    fit = nmafit.fit(write(tmp_path, rows), baseline="exchangeable", reference="A", ess=4000, **PRIORS, **options)
+    fit = nmafit.fit(
+        write(tmp_path, rows), control="A", baseline="exchangeable", reference="A", ess=4000, **PRIORS, **options
+    )
     for row in fit.relative_effects().rows():
         assert_agrees(row, theirs[f"d[{names.index(row['treatment']) + 1}]"], row["treatment"])
     nodes = {"mean": "m", "sd": "s", "tau": "tau[1]", "tau, rct": "tau[1]", "tau, series": "tau[2]"}
@@ -94,7 +96,9 @@ def test_a_study_of_contrasts_says_nothing_of_baselines(tmp_path):
     rows = simulate(np.random.default_rng(5), "continuous", [*TRIALS, "X"])
     extra = [{"study": "c", "treatment": "A"}, {"study": "c", "treatment": "Y", "diff": 0.7, "se": 0.2}]
     options = {"baseline": "exchangeable", "effects": "common", "reference": "A"}
-    without, mixed = (nmafit.fit(write(tmp_path, own), **options).to_dict() for own in (rows, rows + extra))
+    without, mixed = (
+        nmafit.fit(write(tmp_path, own), control="A", **options).to_dict() for own in (rows, rows + extra)
+    )
     assert_agrees(mixed["baseline"]["mean"], without["baseline"]["mean"])
     assert_agrees(mixed["effects"]["Y"], {"mean": 0.7, "sd": 0.2}, exact=True)
 
