@@ -5,6 +5,7 @@ import pytest
 from support.agreement import assert_agrees
 
 import nmafit
+from nmafit.data.read import read
 from nmafit.model.assemble import assemble
 from nmafit.results.families import common_effect
 from nmafit.results.overview import family_results
@@ -72,9 +73,7 @@ def test_the_label_follows_a_registry_through_loops_and_no_further():
 
 def sd_priors(data, **options):
     spec = Spec.of(**options)
-    model = assemble(
-        nmafit.read(data, spec.reading) if "measure" not in options else nmafit.read(data, measure="smd"), spec
-    )
+    model = assemble(read(data, spec.reading), spec)
     return {used.option: used.prior.values[0] for used in model.priors if used.prior.family == "halfnormal"}
 
 
@@ -94,7 +93,7 @@ def means(effect, columns):
 
 
 @pytest.mark.parametrize(
-    ("columns", "yardstick"), [("mean sd n", 1.5), ("mean se n", 1.5), ("mean se", 1.2), ("diff se", 1.2)]
+    ("columns", "yardstick"), [("mean sd n", 2.25), ("mean se n", 2.25), ("mean se", 1.8), ("diff se", 1.8)]
 )
 @pytest.mark.parametrize("effect", [-1, -20])
 def test_the_priors_of_sds_follow_the_spread_and_not_the_effects(columns, yardstick, effect):
@@ -108,13 +107,13 @@ def test_the_priors_of_sds_follow_the_spread_and_not_the_effects(columns, yardst
 
 @pytest.mark.parametrize("effect", [-1, -20])
 def test_standardised_differences_have_a_fixed_prior(effect):
-    assert sd_priors(means(effect, "mean sd n"), measure="smd") == {"prior_tau": 0.5}
+    assert sd_priors(means(effect, "mean sd n"), measure="smd") == {"prior_tau": 0.75}
 
 
 def test_without_sizes_the_prior_reaches_the_scatter_of_precise_trials():
     differences = [1, 4, -2, 3]
     rows = [row for study, mean in enumerate(differences) for row in ((study, "A", 0, 0.01), (study, "B", mean, 0.01))]
-    assert sd_priors(arms("mean se", *rows))["prior_tau"] == pytest.approx(np.std(differences, ddof=1))
+    assert sd_priors(arms("mean se", *rows))["prior_tau"] == pytest.approx(2 * np.std(differences, ddof=1))
 
 
 RATIOS = arms(

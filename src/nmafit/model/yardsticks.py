@@ -10,8 +10,10 @@ from nmafit.arrays import Bools, Floats
 from nmafit.data.network import Network
 from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates, effect_unit
 
-PATIENT_SDS = 0.5
-"""The yardstick in SDs of the patients' outcome (Roever et al. 2021). On the logit scale, 1 is about as much."""
+PATIENT_SDS = 0.75
+"""The yardstick in SDs of the patients' outcome. At 0.5, five very heterogeneous studies are covered under 90%."""
+SCATTERS = 2
+"""The least yardstick in SDs of the studies' differences, where no study gives its size."""
 ASSUMED_ARM_SIZE = 64
 """Turns a standard error into a patients' SD, where no study gives its size."""
 
@@ -19,7 +21,7 @@ ASSUMED_ARM_SIZE = 64
 def sd_yardstick(network: Network, outcome: OutcomeScale, studies: Bools | None = None, rule: str = "spread") -> float:
     """The SD of tau's default half-normal prior, for these `studies` (studies,) or for all. `rule` is --sd-yardstick.
 
-    It is 1 on a log, logit or probit scale, and otherwise half of the patients' SD in the median study.
+    It is 1 on a log, logit or probit scale, and otherwise three quarters of the patients' SD in the median study.
     """
     if not outcome.has_units:
         return 1.0
@@ -32,11 +34,12 @@ def sd_yardstick(network: Network, outcome: OutcomeScale, studies: Bools | None 
     y, variance = arm_estimates(network, outcome)
     stated_sd = np.where(network.of_kind("continuous"), network.column("sd"), np.nan)
     patient_variance = np.where(stated_sd > 0, stated_sd**2, variance * network.column("n"))
-    if (known := studies & np.isfinite(_study_means(network, patient_variance))).any():
-        return PATIENT_SDS * _median(_study_means(network, patient_variance)[known]) ** 0.5
+    by_study = _study_means(network, patient_variance)
+    if (known := studies & np.isfinite(by_study)).any():
+        return PATIENT_SDS * _median(by_study[known]) ** 0.5
     patient_sd = (ASSUMED_ARM_SIZE * _median(_study_means(network, variance)[studies])) ** 0.5
     # Very large trials make that guess far too small, which shows in how far they disagree.
-    return max(PATIENT_SDS * patient_sd, _scatter_of_differences(network, y, studies[network.study]))
+    return max(PATIENT_SDS * patient_sd, SCATTERS * _scatter_of_differences(network, y, studies[network.study]))
 
 
 def _study_means(network: Network, by_arm: Floats) -> Floats:

@@ -159,7 +159,13 @@ def test_matching_takes_the_nearest_control_arm(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "bridge", [{"baseline": "predicted"}, {"baseline": "exchangeable"}, {"constructed_control": "0"}]
+    "bridge",
+    [
+        {"baseline": "predicted", "prior_bridge_sd": "none"},
+        {"baseline": "predicted", "prior_effect": "normal(0,100)"},
+        {"baseline": "exchangeable"},
+        {"constructed_control": "0"},
+    ],
 )
 def test_at_the_tipping_point_the_interval_ends_at_zero(tmp_path, bridge):
     rows = simulate(np.random.default_rng(9), "continuous", [*TRIALS, "X", "X"])

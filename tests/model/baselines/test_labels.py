@@ -43,7 +43,9 @@ def with_a_cohort():
 
 @pytest.mark.parametrize("baseline", ["unrelated", *BRIDGES])
 def test_a_cohort_study_gives_no_randomised_contrast(tmp_path, baseline):
-    result = nmafit.fit(write(tmp_path, with_a_cohort()), baseline=baseline, effects="common", ess=200).to_dict()
+    result = nmafit.fit(
+        write(tmp_path, with_a_cohort()), control="A", baseline=baseline, effects="common", ess=200
+    ).to_dict()
     assert result["effects"]["Y"] is None
     assert any("s9" in note and "--include-unrandomised" in note for note in result["notes"])
     if baseline != "unrelated":
