@@ -54,7 +54,7 @@ def _can_average(fit: Fitted) -> bool:
     """Whether the model knows each arm's covariates, and has a curved link to average over them."""
     if not fit.spec.population.adjust or fit.model.outcome.has_units:
         return False
-    from nmafit.results.families.population.outcomes import MEASURES
+    from nmafit.results.families.population.outcomes import has_average_outcomes
     from nmafit.results.families.population.populations import has_treatment_effects
 
-    return fit.model.outcome.kind in MEASURES and has_treatment_effects(fit)
+    return has_average_outcomes(fit) and has_treatment_effects(fit)
