@@ -15,10 +15,13 @@ NOT_CONVERGED = 3
 
 
 def _own_commands() -> list[str]:
+    """Those with a module in `commands/`. Every other command is made from an analysis."""
     return [file.stem for file in (Path(__file__).parent / "commands").glob("[a-z]*.py")]
 
 
 class Commands(click.Group):
+    """Imports a command only when it is run, or when its help is shown."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted([*_own_commands(), *(analysis.command for analysis in ANALYSES)])
 

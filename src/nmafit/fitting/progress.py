@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 QUIET_SECONDS = 1.0
-
+"""Work that ends sooner shows no bar."""
 
 OnProgress = Callable[[str, int, int], object]
 """Told what is being done, the steps done, and the steps now expected. It may raise to cancel the work."""
