@@ -57,6 +57,8 @@ class Crossing(NamedTuple):
 
 
 class PriorUsed(NamedTuple):
+    """A row of the printed table of priors."""
+
     parameter: str
     prior: Prior
     is_default: bool

@@ -18,6 +18,7 @@ CONSTRUCTED = "constructed control"
 
 
 def single_arms(network: Network) -> Bools:
+    """The arms that are alone in their study."""
     return network.arm_counts[network.study] == 1
 
 
@@ -35,6 +36,7 @@ def trial_arms(network: Network) -> Bools:
 
 
 def constructed_arms(network: Network) -> Bools:
+    """The arms that --constructed-control made up."""
     return network.column(CONSTRUCTED) == 1
 
 
@@ -49,6 +51,7 @@ def with_arms(network: Network, arms: Bools) -> Network:
 
 
 def describe_parts(network: Network, parts: Ints) -> list[Note]:
+    """A note if the network is disconnected. `parts` (treatments,) are numbered from 0."""
     if not parts.any():
         return []
     names = np.array(network.treatments, object)

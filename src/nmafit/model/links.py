@@ -9,24 +9,30 @@ from nmafit.arrays import Floats
 from nmafit.engine import OUTSIDE
 
 TINY = 1e-300
+"""Keeps a log finite."""
 
 
 class Link(ABC):
+    """Every method works element by element."""
+
     lower, upper = -math.inf, math.inf
     """The predictors that give a risk."""
 
     @abstractmethod
-    def forward(self, risk: Floats) -> Floats: ...
+    def forward(self, risk: Floats) -> Floats:
+        """The linear predictor that gives this risk."""
 
     @abstractmethod
-    def inverse(self, eta: Floats) -> Floats: ...
+    def inverse(self, eta: Floats) -> Floats:
+        """The risk."""
 
     @abstractmethod
     def slope(self, eta: Floats) -> Floats:
         """The derivative of `inverse`."""
 
     @abstractmethod
-    def log_likelihood(self, eta: Floats, events: Floats, n: Floats) -> Floats: ...
+    def log_likelihood(self, eta: Floats, events: Floats, n: Floats) -> Floats:
+        """Binomial, without its constant."""
 
     @abstractmethod
     def score(self, eta: Floats, events: Floats, n: Floats) -> Floats:
@@ -57,6 +63,8 @@ class Logit(Link):
 
 
 class Probit(Link):
+    """SciPy is imported on use, since a usual fit does without it."""
+
     def forward(self, risk: Floats) -> Floats:
         from scipy.special import ndtri
 
@@ -71,6 +79,7 @@ class Probit(Link):
         return np.exp(-0.5 * eta**2) / math.sqrt(2 * math.pi)
 
     def _log_risks(self, eta: Floats) -> tuple[Floats, Floats]:
+        """The logs of the risk and of its complement, each accurate in its own tail."""
         from scipy.special import log_ndtr
 
         smaller = log_ndtr(-np.abs(eta))
@@ -88,6 +97,8 @@ class Probit(Link):
 
 
 class Cloglog(Link):
+    """The predictor is the log of the cumulative hazard."""
+
     def _hazard(self, eta: Floats) -> Floats:
         return np.exp(np.clip(eta, -600, 600))
 

@@ -97,9 +97,9 @@ class Model:
     def comparable(self) -> Ints:
         """A number for each effect, equal where two can be compared."""
         groups = np.full(len(self.effect_rows), -1)
-        while (left := np.flatnonzero(groups < 0)).size:
-            apart = leans_on(self.effect_rows[left] - self.effect_rows[left[0]], self.caveats[NOT_ESTIMABLE])
-            groups[left[~apart]] = groups.max() + 1
+        while (ungrouped := np.flatnonzero(groups < 0)).size:
+            apart = leans_on(self.effect_rows[ungrouped] - self.effect_rows[ungrouped[0]], self.caveats[NOT_ESTIMABLE])
+            groups[ungrouped[~apart]] = groups.max() + 1
         return groups
 
     def anchors(self) -> Ints:

@@ -49,6 +49,8 @@ FAMILIES = {
 
 
 class Prior(NamedTuple):
+    """A key of `FAMILIES`, and the values of its parameters."""
+
     family: str
     values: tuple[float, ...]
 
@@ -66,10 +68,10 @@ class Prior(NamedTuple):
         return Hyperparameter(self.log_density, max(lower, SMALLEST * typical), upper, typical)
 
 
-def distribution(scale: Hyperparameter, points: int = 4001) -> tuple[Floats, Floats]:
+def distribution(hyperparameter: Hyperparameter, points: int = 4001) -> tuple[Floats, Floats]:
     """Points across an SD's range, and its prior's mass below each."""
-    grid = np.geomspace(scale.lower, scale.upper, points)
-    log_density = scale.log_prior((grid[1:] + grid[:-1]) / 2)
+    grid = np.geomspace(hyperparameter.lower, hyperparameter.upper, points)
+    log_density = hyperparameter.log_prior((grid[1:] + grid[:-1]) / 2)
     mass = np.append(0, np.cumsum(np.exp(log_density - log_density.max()) * np.diff(grid)))
     return grid, mass / mass[-1]
 
@@ -83,6 +85,7 @@ def halfnormal(sd: float) -> Prior:
 
 
 def flag_of(option: str) -> str:
+    """From "prior_tau" to "--prior-tau"."""
     return "--" + option.replace("_", "-")
 
 

@@ -10,6 +10,8 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Bridge(Options, frozen=True):
+    """Which evidence counts, how much, and what joins it."""
+
     baseline: Annotated[
         Literal["unrelated", "exchangeable", "exchangeable-trials", "predicted", "shared", "matched"] | None,
         about(

@@ -119,13 +119,14 @@ def test_a_constructed_control_is_an_arm_with_the_assumed_risk(tmp_path):
     rows = simulate(np.random.default_rng(6), "binary", ["AB", "AB", "X"])
     typed = nmafit.fit(write(tmp_path, [*rows, rows[-1] | {"treatment": "A", "events": 30}]), seed=2).to_dict()
     rows[-1]["assumed"] = 0.25
-    constructed = nmafit.fit(write(tmp_path, rows), constructed_control="assumed").to_dict()
+    constructed = nmafit.fit(write(tmp_path, rows), constructed_control="assumed", control="A").to_dict()
     assert_agrees(constructed["effects"]["X"], typed["effects"]["X"])
     assert constructed["effects"]["X"]["caveat"] == "unanchored"
 
 
 def test_constructed_arms_are_the_control_whichever_study_comes_first(tmp_path):
     rows = simulate(np.random.default_rng(7), "continuous", ["X", "AB", "AB"])
+    rows = [row | {"treatment": row["treatment"].replace("A", "usual care")} for row in rows]
     result = nmafit.fit(write(tmp_path, rows), constructed_control="0", baseline="exchangeable", ess=500).to_dict()
-    assert result["reference"] == "A"
-    assert any("outcome on A" in note for note in result["notes"])
+    assert result["reference"] == "usual care"
+    assert any("outcome on usual care" in note for note in result["notes"])

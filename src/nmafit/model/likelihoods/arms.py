@@ -15,8 +15,8 @@ def add_aggregate_likelihoods(builder: ModelBuilder) -> None:
     """For the arms that no earlier part of the model has given a likelihood."""
     network, outcome = builder.network, builder.outcome
     y, variance = arm_estimates(network, outcome)
-    loaded = loaded_arms(network)
-    variance[loaded] = 1 / network.column("n")[loaded]
+    shares_error = loaded_arms(network)
+    variance[shares_error] = 1 / network.column("n")[shares_error]
     variance = variance / builder.weight
     contrast = network.of_kind("contrast")
     # The level of a contrast study is a parameter that fits its one spare pseudo-arm exactly: it adds 1 to the
@@ -26,20 +26,20 @@ def add_aggregate_likelihoods(builder: ModelBuilder) -> None:
     builder.deviance_shifts[0] -= share
     if isinstance(builder.data, Normal):
         return
-    if len(arms := np.flatnonzero(loaded)):
+    if len(arms := np.flatnonzero(shares_error)):
         from nmafit.model.likelihoods.hedges import add_shared_errors
 
         builder.add_likelihood(add_shared_errors(builder, arms, y[arms], variance[arms]))
     if outcome.family.is_normal and not builder.data:
         builder.data = Normal(y, ScaledByHyperparameter.of(np.sqrt(variance)))
         return
-    free = np.ones(len(network), bool)
+    without_likelihood = np.ones(len(network), bool)
     for likelihood in builder.data:
-        free[likelihood.arms] = False
+        without_likelihood[likelihood.arms] = False
     is_normal = contrast | outcome.family.is_normal
-    if len(arms := np.flatnonzero(free & ~is_normal)):
+    if len(arms := np.flatnonzero(without_likelihood & ~is_normal)):
         builder.add_likelihood(outcome.family.likelihood(network, outcome.link, arms, builder.weight[arms]))
-    if len(arms := np.flatnonzero(free & is_normal)):
+    if len(arms := np.flatnonzero(without_likelihood & is_normal)):
         builder.add_likelihood(KnownVariance(arms, y[arms], variance[arms]))
 
 

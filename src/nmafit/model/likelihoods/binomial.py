@@ -8,14 +8,16 @@ from nmafit.model.links import TINY, Bounded, Link
 
 
 class Binomial(Likelihood):
+    """`events`, `n` and `weight` are (arms,). A weight is a power of the likelihood, which scales both counts."""
+
     def __init__(self, arms: Ints, events: Floats, n: Floats, weight: Floats, link: Link) -> None:
         self.arms, self.link = arms, link
         self.events, self.n = (events * weight)[:, None], (n * weight)[:, None]
         # Half an event shapes only where the sampler looks; the likelihood never gets one.
         self.smoothed = (events + 0.5) / (n + 1)
-        self.saturated = self._at_risk(self.events / self.n)
+        self.saturated = self._log_likelihood_at(self.events / self.n)
 
-    def _at_risk(self, risk: Floats) -> Floats:
+    def _log_likelihood_at(self, risk: Floats) -> Floats:
         return self.events * np.log(risk + TINY) + (self.n - self.events) * np.log(1 - risk + TINY)
 
     def log_density(self, eta: Floats, beta: Floats) -> Floats:
@@ -45,4 +47,4 @@ class Binomial(Likelihood):
         return self.link.inverse(eta)
 
     def plug_in(self, fitted: Floats) -> Floats:
-        return (self._at_risk(np.minimum(fitted, 1)[:, None]) - self.saturated)[:, 0]
+        return (self._log_likelihood_at(np.minimum(fitted, 1)[:, None]) - self.saturated)[:, 0]

@@ -25,8 +25,8 @@ class SharedError(Likelihood):
         return -0.5 * self.precision * (self.y - eta - self.loadings @ beta) ** 2
 
     def gradient(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats]:
-        pull = self.precision * (self.y - eta - self.loadings @ beta)
-        return pull, self.loadings.T @ pull
+        slope = self.precision * (self.y - eta - self.loadings @ beta)
+        return slope, self.loadings.T @ slope
 
     def start(self) -> Site:
         level, zero, cross = np.zeros(len(self.arms)), np.zeros(len(self.columns)), self.precision * self.loadings
@@ -38,6 +38,8 @@ class SharedError(Likelihood):
 
 @dataclass(frozen=True, eq=False)
 class PooledSdErrors(Part):
+    """The error in a study's pooled SD moves all of its standardised differences together (Gleser and Olkin 2009)."""
+
     first_arms: Ints
     columns: Ints
     """Of `theta`: one for each study."""
@@ -54,9 +56,9 @@ def add_shared_errors(builder: ModelBuilder, arms: Ints, y: Floats, variance: Fl
     """`y` and `variance` are those of `arms`."""
     network = builder.network
     studies, study = np.unique(network.study[arms], return_inverse=True)
-    columns = builder.add_columns([f"pooled SD error, {network.studies[one]}" for one in studies], None, 0.0, 1.0)
-    each = np.eye(len(studies))
-    builder.informed.append(Linear(columns, each))
+    columns = builder.add_columns([f"pooled SD error, {network.studies[index]}" for index in studies], None, 0.0, 1.0)
+    identity = np.eye(len(studies))
+    builder.informed.append(Linear(columns, identity))
     builder.keep(PooledSdErrors(network.first_arm[studies], columns))
     loading = network.column(LOADING)[arms] / np.sqrt(builder.weight[arms])
-    return SharedError(arms, columns, y, variance, each[study] * loading[:, None])
+    return SharedError(arms, columns, y, variance, identity[study] * loading[:, None])

@@ -28,6 +28,8 @@ def unreported_merged(counts: Floats) -> Floats:
 
 
 class Ordered(Likelihood):
+    """What counts and patient rows share: the cutpoints, and where the sampler starts."""
+
     def __init__(self, arms: Ints, columns: Ints, counts: Floats, weight: Floats, link: Link) -> None:
         """`counts` is (arms, categories), with NaN for a threshold that is not reported."""
         self.arms, self.columns, self.link, self.weight = arms, columns, link, weight[:, None]
@@ -39,6 +41,7 @@ class Ordered(Likelihood):
         """The log density, wherever the cutpoints rise."""
 
     def _cutpoints(self, beta: Floats) -> Floats:
+        """(thresholds, chains)"""
         return np.concatenate([np.zeros((1, *beta.shape[1:])), beta[self.slopes :]])
 
     def log_density(self, eta: Floats, beta: Floats) -> Floats:
@@ -56,9 +59,9 @@ class Ordered(Likelihood):
         eta = self.link.forward(risk)
         weight = n * self.link.slope(eta) ** 2 / (risk * (1 - risk))
         beta = np.concatenate([np.zeros(self.slopes), cutpoints[1:]])
-        hold = np.diag(np.where(np.arange(len(beta)) < self.slopes, n.sum(), 1e8))
+        precision = np.diag(np.where(np.arange(len(beta)) < self.slopes, n.sum(), 1e8))
         eta += cutpoints[self.reported[:, 1:].argmax(1)]
-        return Site(eta, 0 * eta, weight, beta, 0 * beta, np.zeros((len(eta), len(beta))), hold)
+        return Site(eta, 0 * eta, weight, beta, 0 * beta, np.zeros((len(eta), len(beta))), precision)
 
     def site_at(self, eta: Floats, beta: Floats) -> Site:
         """As if each gap between cutpoints held one more patient, which gives it the mean and variance of its
@@ -80,9 +83,10 @@ class OrderedArms(Ordered):
         super().__init__(arms, columns, counts, weight, link)
         self.points, self.merge = points, unreported_merged(counts)
         self.constant = np.where(self.reported, np.arange(counts.shape[1]) == 0, 1.0)[:, :, None]
-        self.saturated = self._at(self.counts[:, :, None] / self.counts.sum(1)[:, None, None])
+        self.saturated = self._log_likelihood_at(self.counts[:, :, None] / self.counts.sum(1)[:, None, None])
 
-    def _at(self, probabilities: Floats) -> Floats:
+    def _log_likelihood_at(self, probabilities: Floats) -> Floats:
+        """The multinomial log likelihood (arms, chains), from (arms, categories, chains)."""
         return (self.counts[:, None] @ np.log(np.maximum(probabilities, TINY)))[:, 0]
 
     def _predictors(self, eta: Floats, beta: Floats) -> Floats:
@@ -91,24 +95,25 @@ class OrderedArms(Ordered):
         return by_point[:, :, None] - self._cutpoints(beta)
 
     def _probabilities(self, predictors: Floats) -> Floats:
+        """(arms, categories, chains), with 1 for a category that is not reported."""
         return self.constant + self.merge @ self.link.inverse(predictors).mean(0)
 
     def _in_order(self, eta: Floats, beta: Floats) -> Floats:
-        return self._at(self.fitted(eta, beta).reshape(*self.counts.shape, -1)) - self.saturated
+        return self._log_likelihood_at(self.fitted(eta, beta).reshape(*self.counts.shape, -1)) - self.saturated
 
     def gradient(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats]:
         predictors = self._predictors(eta, beta)
         ratios = (self.weight * self.counts)[:, :, None] / np.maximum(self._probabilities(predictors), TINY)
-        pull = self.link.slope(predictors) * (self.merge.transpose(0, 2, 1) @ ratios / len(predictors))
-        in_slopes = np.tensordot(self.points, pull.sum(2), ((1, 0), (0, 1)))
-        by_threshold = pull.sum(0)
+        slopes = self.link.slope(predictors) * (self.merge.transpose(0, 2, 1) @ ratios / len(predictors))
+        in_slopes = np.tensordot(self.points, slopes.sum(2), ((1, 0), (0, 1)))
+        by_threshold = slopes.sum(0)
         return by_threshold.sum(1), np.concatenate([in_slopes, -by_threshold.sum(0)[1:]])
 
     def fitted(self, eta: Floats, beta: Floats) -> Floats:
         return self._probabilities(self._predictors(eta, beta)).reshape(-1, eta.shape[1])
 
     def plug_in(self, fitted: Floats) -> Floats:
-        return (self.weight * (self._at(fitted.reshape(*self.counts.shape, 1)) - self.saturated))[:, 0]
+        return (self.weight * (self._log_likelihood_at(fitted.reshape(*self.counts.shape, 1)) - self.saturated))[:, 0]
 
 
 class OrderedPatients(Ordered):
@@ -130,12 +135,14 @@ class OrderedPatients(Ordered):
         self.y, self.size = y, len(y)
 
     def _edges(self, eta: Floats, beta: Floats) -> Floats:
+        """(edges, chains): each patient's predictor less a cutpoint, and then the upper edges of those `between`."""
         edges = self.design @ beta
         edges += eta.take(self.arm, axis=0)
         edges *= self.sign
         return edges
 
     def _probabilities(self, edges: Floats) -> Floats:
+        """(patients, chains): of each one's own category."""
         reached = self.link.inverse(edges)
         reached[self.between] -= reached[self.size :]
         return np.maximum(reached[: self.size], TINY)
@@ -155,13 +162,13 @@ class OrderedPatients(Ordered):
     def gradient(self, eta: Floats, beta: Floats) -> tuple[Floats, Floats]:
         edges = self._edges(eta, beta)
         probabilities = self._probabilities(edges)
-        pull = self.link.slope(edges) * (self.sign * self.weight[self.arm])
-        own, upper = pull[: self.size], pull[self.size :]
-        own /= probabilities
+        slopes = self.link.slope(edges) * (self.sign * self.weight[self.arm])
+        lower, upper = slopes[: self.size], slopes[self.size :]
+        lower /= probabilities
         upper /= -probabilities[self.between]
-        in_beta = self.design.T @ pull
-        own[self.between] += upper
-        return np.add.reduceat(own, self.starts), in_beta
+        in_beta = self.design.T @ slopes
+        lower[self.between] += upper
+        return np.add.reduceat(lower, self.starts), in_beta
 
     def fitted(self, eta: Floats, beta: Floats) -> Floats:
         return self._probabilities(self._edges(eta, beta))

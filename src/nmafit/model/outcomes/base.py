@@ -60,6 +60,7 @@ class OutcomeFamily(ABC):
     """For a likelihood with parameters of its own: the `module:function` that adds it to a `ModelBuilder`."""
 
     def default_link(self, network: Network) -> str:
+        """The link where neither the user nor the data state one."""
         return next(iter(self.measures))
 
     @abstractmethod

@@ -7,7 +7,7 @@ from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.priors import distribution
 from nmafit.notices import Finding
-from nmafit.results.effects import relative_effects
+from nmafit.results.effects import Contrast, contrasts_against, relative_effects
 from nmafit.results.families import PartResults
 
 LITTLE_LEARNED = 0.6
@@ -17,25 +17,40 @@ LEVELS = np.array([0.025, 0.5, 0.975])
 
 def common_effect_results(fit: Fitted) -> PartResults:
     """Nothing, and no refit, where the data estimate every tau."""
-    names = [fit.model.hyperparameter_names[tau] for tau in fit.model.taus if is_mostly_prior(fit, tau)]
+    names = fit.remember(_taus_from_prior)
     if not names:
         return PartResults({})
-    cause = (
-        f"The data say little about heterogeneity ({listing(names)}), so its prior sets much of the intervals' width."
-    )
-    ess = fit.model.default_ess // 2
-    spec = fit.spec.replace(effects="common", ess=min(fit.spec.ess or ess, ess))
-    try:
-        common = fit_network(fit.network, spec, progress=False)
-    except ConvergenceError:
+    cause = f"The data say little about heterogeneity ({listing(names)}), so its prior shapes the intervals."
+    common = fit.remember(_common_effect_fit)
+    if common is None:
         return PartResults({}, (Finding(f"{cause} A common-effect model, for comparison, did not converge."),))
     table = relative_effects(common)
     table = table.replace(title=f"{table.title}, under a common effect")
     finding = Finding(
-        f"{cause} The common-effect results are shown beside them: those hold only if the true effects do not vary "
-        "between studies, which these data cannot confirm."
+        f"{cause} The common-effect results are given too: they hold only if the true effects do not vary between "
+        "studies, which these data cannot confirm."
     )
     return PartResults({"common_effect": table}, (finding,))
+
+
+def common_effect_contrasts(fit: Fitted) -> list[Contrast]:
+    """The numbers of the table `common_effect`; none where the fit has no such table."""
+    common = fit.remember(_common_effect_fit) if fit.remember(_taus_from_prior) else None
+    return [] if common is None else contrasts_against(common)
+
+
+def _taus_from_prior(fit: Fitted) -> list[str]:
+    return [fit.model.hyperparameter_names[tau] for tau in fit.model.taus if is_mostly_prior(fit, tau)]
+
+
+def _common_effect_fit(fit: Fitted) -> Fitted | None:
+    """None if it does not converge."""
+    ess = fit.model.default_ess // 2
+    spec = fit.spec.replace(effects="common", ess=min(fit.spec.ess or ess, ess))
+    try:
+        return fit_network(fit.network, spec, progress=False)
+    except ConvergenceError:
+        return None
 
 
 def is_mostly_prior(fit: Fitted, tau: int) -> bool:

@@ -24,13 +24,6 @@ MAX_PAIRED = 12
 """Treatments, past which tipping points are given only against the reference and on request."""
 
 
-def unanchored_marks(fit: Fitted) -> dict[str, Floats]:
-    """For a file of draws: ones beside each unanchored effect."""
-    model, ones = fit.model, np.ones(fit.posterior.theta.shape[:2])
-    labelled = zip(model.effect_names, model.effect_caveats(), strict=True)
-    return {f"{UNANCHORED.label}[{name}]": ones for name, caveats in labelled if UNANCHORED in caveats}
-
-
 def with_and_without(fit: Fitted) -> Table | None:
     """Each contrast that needs no bridge: as fitted, and without the single arms under unrelated baselines."""
     title = "Randomised contrasts with and without the bridge"
