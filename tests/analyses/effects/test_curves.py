@@ -1,5 +1,8 @@
 """Kaplan-Meier estimates, curves, and what the command says and refuses. All data are simulated."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,8 +18,9 @@ from nmafit.model.outcomes.survival.cox import cox_exposure
 from nmafit.model.outcomes.survival.proportional import Gompertz, Weibull
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.results.families.survival.curve import Curve
-from nmafit.results.families.survival.kaplan_meier import kaplan_meier
+from nmafit.results.families.survival.kaplan_meier import kaplan_meier, kaplan_meier_at
 from nmafit.results.families.survival.summaries import survival_outcomes
+from nmafit.table import show
 
 QUICK = ("--effects", "common", "--ess", "200")
 
@@ -108,6 +112,59 @@ def test_curves_follow_the_data_and_mark_extrapolation(data):
     assert "extrapolated" in answer["findings"][0]
 
 
+@pytest.fixture(scope="module")
+def long_fit():
+    trial = abrupt_trial("Weibull 0.5", 40)
+    return trial, nmafit.fit(trial, effects="common", horizon=100, time_unit="months", ess=100)
+
+
+def test_the_area_under_an_exported_curve_is_the_reported_mean(long_fit):
+    answer = long_fit[1].curves()
+    for mean in answer["restricted_mean"].rows():
+        rows = [row for row in answer["curves"].rows() if row["treatment"] == mean["treatment"]]
+        area = np.trapezoid([row["survival"] for row in rows], [row["time"] for row in rows])
+        assert area == pytest.approx(mean["mean"], rel=0.005)
+
+
+def test_a_finding_gives_the_posterior_median_with_its_unit(long_fit):
+    answer = long_fit[1].curves()
+    median = answer["restricted_mean"].row(treatment="B")["difference_median"]
+    assert f"to 100 months is {show(abs(median))} months longer on B" in answer.findings[0]
+
+
+def test_no_table_holds_a_patients_event_time(long_fit):
+    trial, fit = long_fit
+    numbers = re.findall(r"\d+\.\d+(?:e-?\d+)?", json.dumps([fit.to_dict(), fit.curves().to_dict()]))
+    assert len(numbers) > 1000
+    assert not set(map(float, numbers)) & set(trial["time"][trial["status"] == 1].tolist())
+
+
+def test_kaplan_meier_on_a_grid_counts_every_patient():
+    steps = kaplan_meier_at(records_of([1, 2.5, 2.6, 3, 5], [1, 2.5, np.inf, 3, np.inf]), np.array([0.0, 2, 4]))
+    assert steps.survival.tolist() == pytest.approx([1, 0.8, 0.3])
+    assert (steps.at_risk.tolist(), steps.events.tolist()) == ([5, 4, 1], [0, 1, 2])
+
+
+def test_times_may_be_ranges(long_fit):
+    curves = long_fit[1].curves(times="0:0.3:0.1,7")["curves"]
+    assert curves["time"][:5] == [0, 0.1, 0.2, 0.3, 7]
+
+
+@pytest.mark.parametrize("times", ["0:240", "soon", "5:1:1", "0:9:0", "-1", "nan", "0:1e9:1"])
+def test_times_that_mean_nothing_are_refused_plainly(long_fit, times):
+    with pytest.raises(nmafit.InputError, match="--times (cannot be '|takes at most)") as error:
+        long_fit[1].curves(times=times)
+    assert error.value.option == "times"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape_by", ["study", "treatment"])
+def test_tied_times_raise_no_warning(shape_by):
+    trial = {"study": ["S"] * 20, "treatment": ["A", "B"] * 10, "time": [5] * 20, "status": [1] * 20}
+    fit = nmafit.fit(trial, shape_by=shape_by, effects="common", ess=100)
+    assert fit.curves()["kaplan_meier"]["survival"][-1] == 0
+
+
 def test_time_ratios_are_reciprocals_of_acceleration(data):
     result = run_json("fit", data, "--hazard", "lognormal", *QUICK)
     assert result["measure"] == "log acceleration factor"
@@ -197,6 +254,9 @@ def test_shapes_by_arm_give_curves_for_a_studys_own_arms_only(data):
         ("--hazard weibull --knots 3", "has no knots"),
         ("--prior-shape normal(0,1)", "--prior-smoothing"),
         ("--hazard exponential --shape-by arm", "has no shape"),
+        ("--hazard generalised-gamma --min-events 500", "too few to estimate the shape"),
+        ("--shared-knots", "--shape-by treatment"),
+        ("--baseline-arm Z", "no treatment"),
         ("--knots 3 --knot-times 1", "already gives the knots"),
         ("--knot-times 1,50", "before the last"),
         ("--discount 0.035", "--time-unit"),
@@ -223,3 +283,10 @@ def test_data_that_bound_no_hazard_are_refused(tmp_path, rows, message):
     result = run("fit", tmp_path / "times.csv")
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_an_accelerated_family_refuses_a_study_with_few_events():
+    trial = {"study": ["S"] * 40, "treatment": ["A", "B"] * 20, "time": range(1, 41), "status": [1] * 9 + [0] * 31}
+    with pytest.raises(nmafit.InputError, match="fewer than 10 events") as error:
+        nmafit.fit({name: list(cells) for name, cells in trial.items()}, hazard="generalised-gamma")
+    assert error.value.option == "hazard"
