@@ -36,6 +36,14 @@ def test_an_old_fit_keeps_one_ratio_and_says_that_it_fails():
     assert fit.relative_effects()["caveat"] == ["hazards not proportional"]
 
 
+def test_an_old_fit_without_one_ratio_is_shown_by_its_own_restricted_means():
+    document = nmafit.load(FOLDER / "by_treatment.nmafit").to_dict()
+    then = json.loads((FOLDER / "by_treatment.json").read_text(encoding="utf-8"))["restricted_mean"]
+    # The two trials have 120 and 60 patients.
+    assert document["effects"]["B"]["mean"] == pytest.approx((2 * then[1]["difference"] + then[3]["difference"]) / 3)
+    assert not any("level of the curves" in note for note in document["notes"])
+
+
 def test_an_old_fit_of_another_outcome_has_no_survival_option():
     assert nmafit.load(Path(__file__).parent / "version1.nmafit").spec.survival.given() == {}
 

@@ -105,22 +105,25 @@ def event_times(rows: list[dict[str, Any]]) -> np.ndarray:
 def propose(rng: Generator, hazard: str, shape_by: str) -> tuple[list[dict[str, Any]], dict[str, float], float]:
     """Rows, their truth, and the chance that they are kept."""
     d = dict(zip("ABC", [0.0, *rng.normal(0, EFFECT_SD, 2)], strict=True))
-    truth, shifted = {f"d[{name}]": d[name] for name in "BC"}, []
+    # Without one ratio the reported effects are restricted means, and the link-scale parameters are levels.
+    key = "d" if shape_by == "study" else "level"
+    truth, shifted = {f"{key}[{name}]": d[name] for name in "BC"}, []
     rows: list[dict[str, Any]] = []
     for study in NETWORK:
         shared = draw_shape(rng, hazard, study, truth) if shape_by == "study" else None
-        shift, own = shared and shared.shift, []
+        shift, study_rows = shared and shared.shift, []
         away = rng.uniform(-REACH, REACH) if shift else rng.normal(0, LEVEL_SD)
         level = LEVEL + away - np.mean([d[name] for name in study])
         for name in study:
             shape = shared or draw_shape(rng, hazard, f"{study}: {name}", truth)
-            own += [{"study": study, "treatment": name} | row for row in observe(rng, shape.survival(level + d[name]))]
-        times = event_times(own)
+            study_rows += [{"study": study, "treatment": name} | row for row in observe(rng, shape.survival(level + d[name]))]
+        times = event_times(study_rows)
         # A spline ends with the follow-up, so every study must reach the end; that selects on data alone.
-        if not (len(times) and any(row["status"] in (0, 3) for row in own)):
+        if not (len(times) and any(row["status"] in (0, 3) for row in study_rows)):
             return rows, truth, 0.0
-        rows += own
-        shifted += [(away, shift, times)] if shift else []
+        rows += study_rows
+        if shift:
+            shifted.append((away, shift, times))
     unit = stats.gmean(event_times(rows))
     squares = sum((away + shift(times, unit)) ** 2 for away, shift, times in shifted)
     return rows, truth, np.exp(-0.5 * squares / LEVEL_SD**2)
@@ -140,7 +143,12 @@ def shape_options(hazard: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
         return {"knot_times": KNOTS, "prior_smoothing": f"halfnormal({SMOOTHING_SD})"}
     # A Gompertz shape's prior is stated for the geometric mean event time.
     unit = stats.gmean(event_times(rows)) if hazard == "gompertz" else 1.0
-    return {} if hazard == "exponential" else {"prior_shape": f"normal(0,{SHAPE_SD * unit})"}
+    if hazard == "exponential":
+        return {}
+    options: dict[str, Any] = {"prior_shape": f"normal(0,{SHAPE_SD * unit})"}
+    if hazard not in ("weibull", "gompertz"):
+        options["min_events"] = 0  # this narrow prior holds a shape that has few events
+    return options
 
 
 HAZARDS = (*DEGREES, "exponential", "weibull", "gompertz", "log-normal", "log-logistic", "gamma", "generalised-gamma")

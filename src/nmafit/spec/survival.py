@@ -57,7 +57,7 @@ class Survival(Options, frozen=True):
     prior_shape: Annotated[str | None, about("For a parametric hazard's log shape, such as normal(0,2).")] = None
     min_events: Annotated[
         Annotated[int, Meta(ge=0)] | None,
-        about("The events that each study needs under an accelerated family (default 5 for each shape parameter)."),
+        about("The events that a study needs for its shape (default: 5 a parameter, in accelerated families)."),
     ] = None
     extrapolate: Annotated[
         Literal["average", "last"],
@@ -103,3 +103,8 @@ class Survival(Options, frozen=True):
     def is_accelerated(self) -> bool:
         """Whether treatments change the speed of time, and not the hazard."""
         return self.hazard in ("log-normal", "log-logistic", "gamma", "generalised-gamma")
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether a parameter sets the spread of log times, which sparse or tied data may leave without bounds."""
+        return self.is_accelerated or self.hazard == "weibull"

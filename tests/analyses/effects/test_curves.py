@@ -163,6 +163,8 @@ def test_tied_times_raise_no_warning(shape_by):
     trial = {"study": ["S"] * 20, "treatment": ["A", "B"] * 10, "time": [5] * 20, "status": [1] * 20}
     fit = nmafit.fit(trial, shape_by=shape_by, effects="common", ess=100)
     assert fit.curves()["kaplan_meier"]["survival"][-1] == 0
+    with pytest.raises(nmafit.InputError, match="every event is at the last time"):
+        nmafit.fit(trial, shape_by=shape_by, hazard="weibull")
 
 
 def test_time_ratios_are_reciprocals_of_acceleration(data):

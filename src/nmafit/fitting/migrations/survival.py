@@ -11,6 +11,13 @@ from nmafit.fitting.migrations.stored import StoredFit
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.model.outcomes.survival.scope import baseline_study
 
+ABOUT_LEVELS = (
+    "Hazards are not proportional, so no one number is a treatment's effect. The effects shown, and any ranks or checks "
+    "built on them, compare only the level of the curves (lower is longer survival) and depend on how the shape is "
+    "written. Compare treatments by their curves and restricted mean survival."
+)
+"""A saved note that no longer holds, since such a fit's effects are now shown as restricted means."""
+
 
 def from_version_1(stored: StoredFit) -> StoredFit:
     spec, options = stored.spec, stored.spec.survival
@@ -22,13 +29,14 @@ def from_version_1(stored: StoredFit) -> StoredFit:
     if options.is_spline:
         changes["extrapolate"] = "last"
         changes["shared_knots"] = options.shape_by == "treatment"
-    if options.is_accelerated:
+    if options.has_spread:
         changes["min_events"] = 0
     if changes["shape_by"] != "study" and not options.horizon:
         changes["horizon"] = _shortest_study(stored)
     if spec.effects == "random":
         changes["baseline_arm"] = _reference(stored)
-    return replace(stored, spec=spec.replace(**changes))
+    notes = tuple(note for note in stored.notes if note != ABOUT_LEVELS)
+    return replace(stored, spec=spec.replace(**changes), notes=notes)
 
 
 def _shortest_study(stored: StoredFit) -> float:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from nmafit.arrays import Floats
 from nmafit.notices import NOT_ESTIMABLE
-from nmafit.report.plots.caveats import caveat_notes, left_out
+from nmafit.report.plots.caveats import caveat_notes, left_out, records
 from nmafit.report.plots.effects import comparison, posterior
 from nmafit.report.plots.page import add_key, add_notes, literal
 from nmafit.report.plots.panels import MAX_PANELS, Rows, grouped, numbers, panels
@@ -57,7 +57,7 @@ def hazard_ratio_plot(ratios: Table) -> Figure:
 
 def regression_plot(lines: Table, studies: Table) -> Figure:
     """A panel for each covariate and treatment: the fitted effect, and the studies' own estimates."""
-    every = grouped(lines.rows(), "covariate", "treatment")
+    every = grouped(records(lines), "covariate", "treatment")
     shown, scale = dict(list(every.items())[:MAX_PANELS]), lines.scale
     observed = grouped(studies.rows(), "covariate", "treatment")
     figure, all_axes = panels("Effects along each covariate", [comparison(rows[0]) for rows in shown.values()])
@@ -87,7 +87,7 @@ def _over_time(
     title: str, table: Table, quantity: Quantity, observed: Mapping[tuple, Rows], remarks: tuple[str, ...] = ()
 ) -> Figure:
     """A panel for each population or study. `observed` has Kaplan-Meier rows, by study and treatment."""
-    by_place = grouped(table.rows(), "population" if "population" in table else "study")
+    by_place = grouped(records(table), "population" if "population" in table else "study")
     places = list(by_place)
     if len(places) > MAX_PANELS:
         places = [*places[: MAX_PANELS - 1], places[-1]]  # a target comes last

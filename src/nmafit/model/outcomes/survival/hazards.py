@@ -75,7 +75,7 @@ def add_survival(builder: ModelBuilder) -> None:
     check_data(network, records)
     assumption = check_assumption(builder, records)
     shape_by = choose_shape_by(builder, assumption)
-    check_shapes_are_informed(network, builder.spec.survival, shape_by)
+    check_shapes_are_informed(network, records, builder.spec.survival, shape_by)
     describe(builder, shape_by, assumption)
     shapes = add_shapes(builder, records, shape_by)
     weighted = records._replace(weight=builder.weight[records.arm])

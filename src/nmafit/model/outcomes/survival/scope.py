@@ -16,6 +16,8 @@ from nmafit.spec.survival import ShapeBy, Survival
 IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
 MIN_EVENTS_FOR_PARAMETER = 5
 """In an accelerated family. With fewer, a vast spread and a remote median fit as well as any, and no sampler mixes."""
+MAX_TIED_AT_END = 2
+"""Events in a spike that the prior on a shape can still hold."""
 
 
 def check_options(network: Network, spec: Spec) -> None:
@@ -33,8 +35,8 @@ def check_options(network: Network, spec: Spec) -> None:
     else:
         of_splines = ("knots", "knot_times", "shared_knots", "smoothing", "prior_smoothing", "extrapolate")
         refuse(of_splines, f"--hazard {options.hazard} has no knots")
-    if not options.is_accelerated:
-        refuse(("min_events",), "only an accelerated family needs it")
+    if not options.has_spread:
+        refuse(("min_events",), "it is for the Weibull and the accelerated families")
     if options.shape_by != "treatment":
         refuse(("shared_knots",), "it is for --shape-by treatment")
     varying_shape = ("shape_by",) if options.shape_by in ("treatment", "arm") else ()
@@ -106,20 +108,37 @@ def check_data(network: Network, records: Records) -> None:
         )
 
 
-def check_shapes_are_informed(network: Network, options: Survival, shape_by: ShapeBy) -> None:
-    """Refuses an accelerated family where a study, or an arm with its own shape, has too few events."""
-    if not options.is_accelerated:
+def check_shapes_are_informed(network: Network, records: Records, options: Survival, shape_by: ShapeBy) -> None:
+    """Refuses a parametric family where a study, or an arm with its own shape, cannot estimate that shape."""
+    if not options.has_spread or options.min_events == 0:
         return
-    parameters = 2 if options.hazard == "generalised-gamma" else 1
-    needed = MIN_EVENTS_FOR_PARAMETER * parameters if options.min_events is None else options.min_events
+    _refuse_one_event_time(network, records, options.hazard, shape_by)
+    needed = options.min_events or 0
+    if options.is_accelerated and options.min_events is None:
+        needed = MIN_EVENTS_FOR_PARAMETER * (2 if options.hazard == "generalised-gamma" else 1)
     events = np.where(network.has_patients, network.column("events"), 0)
     if shape_by != "arm":
         events = network.by_study(events)
     if (sparse := network.has_patients & (events < needed)).any():
         raise network.error(
             sparse,
-            f"fewer than {needed} events are too few to estimate the shape of --hazard {options.hazard}. Use the "
-            "default hazard, or weibull or exponential; or leave these out with --exclude. --min-events 0 tries all "
-            "the same, which may take many minutes and not converge.",
+            f"fewer than {needed} events are too few to estimate the shape of --hazard {options.hazard}. Use a "
+            "simpler family or the default, or leave these out with --exclude. --min-events 0 tries all the same, "
+            "which may take many minutes and not converge.",
             option="hazard",
         )
+
+
+def _refuse_one_event_time(network: Network, records: Records, hazard: str, shape_by: ShapeBy) -> None:
+    """If every event is at one time, and nobody outlasts it, an ever narrower spike fits ever better."""
+    stratum_of_arm = network.study if shape_by == "study" else np.arange(len(network))
+    for stratum in np.unique(stratum_of_arm[records.arm]):
+        arms = np.flatnonzero(stratum_of_arm == stratum)
+        patients = records.of_arms(arms)
+        if len(patients.event_times) > MAX_TIED_AT_END and patients.event_times.min() == patients.last_time:
+            raise network.error(
+                arms,
+                f"every event is at the last time, {patients.last_time:g}, so --hazard {hazard} has no spread to "
+                "estimate. If the events happened by then, give them a `status` of 2.",
+                option="hazard",
+            )

@@ -43,7 +43,9 @@ def _lesser_verdict(assumption: Assumption) -> str:
         return f"There are too few events to test whether the {assumption.ratio} is constant."
     if overall.p < DOUBT:
         return f"The {assumption.ratio} may change over time: compare --shape-by study with --shape-by treatment."
-    return f"No clear sign that the {assumption.ratio} changes ({p_text(overall.p)}), though small trials seldom show it."
+    return (
+        f"No clear sign that the {assumption.ratio} changes ({p_text(overall.p)}), though small trials seldom show it."
+    )
 
 
 def assumption_findings(fit: Fitted) -> tuple[Finding, ...]:

@@ -134,6 +134,9 @@ class Predictor:
         [caveats] = self.fit.model.caveats_of(shift[None])
         if NOT_ESTIMABLE in caveats or treatment not in network.treatment:
             return Prediction(population.name, name, (NOT_ESTIMABLE,))
+        crossing = self.fit.model.crossing
+        if crossing and (crossing.parts[network.treatment[anchors]] != crossing.parts[treatment]).any():
+            caveats = join_caveats(caveats, [crossing.caveat])
         if not network.column("events")[anchors].any():
             caveats = join_caveats(caveats, [FROM_PRIOR])
         spread = None
