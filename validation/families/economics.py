@@ -30,17 +30,19 @@ def trials(
 
 
 def classes(rng: Generator, outcome: str, exchangeable: bool) -> Replicate:
+    """Treatments in two classes, drawn about their class's mean or equal to it."""
     means = {"Placebo": 0.0, "A": rng.normal(), "B": rng.normal()}
     sds = {name: abs(rng.normal(0, 0.5)) for name in "AB"} if exchangeable else {}
-    d = {name: rng.normal(means[own], sds.get(own, 0)) for name, own in CLASSES.items()}
+    d = {name: rng.normal(means[group], sds.get(group, 0)) for name, group in CLASSES.items()}
     rows, truth = trials(rng, outcome, CLASS_TRIALS, d)
     truth |= {f"class_sd[{name}]": sd for name, sd in sds.items()}
     truth |= {f"class_effects[{name}]": means[name] for name in sds}
-    own = {"classes": "exchangeable", "prior_class_sd": "halfnormal(0.5)"} if exchangeable else {"classes": "common"}
-    return Replicate(columns([row | {"class": CLASSES[row["treatment"]]} for row in rows]), OPTIONS | own, truth)
+    model = {"classes": "exchangeable", "prior_class_sd": "halfnormal(0.5)"} if exchangeable else {"classes": "common"}
+    return Replicate(columns([row | {"class": CLASSES[row["treatment"]]} for row in rows]), OPTIONS | model, truth)
 
 
 def components(rng: Generator) -> Replicate:
+    """Three additive components, of which A and B interact."""
     a, b, c, both = rng.standard_normal(4)
     d = {"Placebo": 0.0, "A": a, "B": b, "A+B": a + b + both, "A+C": a + c, "B+C": b + c}
     rows, truth = trials(rng, "logit", COMPONENT_TRIALS, d)

@@ -8,6 +8,8 @@ from nmafit.spec.options import Options, about
 
 
 class Absolute(Options, frozen=True):
+    """The baseline to which relative effects are added."""
+
     baseline_outcome: Annotated[
         str | float | None,
         about("The reference's outcome: normal(-2.6,0.4) on the link scale, or beta(4,32), risk(0.1), rate(0.05)."),
@@ -18,8 +20,8 @@ class Absolute(Options, frozen=True):
     baseline_from: Annotated[
         Literal["mean", "predictive", "studies"] | None,
         about(
-            "Without --baseline-outcome: the mean (default) or a new study's value in a separate model of "
-            "that treatment's arms (NICE TSD 5), or the fitted baselines of the chosen studies."
+            "Without --baseline-outcome: the mean (default) or a new study's value in a model of that treatment's "
+            "arms (NICE TSD 5; under a bridge, the bridge's own), or the fitted baselines of the chosen studies."
         ),
     ] = None
     baseline_study: Annotated[tuple[str, ...], about("A study to take the baseline from; may be repeated.")] = ()
@@ -32,6 +34,8 @@ class Absolute(Options, frozen=True):
 
 
 class Decision(Options, frozen=True):
+    """How benefits and costs are weighed, whichever model gave them."""
+
     wtp: Annotated[
         Annotated[float, Meta(ge=0, le=1e15)], about("Willingness to pay for one unit of benefit (default 20000).")
     ] = 20_000.0
@@ -44,6 +48,8 @@ class Decision(Options, frozen=True):
 
 
 class Economics(Options, frozen=True):
+    """The amounts of the built-in economic model."""
+
     value: Annotated[
         str | float | None,
         about("The benefit of one event or unit of outcome, such as normal(15,4); a harm is negative."),

@@ -56,7 +56,7 @@ def test_rates():
 @pytest.mark.parametrize(("heterogeneity", "shared"), [("correlated", 0.5), ("active-arms", 0), ("uncorrelated", 0)])
 def test_random_effects_and_baselines(heterogeneity, shared):
     truth = FLAT | {"true_tau": 0.6, "true_baseline_sd": 0.4}
-    means = column(networks(MEANS, truth, effects="random", heterogeneity=heterogeneity), "mean")
+    means = column(networks(MEANS, truth, effects="random", heterogeneity=heterogeneity, control="A"), "mean")
     covariance = np.diag(SE**2 + 0.36 * (EFFECTS != 0)) + 0.16 * np.equal.outer(ARMS["study"], ARMS["study"])
     covariance[[1, 2], [2, 1]] += 0.36 * shared
     assert_moments(means, EFFECTS - 1, covariance)

@@ -77,7 +77,16 @@ def test_a_common_effect_has_its_closed_form(trials, tau):
 
 
 def test_drift_biases_a_bridge_by_its_own_size(broken):
-    model = ("--effects", "common", "--baseline", "shared", "--versus", "baseline=unrelated reference=B")
+    model = (
+        "--effects",
+        "common",
+        "--baseline",
+        "shared",
+        "--control",
+        "A",
+        "--versus",
+        "baseline=unrelated reference=B",
+    )
     found, rows = simulate(broken, *model, "--true-effect", "C=0.5", "--drift", 0.4, "--replicates", 300, *HERE)
     sd = np.sqrt(0.3**2 + 1 / (SE**-2).sum())
     assert_normal_theory(rows["C vs A", "base"], 0.4, sd, sd)
