@@ -48,6 +48,8 @@ def _acquire(path: Path) -> int:
         if sys.platform == "win32":
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         else:
+            with suppress(OSError):
+                os.fchmod(descriptor, 0o666)  # it is empty, and a colleague's run must be able to try it
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not os.path.samestat(os.fstat(descriptor), path.stat()):
                 raise BlockingIOError  # its last holder removed the file while we were opening it

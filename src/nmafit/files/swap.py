@@ -2,24 +2,29 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from nmafit.files.failures import explaining_failures
 
 
-def swap_in(partials: Mapping[Path, Path], obsolete: Iterable[Path] = ()) -> None:
+def swap_in(partials: Mapping[Path, Path], obsolete: Sequence[Path] = ()) -> None:
     """Moves each finished file to the target that is its key, and removes the `obsolete` files.
 
     The earlier files are first set aside. So one that cannot be moved, as when Word has it open, is met before
     anything new is in place, and a failure or an interruption at any point can be undone.
     """
+    for target, partial in partials.items():
+        _keep_permissions(target, partial)
+    if len(partials) == 1 and not obsolete:  # one move is all or nothing by itself
+        [(target, partial)] = partials.items()
+        with explaining_failures(target):
+            partial.replace(target)
+        return
     earlier = [path for path in (*partials, *obsolete) if os.path.lexists(path)]
     tag = os.urandom(4).hex()
     aside = {path: path.with_name(f".{path.stem[:40]}.{tag}-{index}.old") for index, path in enumerate(earlier)}
-    for target, partial in partials.items():
-        _keep_permissions(target, partial)
     try:
         for target, place in aside.items():
             with explaining_failures(target):

@@ -9,6 +9,7 @@ from typing import Any
 from nmafit import __version__
 from nmafit.analyses.registry import find_analysis
 from nmafit.plan.plan import VERSION
+from nmafit.report.estimates import COMMON_EFFECT
 from nmafit.report.opening import caveats, findings
 from nmafit.report.readable import readable, split_columns
 from nmafit.report.review import KINDS, AnalysisResult, Estimates, Failure, OutcomeResult, Review, Variant
@@ -113,6 +114,8 @@ def _printed_tables(outcome: OutcomeResult, all_pairs: bool) -> Iterator[Table]:
     if isinstance(outcome.result, Estimates):
         effects = outcome.result.effects
         yield effects.select(*(name for name in effects.columns if name not in ("ess", "rhat")))
+        if COMMON_EFFECT in outcome.result.further:  # where tau is mostly prior
+            yield outcome.result.further[COMMON_EFFECT]
         if all_pairs:
             yield outcome.result.pairwise
     for asked in outcome.asked:
