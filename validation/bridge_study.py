@@ -52,7 +52,7 @@ COLUMNS = {
 }
 CANDIDATES = ("age", "male", "walk", "status", "pvr")
 
-EXCHANGEABLE = Spec.of(baseline="exchangeable", heterogeneity="active-arms")
+EXCHANGEABLE = Spec.of(baseline="exchangeable", heterogeneity="active-arms", sd_yardstick="largest-difference")
 MODELS = {
     "exchangeable": EXCHANGEABLE,
     "predicted": EXCHANGEABLE.replace(baseline="predicted"),
@@ -74,17 +74,17 @@ def pah_like() -> Network:
 
 def study(count: int) -> dict[str, tuple[list[Replicate], dict[str, float]]]:
     """By scenario, the replicates and the true values. Scenarios share their random numbers."""
-    fit, found = fit_network(pah_like(), EXCHANGEABLE.replace(ess=ESS)), {}
+    fit, results = fit_network(pah_like(), EXCHANGEABLE.replace(ess=ESS)), {}
     for name, changes in SCENARIOS.items():
         truth = choose_truth(fit, Chosen.of(**TRUTH, **changes))
-        found[name] = run_replicates(truth, COMPETITORS, count, ESS, seed=1), truth.values
-    return found
+        results[name] = run_replicates(truth, COMPETITORS, count, ESS, seed=1), truth.values
+    return results
 
 
-def markdown(found: dict[str, tuple[list[Replicate], dict[str, float]]]) -> Iterator[str]:
+def markdown(results: dict[str, tuple[list[Replicate], dict[str, float]]]) -> Iterator[str]:
     yield f"| Scenario | Model | {' | '.join(COLUMNS)} |\n|---|---|{'--:|' * len(COLUMNS)}"
     lost = 0
-    for scenario, (replicates, values) in found.items():
+    for scenario, (replicates, values) in results.items():
         table = performance_table(replicates, values, "metres")
         for model in COMPETITORS:
             rows = {parameter: table.row(parameter=parameter, model=model) for parameter, _, _ in COLUMNS.values()}
@@ -92,7 +92,7 @@ def markdown(found: dict[str, tuple[list[Replicate], dict[str, float]]]) -> Iter
             lost += len(replicates) - min(row["used"] for row in rows.values())
             yield f"| {scenario} | {model} | {' | '.join(cells)} |"
     yield "\n| Scenario | Chose no covariate, % | Chose age, % |\n|---|--:|--:|"
-    for scenario, (replicates, _) in found.items():
+    for scenario, (replicates, _) in results.items():
         shares = {
             row["term"]: _cell(row, "share", 100)
             for row in selection_table(replicates, ["exchangeable + select"]).rows()
@@ -113,9 +113,9 @@ def main() -> None:
     options = vars(parser.parse_args())
     count = options.pop("replicates")
     with running(Running.of(**options)):
-        found = study(count)
+        results = study(count)
     print(f"Simulated data: {count:,} networks in each scenario, with Monte Carlo standard errors in brackets.\n")
-    print(*markdown(found), sep="\n")
+    print(*markdown(results), sep="\n")
 
 
 if __name__ == "__main__":

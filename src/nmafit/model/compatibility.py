@@ -6,6 +6,7 @@ from typing import NamedTuple
 from nmafit.data.network import Network
 from nmafit.errors import InputError
 from nmafit.model.evidence import is_add_on, trial_arms
+from nmafit.model.outcomes.base import STANDARDISED_MEAN_DIFFERENCE
 from nmafit.model.outcomes.scale import family_of
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
@@ -97,6 +98,11 @@ CONFLICTS = (
         "--baseline matched and --match-on need each other.",
     ),
     # Any bridge
+    Conflict(
+        "measure",
+        lambda network, spec: spec.bridge.is_used and network.measure == STANDARDISED_MEAN_DIFFERENCE.name,
+        "{bridge} needs each arm's own outcome, and standardised mean differences are only contrasts.",
+    ),
     Conflict(
         "baseline",
         lambda network, spec: spec.bridge.is_used and network.kind == "contrast",

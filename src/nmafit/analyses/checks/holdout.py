@@ -93,7 +93,7 @@ def run(subject: LazyFit, options: Options) -> Answer:
 def holdout(network: Network, spec: Spec) -> Holdout:
     """Hides each trial's control arm in turn, and predicts it from the others as the bridge would."""
     require_compatible(network, Spec.of(baseline="predicted", link=spec.link), bridge="`nmafit holdout`")
-    spec = spec.replace(constructed_control=None)
+    spec = spec.replace(constructed_control=None, design_effects=False, prior_design_sd=None, tau_by=None)
     if spec.bridge.baseline_model not in ("shared", "matched"):
         spec = spec.replace(baseline="predicted")
     require_compatible(network, spec.replace(baseline=None, prior_baseline_sd=None, prior_bridge_sd=None, match_on=()))

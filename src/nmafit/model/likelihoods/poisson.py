@@ -8,9 +8,12 @@ from nmafit.model.links import TINY
 
 
 class Poisson(Likelihood):
+    """`events`, `exposure` and `weight` are (arms,). A weight is a power of the likelihood, which scales both."""
+
     def __init__(self, arms: Ints, events: Floats, exposure: Floats, weight: Floats) -> None:
         self.arms = arms
         self.events, self.exposure = (events * weight)[:, None], (exposure * weight)[:, None]
+        # Half an event shapes only where the sampler starts; the likelihood never gets one.
         self.smoothed = (events + 0.5) / exposure
         self.saturated = self.events * (np.log(self.events / self.exposure + TINY) - 1)
 

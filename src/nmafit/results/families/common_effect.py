@@ -7,7 +7,7 @@ from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.priors import distribution
 from nmafit.notices import Finding
-from nmafit.results.effects import Contrast, contrasts_against, relative_effects
+from nmafit.results.effects import Contrast, contrasts_against, effects_in_other_parts, relative_effects
 from nmafit.results.families import PartResults
 
 LITTLE_LEARNED = 0.6
@@ -24,13 +24,15 @@ def common_effect_results(fit: Fitted) -> PartResults:
     common = fit.remember(_common_effect_fit)
     if common is None:
         return PartResults({}, (Finding(f"{cause} A common-effect model, for comparison, did not converge."),))
-    table = relative_effects(common)
-    table = table.replace(title=f"{table.title}, under a common effect")
+    tables = {"common_effect": relative_effects(common)}
+    for table in effects_in_other_parts(common):
+        tables["common_effect_other_parts"] = table
+    tables = {key: table.replace(title=f"{table.title}, under a common effect") for key, table in tables.items()}
     finding = Finding(
         f"{cause} The common-effect results are given too: they hold only if the true effects do not vary between "
         "studies, which these data cannot confirm."
     )
-    return PartResults({"common_effect": table}, (finding,))
+    return PartResults(tables, (finding,))
 
 
 def common_effect_contrasts(fit: Fitted) -> list[Contrast]:
