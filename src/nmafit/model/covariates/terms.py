@@ -61,14 +61,13 @@ class Terms:
     def groups(self) -> Groups:
         return interaction_groups(self.builder)
 
-    @cached_property
-    def unit(self) -> float:
-        """The yardstick of outcomes: a covariate may explain the spread of arms or of patients, not only effects."""
+    def _yardstick(self, least: float) -> float:
+        """For default priors: a covariate may explain the spread of arms or of patients, and not only effects."""
         builder, network = self.builder, self.builder.network
         if not builder.outcome.has_units:
             return 1.0
         levels = arm_estimates(network, builder.outcome)[0][~network.of_kind("contrast")]
-        sizes = [builder.unit()]
+        sizes = [least]
         if len(levels):
             sizes.append(float(levels.std()))
         if network.patients:
@@ -104,7 +103,8 @@ class Terms:
     def _add_columns(self, label: str, spread: float, level: Level, groups: Groups | None) -> Linear:
         """Each group's slope on one column of a covariate."""
         builder = self.builder
-        default = normal(0, (builder.spec.regression.slope_scale or EFFECT_SD * self.unit) / spread)
+        slope_scale = builder.spec.regression.slope_scale or EFFECT_SD * self._yardstick(builder.unit())
+        default = normal(0, slope_scale / spread)
         parameter = "each slope" if builder.spec.regression.prior_slope else f"each slope on {label}"
         mean, sd = np.array(builder.prior("prior_slope", parameter, default).prior.values) * spread
         names = _names(label, level, groups)
@@ -113,7 +113,7 @@ class Terms:
         mean_name = f"{label}:mean of treatments ({level})"
         centre = builder.add_columns([mean_name], None, mean, sd**-2)
         builder.report("slopes", mean_name, centre, 1 / spread)
-        default = halfnormal(self.unit / spread)
+        default = halfnormal(self._yardstick(builder.sd_yardstick()) / spread)
         prior = builder.prior("prior_slope_sd", f"the SD of interactions with {label}", default, for_sd=True).prior
         # The deviations are in the covariate's own units, as their SD is reported.
         scale = builder.add_hyperparameter("slope_sd", f"{label} ({level})", prior.for_sd())
