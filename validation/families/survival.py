@@ -116,7 +116,9 @@ def propose(rng: Generator, hazard: str, shape_by: str) -> tuple[list[dict[str, 
         level = LEVEL + away - np.mean([d[name] for name in study])
         for name in study:
             shape = shared or draw_shape(rng, hazard, f"{study}: {name}", truth)
-            study_rows += [{"study": study, "treatment": name} | row for row in observe(rng, shape.survival(level + d[name]))]
+            study_rows += [
+                {"study": study, "treatment": name} | row for row in observe(rng, shape.survival(level + d[name]))
+            ]
         times = event_times(study_rows)
         # A spline ends with the follow-up, so every study must reach the end; that selects on data alone.
         if not (len(times) and any(row["status"] in (0, 3) for row in study_rows)):

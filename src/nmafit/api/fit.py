@@ -14,6 +14,7 @@ from nmafit.files import PathLike, forcing
 from nmafit.fitting.fitted import Fitted
 from nmafit.report.document import fit_document
 from nmafit.report.text import fit_text, notes_text
+from nmafit.results.adequacy import fit_adequacy
 from nmafit.results.draws import named_draws
 from nmafit.results.effects import pairwise, relative_effects
 from nmafit.results.overview import evidence_line, model_line
@@ -62,11 +63,16 @@ class Fit(Fitted, AnalysisMethods):
 
     def __repr__(self) -> str:
         """The effects and the notes. Some of the other tables need refits, which a debugger must not set off."""
-        return "\n\n".join([self._heading(), str(self._headline()), *notes_text(self.notes), THE_REST])
+        return "\n\n".join([self._heading(), str(self._headline()), *notes_text(self._remarks()), THE_REST])
 
     def _repr_html_(self) -> str:
         heading = f"<p>{escape(self._heading())}</p>"
-        return "".join([heading, self._headline()._repr_html_(), html_list([*self.notes, THE_REST])])
+        return "".join([heading, self._headline()._repr_html_(), html_list([*self._remarks(), THE_REST])])
+
+    def _remarks(self) -> tuple[str, ...]:
+        """The notes, after any alarm about the model's overall fit."""
+        adequacy = fit_adequacy(self)
+        return (adequacy.text, *self.notes) if adequacy and adequacy.alarm else self.notes
 
     def _heading(self) -> str:
         return f"Fit of {self.network.source}: {evidence_line(self)}; {model_line(self)}."

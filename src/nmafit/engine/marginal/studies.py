@@ -38,7 +38,7 @@ def study_log_densities(problem: Problem, theta: Floats, phi: Floats) -> Floats:
         by_batch.append(
             total if conditional.arm_spread is None else total + layout.total(np.log(conditional.arm_spread))
         )
-    vague = compiled.study_sd.scale == FIXED
+    vague = (compiled.study_sd.scale == FIXED) & (compiled.study_sd.factor > 0)  # a shared baseline has an SD of 0
     flat = np.log(np.where(vague, np.sqrt(2 * np.pi) * compiled.study_sd.factor, 1))
     return (np.hstack(by_batch) + flat[:, None])[layout.study_position]
 
