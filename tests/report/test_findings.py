@@ -20,6 +20,7 @@ from nmafit.report.findings import fit_findings
 from nmafit.report.methods import methods
 from nmafit.report.opening import caveats
 from nmafit.report.review import AnalysisResult, OutcomeResult, Variant
+from nmafit.report.text import fit_text
 from nmafit.report.variants import variant_findings
 from nmafit.report.wording import CONDITIONS, SIZE_FROM_PRIOR, verdict
 from nmafit.results.effects import Contrast
@@ -135,6 +136,14 @@ def test_a_poor_fit_stands_under_the_effects_everywhere(table, tmp_path):
     _, effects, findings, *_ = run("fit", data, *flags).stdout.split("\n\n")
     assert effects.startswith("Effects against A") and finding in findings
     assert page(tmp_path / "report.html").by_tag["li"][2] == finding
+
+
+def test_the_common_effect_stands_beside_a_headline_that_rests_on_taus_prior(table):
+    fit = nmafit.fit(table("study,treatment,mean,se; 1,A,0,0.5; 1,B,2,0.5; 2,A,0,0.5; 2,B,2,0.5"), ess=4000)
+    [sentence] = [text for text in fit_findings(fit, Estimates.of(fit)) if text.startswith("Under a common effect")]
+    numbers = [float(number) for number in re.findall(r"\d\.\d+", sentence)]
+    assert numbers == pytest.approx([2, 2 - 0.98, 2 + 0.98], abs=0.09)  # the SE is 0.5; a limit's MCSE is 0.021
+    assert "under a common effect" in fit_text(fit).split("\n\n")[2]
 
 
 def test_a_scenario_on_a_reversed_scale_changes_no_conclusion(fit):

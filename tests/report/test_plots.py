@@ -189,7 +189,7 @@ def test_survival_is_dashed_exactly_where_it_is_extrapolated():
     dashed = lines_with(figures["survival"], linestyle="--")
     assert [line.get_xdata()[-1] for line in solid] == [12, 12]
     assert [line.get_xdata()[[0, -1]].tolist() for line in dashed] == [[12, 30], [12, 30]]
-    steps = lines_with(figures["survival"], drawstyle="steps-post")
+    steps = lines_with(figures["survival"], drawstyle="steps-mid")
     assert [line.get_ydata()[-1] for line in steps] == pytest.approx((times >= 12).reshape(2, -1).mean(1))
 
 
@@ -364,11 +364,11 @@ def test_an_estimate_has_the_same_marks_in_every_plot(table):
     """Invented. The direct evidence on C against A has no events in one arm, but the loop bounds the network's."""
     rows = "1,A,10,100; 1,B,20,100; 2,B,18,100; 2,C,9,100; 3,A,5,100; 3,C,0,100; 4,A,6,100; 4,D,0,100"
     fit = nmafit.fit(table(f"study,treatment,events,n; {rows}"), reference="A", effects="common", ess=400)
-    effects = fit.relative_effects()
+    row = fit.relative_effects().row(treatment="C")
+    said = interval_text(row["median"], row["q025"], row["q975"], "log odds ratio")
     for name in ("forest", "direct", "nodesplit", "unrelated"):
         texts = [text.get_text() for text in fit.plot(name).findobj(Text)]
-        for treatment, mark in (("C", ""), ("D", "*")):
-            row = effects.row(treatment=treatment)
-            said = interval_text(row["median"], row["q025"], row["q975"], effects.scale)
-            if treatment == "C" or name in ("forest", "direct"):
-                assert {text for text in texts if text.startswith(said)} == {said + mark}, name
+        assert {text for text in texts if text.startswith(said)} == {said}, name
+        # That is D in the first two, and the direct evidence on C in the others.
+        assert "unknown size*" in texts, name
+    assert words(fit.plot.league()).count("unknown size*") == 6

@@ -13,6 +13,7 @@ from nmafit.results.adequacy import fit_adequacy
 from nmafit.results.effects import Contrast, contrasts_against, pairwise, relative_effects
 from nmafit.results.estimands import LinearEffects, effects_of
 from nmafit.results.estimate import Estimate
+from nmafit.results.families.common_effect import common_effect_contrasts
 from nmafit.results.families.contrasts import requested_estimates
 from nmafit.results.overview import family_results, model_line
 from nmafit.results.parameters import Deviance, deviance_of, model_fit, parameter_estimates, parameters, priors
@@ -65,6 +66,8 @@ class Estimates:
     reference: str | None
     contrasts: tuple[Contrast, ...]
     """Each treatment against the reference."""
+    common_effect: tuple[Contrast, ...]
+    """The same under a common effect, where tau is mostly prior; otherwise empty."""
     requested: Mapping[str, Estimate]
     """The contrasts that the user asked for, by their text."""
     parameter_estimates: Mapping[str, Mapping[str, Estimate]]
@@ -151,6 +154,7 @@ def _headline(fit: Fitted) -> Estimates:
         direction=effects.direction(fit.spec.better) if fit.spec.better else None,
         reference=effects.reference,
         contrasts=tuple(contrasts_against(fit)),
+        common_effect=tuple(common_effect_contrasts(fit)) if COMMON_EFFECT in family.tables else (),
         requested=_requested(fit),
         parameter_estimates=parameter_estimates(fit),
         deviance=deviance_of(fit),

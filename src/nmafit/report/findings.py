@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from nmafit.fitting.fitted import Fitted
+from nmafit.model.outcomes.base import Measure
 from nmafit.report.estimates import HETEROGENEITY, Estimates
 from nmafit.report.wording import (
     CLEAR,
@@ -37,7 +38,7 @@ def fit_findings(fit: Fitted, estimates: Estimates, is_secondary: bool = False) 
         sentences.append(f"Not estimable{_against(estimates)}: {', '.join(lost)}.")
     sentences += [_sentence(text, estimate, estimates) for text, estimate in estimates.requested.items()]
     sentences += [finding.text for finding in estimates.findings]
-    return sentences + _heterogeneity_findings(estimates)
+    return [*sentences, *_common_effect_findings(estimates), *_heterogeneity_findings(estimates)]
 
 
 def _against(estimates: Estimates) -> str:
@@ -84,11 +85,24 @@ def _group_sentence(words: str, group: Sequence[Contrast], estimates: Estimates)
     opening = words.capitalize() + (f", against {estimates.reference}" if estimates.reference else "")
     if standing(group[0].estimate) in WITHOUT_NUMBERS:
         return f"{opening}: {', '.join(name + labels(estimate) for name, _, estimate in group)}."
+    return f"{opening} {_listed_effects(group, estimates.measure)}."
+
+
+def _listed_effects(contrasts: Sequence[Contrast], measure: Measure) -> str:
     items = []
-    for name, _, estimate in group:
-        median, low, high = median_and_limits(estimate, estimates.measure)
+    for name, _, estimate in contrasts:
+        median, low, high = median_and_limits(estimate, measure)
         items.append(f"{name} {median} ({low} to {high}){labels(estimate)}")
-    return f"{opening} ({measure_words(estimates.measure)}, with its 95% credible interval): {', '.join(items)}."
+    return f"({measure_words(measure)}, with its 95% credible interval): {', '.join(items)}"
+
+
+def _common_effect_findings(estimates: Estimates) -> list[str]:
+    """Numbers without a verdict, since the data cannot show that effects are common."""
+    contrasts = [contrast for contrast in estimates.common_effect if standing(contrast.estimate) not in WITHOUT_NUMBERS]
+    if not contrasts:
+        return []
+    listed = _listed_effects(_in_order(contrasts, estimates.direction), estimates.measure)
+    return [f"Under a common effect, the effects{_against(estimates)} would be {listed}."]
 
 
 def _heterogeneity_findings(estimates: Estimates) -> list[str]:

@@ -4,6 +4,8 @@ from nmafit.notices import EXPLORATORY, FROM_PRIOR, NOT_ESTIMABLE, UNANCHORED, U
 
 MARKS = {FROM_PRIOR: "*", UNANCHORED: "†", UNRANDOMISED: "‡", EXPLORATORY: "§", NOT_ESTIMABLE: "¶"}
 """The same everywhere. Other caveats are numbered within their figure or table."""
+UNKNOWN_SIZE = "unknown size"
+"""Stands before its mark in place of numbers that would come from the prior."""
 
 
 class Footnotes:

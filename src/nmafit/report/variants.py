@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from nmafit.model.outcomes.base import Measure
 from nmafit.notices import caveat_text
 from nmafit.report.estimates import HETEROGENEITY, Estimates
-from nmafit.report.marks import Footnotes
+from nmafit.report.marks import UNKNOWN_SIZE, Footnotes
 from nmafit.report.options import options_text
 from nmafit.report.review import Failure, Kind, OutcomeResult, Variant
 from nmafit.report.wording import (
@@ -185,7 +185,9 @@ def _wide_table(title: str, columns: Mapping[str, Column], scale: str, notes: Se
     headings = {f"analysis_{number}": name for number, name in enumerate(columns, 1)}
     for key, column in zip(headings, columns.values(), strict=True):
         for quantity, estimate in column.estimates.items():
-            if estimate.is_estimable:
+            if standing(estimate) is Standing.UNKNOWN_SIZE:
+                cell = UNKNOWN_SIZE + footnotes.mark(estimate.caveats)
+            elif estimate.is_estimable:
                 median, low, high = median_and_limits(estimate, column.measure)
                 cell = f"{median} ({low}, {high}){footnotes.mark(estimate.caveats)}"
             else:

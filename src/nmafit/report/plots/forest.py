@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from nmafit.notices import NOT_ESTIMABLE, Caveats
-from nmafit.report.marks import Footnotes
+from nmafit.report.marks import UNKNOWN_SIZE, Footnotes
 from nmafit.report.plots.caveats import Record, caveats_of, left_out
 from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.rows import named_rows
@@ -161,9 +161,11 @@ def draw_intervals(axes: Axes, placed: Iterable[tuple[float, Interval]]) -> list
 
 def cell_text(interval: Interval, scale: str, footnotes: Footnotes) -> str:
     """The numbers beside an interval, with the marks of its caveats."""
+    if NOT_ESTIMABLE in interval.caveats and interval.numbers is None:
+        return NOT_ESTIMABLE.label
+    if rests_on_prior(interval.caveats):
+        return UNKNOWN_SIZE + footnotes.mark(interval.caveats)
     if interval.numbers is None:
-        if NOT_ESTIMABLE in interval.caveats:
-            return NOT_ESTIMABLE.label
         return "no estimate" + footnotes.mark(interval.caveats)
     middle, low, high = interval.numbers
     text = interval_text(middle, low, high, scale) if low < high else number_text(middle, scale)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from nmafit.arrays import Bools, Floats
 from nmafit.notices import NOT_ESTIMABLE, Caveats
-from nmafit.report.marks import Footnotes
+from nmafit.report.marks import UNKNOWN_SIZE, Footnotes
 from nmafit.report.plots.caveats import left_out, records
 from nmafit.report.plots.effects import MEDIANS, POSTERIOR, comparison
 from nmafit.report.plots.lettering import BOLD, SMALL, height, width, wrap
@@ -94,7 +94,7 @@ class League(NamedTuple):
 
     names: list[str]
     effects: Floats
-    """(rows, columns, 3): the median and its limits, or NaN."""
+    """(rows, columns, 3): the median and its limits; NaN where the data do not bound them."""
     caveats: dict[Cell, Caveats]
     """For every cell off the diagonal."""
 
@@ -107,24 +107,20 @@ class League(NamedTuple):
             if record["treatment"] in place and record["against"] in place:
                 row, column = place[record["treatment"]], place[record["against"]]
                 median, low, high = np.array([record[name] for name in POSTERIOR], float)
-                effects[row, column], effects[column, row] = (median, low, high), (-median, -high, -low)
+                if not rests_on_prior(record["caveat"]):
+                    effects[row, column], effects[column, row] = (median, low, high), (-median, -high, -low)
                 caveats[row, column] = caveats[column, row] = record["caveat"]
         return cls(names, effects, caveats)
 
     @property
     def is_clear(self) -> Bools:
-        """(rows, columns): where the data, and not the prior, put the interval on one side of no difference."""
-        is_clear = self.effects[..., 1] * self.effects[..., 2] > 0
-        for cell, caveats in self.caveats.items():
-            is_clear[cell] &= not rests_on_prior(caveats)
-        return is_clear
+        """(rows, columns): where the interval lies on one side of no difference."""
+        return self.effects[..., 1] * self.effects[..., 2] > 0
 
     @property
     def reach(self) -> float:
-        """The effect that gets the strongest colour: the largest, unless that rests on the prior."""
-        sizes = {cell: abs(self.effects[cell][0]) for cell in self.caveats if np.isfinite(self.effects[cell][0])}
-        bounded = [size for cell, size in sizes.items() if not rests_on_prior(self.caveats[cell])]
-        return max(bounded or sizes.values(), default=0) or 1
+        """The size of effect that gets the strongest colour."""
+        return float(np.nan_to_num(np.abs(self.effects[..., 0])).max()) or 1.0
 
 
 def league_plot(pairwise: Table) -> Figure:
@@ -158,12 +154,17 @@ def _write_league(grid: Grid, league: League, scale: str, has_intervals: bool) -
     footnotes, is_clear = Footnotes(), league.is_clear
     for cell, caveats in league.caveats.items():
         median, low, high = league.effects[cell]
-        if np.isnan(median):
-            grid.write(*cell, NOT_ESTIMABLE.label if has_intervals else footnotes.mark((NOT_ESTIMABLE,)))
-            continue
-        point, interval = interval_text(median, low, high, scale).split(" ", 1)
-        point += footnotes.mark(caveats)
-        grid.write(*cell, f"{point}\n{interval}" if has_intervals else point, bool(is_clear[cell]))
+        if not np.isnan(median):
+            point, interval = interval_text(median, low, high, scale).split(" ", 1)
+            point += footnotes.mark(caveats)
+            text = f"{point}\n{interval}" if has_intervals else point
+        elif not has_intervals:
+            text = footnotes.mark(caveats)
+        elif rests_on_prior(caveats):
+            text = UNKNOWN_SIZE + footnotes.mark(caveats)
+        else:
+            text = NOT_ESTIMABLE.label
+        grid.write(*cell, text, bool(is_clear[cell]))
     shown = MEDIANS if has_intervals else "Posterior medians."
     return [*footnotes.notes, f"{shown} Bold: the 95% interval excludes no difference."]
 

@@ -26,8 +26,8 @@ def rankogram(probabilities: Table, ranks: Table) -> Figure:
     footnotes = Footnotes()
     lines: list[tuple[str, Record]] = []  # a heading has an empty record
     for part, members in grouped(rows, "part").items():
-        if part is not None:
-            lines.append((f"Part {part}", {}))
+        if "part" in ranks:
+            lines.append(("Not ranked" if part is None else f"Part {part}", {}))
         lines += [(row["treatment"] + footnotes.mark(row["caveat"]), row) for row in members]
     summaries = zip(*(_summaries(row) for _, row in lines), strict=True)
     cells = dict(zip(("P(best)", "SUCRA", "Mean rank (95%)"), summaries, strict=True))
