@@ -160,7 +160,7 @@ PLOTS = {
     "evpi": _of_economics(economics.evpi_plot),
     "evppi": _of_economics(economics.evppi_plot, is_routine=False),
     "net_benefit": Plot(
-        "economics", _from_tables(effects.net_benefit_plot, "net_benefit"), "two treatments", is_routine=False
+        "economics", _from_tables(effects.net_benefit_plot, "net_benefit", "plane"), "two treatments", is_routine=False
     ),
 }
 

@@ -179,10 +179,10 @@ def frequentist_plot(effects: Table) -> Forest:
     return estimates_plot(effects.take(rows))
 
 
-def net_benefit_plot(table: Table) -> Forest:
-    """A decision rests on expected values, so this plot alone leaves the median out."""
+def net_benefit_plot(table: Table, plane: Table) -> Forest:
+    """A decision rests on expected values, so the median is left out. The plane's notes say who was not compared."""
     means = table.select(*(column for column in table if column != "median"))
-    return estimates_plot(means.replace(scale=f"net benefit at a {table.scale}"))
+    return estimates_plot(means.replace(scale=f"net benefit at a {table.scale}", notes=(*table.notes, *plane.notes)))
 
 
 OwnCaveats = Mapping[tuple[str, str], Caveats]
