@@ -41,11 +41,13 @@ def test_headers_in_two_rows_and_other_habits(file, text):
 
 
 def test_rows_set_aside_are_left_out_with_a_note(file, tmp_path):
-    network = load(file(PLAIN + "#T,P,1,9\n# T,A,2,9\n#3,P,1,9\n#3,A,1,8\n\nSource: our review,,,\n"))
+    path = file(PLAIN + "#T,P,1,9\n# T,A,2,9\n#3,P,1,9\n#3,A,1,8\n\nSource: our review,,,\n")
+    assert "row 4: '#T' could be a name" in refusal(path)
+    network = load(path, hash_rows="comments")
     assert network.studies == ("S", "#3")
     assert noted(network, "rows 4, 5", "comment")
     assert noted(network, "row 9", "footnote")
-    assert "row 5 (Oak 2015)" in refusal(file(PLAIN + "\nOak 2015,,,\n"))
+    assert load(file(PLAIN + "\nOak 2015,,,\n")).not_reported == ("Oak 2015",)
     named = file("treatment,study,events,n\nP,#S,1,9\nA,#S,2,9\nP,T,1,8\nA,T,2,9\n")
     run("check", named, "--write", tmp_path / "out.csv")
     assert load(tmp_path / "out.csv").studies == ("#S", "T")

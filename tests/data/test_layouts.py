@@ -127,7 +127,7 @@ def test_winbugs_arrays_are_filled_by_row(file):
         ("studlab,treat1,treat2,TE,seTE\n1,B,A,1,.5\n1,C,A,2,.5\n1,B,C,1,.5\n", "do not add up"),
         ("studlab,treat1,treat2,TE,seTE\n1,B,A,1,.5\n1,C,A,2,.5\n", "baseline arm's se is missing"),
         ("studlab,treat1,treat2,TE,seTE\n1,B,A,1,.5\n1,A,B,-1,.5\n", "given twice"),
-        ("studlab,treat1,treat2,TE,seTE\n1,B,A,NA,NA\n", "row 2 (1): TE is missing"),
+        ("studlab,treat1,treat2,TE,seTE\n1,B,A,NA,.5\n", "row 2 (1): TE is missing"),
         ("study,treatment,mean,var\n1,A,1,.5\n1,B,2,.5\n", "could be an SE, an SD or a variance"),
         ("study,treatment,mean,variance,n\n1,A,1,.5,9\n1,B,2,.5,9\n", "of the patients or of their mean"),
         ("study,treatment,y,se\n1,A,,.5\n1,B,2,.6\n2,A,1,.5\n2,B,2,.6\n", "--columns diff=y"),
@@ -136,7 +136,7 @@ def test_winbugs_arrays_are_filled_by_row(file):
         ("study,treatment,n,N\n1,A,1,9\n1,B,2,9\n", "could be the n"),
         ("study,medicine1,medicine2,r1,n1,r2,n2\n1,A,B,1,9,2,9\n", "which columns name the treatments"),
         ("study,dA,nA,dB,nB,dC,nCC\n1,1,9,2,9,.,.\n2,1,9,.,.,3,9\n", "lacks one of d, n"),
-        ("Study,Treatment,diabetes,n,followup\nS,A,1,9,2\nS,B,2,8,2\n", "--columns 'events=diabetes'"),
+        ("Study,Treatment,diabetes,n,followup\nS,A,1,9,2\nS,B,2,8,2\n", "--outcome diabetes"),
         ("study,t1,r1,n1,t2,r2,n2,tt3,r3,n3\nS,A,1,9,B,2,9,C,3,9\n", "no column names the treatment of r3"),
         ("study,t1,r1,n1,t2,r2,n2\nS,A,1,9,B,2,9\nT,,,,,,\n", "row 3 (T): the row has no arm"),
         ("studyn,trtn,y,se,diff,se_diff\n1,1,1,.5,NA,.5\n1,2,3,.5,2,.7\n", "(continuous, contrast)"),
@@ -195,8 +195,8 @@ def test_a_code_tells_apart_studies_of_one_name(file):
     assert load(file("study,id,t,r,n\nLi,1,A,1,9\nLi,2,B,2,9\n")).studies == ("Li",)
 
 
-def test_pairs_with_effects_and_arms_use_the_effects_unless_told(file):
-    path = file("studlab,treat1,treat2,TE,seTE,event1,n1,event2,n2\nS,B,A,0.9,1.3,2,8,1,9\n")
+def test_pairs_with_adjusted_effects_and_arms_use_the_effects_unless_told(file):
+    path = file("studlab,treat1,treat2,TE,seTE,event1,n1,event2,n2\nS,B,A,0.5,1.3,2,8,1,9\n")
     assert load(path).kind == "contrast"
     assert noted(load(path), "--outcome-type binary")
     assert load(path, outcome_type="binary").column("events").tolist() == [2, 1]

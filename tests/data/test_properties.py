@@ -12,7 +12,9 @@ import pytest
 from support.reading import CASES, LAYOUTS, assert_same, load
 
 from nmafit.data.describe.summary import describe
+from nmafit.data.read import read, read_as_told
 from nmafit.errors import InputError
+from nmafit.spec.reading import Reading
 
 ROUNDS = int(os.environ.get("NMAFIT_ROUNDS", "1"))
 NAMES = ["Placebo", "Drug 10 mg", "A+B", "β-blocker, oral", 'The "new" one', "5-FU", "x;y", "Control"]
@@ -154,7 +156,9 @@ def test_a_mangled_file_gives_a_sound_network_or_a_clear_error(file):
         if rng.random() < 0.1:
             options = options | {"ipd": file(mangled(rng.choice(SAMPLES[-2:]), rng), "ipd.csv")}
         with suppress(InputError):
-            network = load(path, revman_settings=settings, **options)
+            # The search for hints reads a file many times over, so only some files get one.
+            reader = read_as_told if seed % 10 else read
+            network = reader(path, Reading.of(revman_settings=settings, **options))
             assert describe(network)
             assert all(network.studies + network.treatments), seed
             assert (network.column("events") <= network.column("n"))[network.of_kind("binary")].all(), seed

@@ -11,6 +11,7 @@ from nmafit.spec.reading import Reading
 
 LAYOUTS = Path(__file__).parents[1] / "data" / "files" / "layouts"
 CASES = Path(__file__).parents[1] / "data" / "files" / "cases"
+SHEETS = Path(__file__).parents[1] / "data" / "files" / "sheets"
 
 
 def load(data, patients=None, **options):

@@ -1,50 +1,111 @@
-"""From the user's data to a checked network."""
+"""From the user's data to a checked network.
 
+1. files/ turns a file or a frame into a `Sheet` of cells.
+2. columns/ gives each column its role, and layouts/ reshapes the rows until each is an arm or a patient.
+3. build/ selects rows and makes the `Network`; convert/ checks its outcome and puts it in canonical form.
+
+A step that is in doubt raises a `Question`, and hints.py then looks for options under which all the steps succeed.
+"""
+
+import os
+from collections.abc import Sized
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from nmafit.data.build.arms import arms_network
+from nmafit.data.build.arms import arms_network, grouped_by_study
+from nmafit.data.build.doses import with_doses
+from nmafit.data.build.unreported import without_incomplete
 from nmafit.data.columns.cells import name_key
+from nmafit.data.columns.questions import Question
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.columns.tables import Tables, gather
 from nmafit.data.convert.clusters import with_design_effects
+from nmafit.data.convert.kinds import OUTCOMES
 from nmafit.data.convert.outcomes import with_outcomes
 from nmafit.data.convert.shared_error import loading_notes
 from nmafit.data.describe.remarks import remarks
+from nmafit.data.files.load import size_of
 from nmafit.data.network import Kind, Network
+from nmafit.data.ratings import rating_roles
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 
 DEFAULTS = Reading()
 SMD = "standardised mean difference"
+MAX_ATTEMPTS = 40
+BYTES_FOR_ATTEMPTS = 8_000_000
+"""How much is read, in all, in search of a hint."""
+BYTES_IN_A_ROW = 100
+"""Roughly, to put a frame on the same footing as a file."""
 
 
 def read(data: Any, reading: Reading = DEFAULTS, *, patients: Any = None) -> Network:
     """Reads a file, a pandas or polars frame or a dict of lists. `patients` is a frame in place of `ipd`."""
+    try:
+        return read_as_told(data, reading, patients=patients)
+    except Question as question:
+        from nmafit.data.hints import Search, with_ways_on
+
+        attempts = attempts_allowed(data, patients, reading.ipd, reading.covariates, reading.treatment_names)
+        search = Search(partial(read_as_told, data, patients=patients), attempts)
+        raise with_ways_on(question, reading, search) from None
+
+
+def attempts_allowed(*tables: Any) -> int:
+    """How often these files or frames may be read again, so that a refusal still comes quickly."""
+    size = 1.0
+    for table in tables:
+        if isinstance(table, str | os.PathLike):
+            size += size_of(table)
+        elif isinstance(table, dict):
+            size += BYTES_IN_A_ROW * max(
+                (len(column) for column in table.values() if isinstance(column, Sized)), default=0
+            )
+        elif table is not None:
+            size += BYTES_IN_A_ROW * len(table) if isinstance(table, Sized) else np.inf
+    return min(MAX_ATTEMPTS, int(BYTES_FOR_ATTEMPTS / size))
+
+
+def read_as_told(data: Any, reading: Reading, *, patients: Any = None) -> Network:
+    """As `read`, but a refusal is not followed by a search for hints."""
     # Bad numbers are reported with their rows, after the arithmetic that they would trip up.
     with np.errstate(all="ignore"):
         tables = gather(data, reading, patients)
         network = _with_patients(tables, reading) if tables.patients else _of_arms(tables.arms, reading)
-        if tables.covariates or network.patients:
-            from nmafit.data.build.covariates import with_patient_means, with_table
-
-            network = with_table(network, tables.covariates) if tables.covariates else network
-            network = with_patient_means(network) if network.patients else network
-        if reading.exclude_treatment or reading.merge:
-            from nmafit.data.build.treatments import merged, without_treatments
-
-            if reading.exclude_treatment:
-                network = without_treatments(network, reading.exclude_treatment)
-            network = merged(network, reading.merge)
+        network = _with_treatments(_with_covariates(network, tables, reading), reading)
         if network.measure == SMD and network.kind != "contrast":
             from nmafit.data.convert.standardised import standardised
 
             network = standardised(network)
     _check_measure(network)
-    network = network.noting(*loading_notes(network))
-    return replace(network, inputs=tables.inputs, reading=reading).noting(*tables.notes, *remarks(network))
+    network = replace(network, inputs=tables.inputs, reading=reading, roles={**network.roles, **rating_roles(network)})
+    return network.noting(*loading_notes(network), *tables.notes, *remarks(network))
+
+
+def _with_covariates(network: Network, tables: Tables, reading: Reading) -> Network:
+    if not (tables.covariates or network.patients or reading.complete_studies):
+        return network
+    from nmafit.data.build.covariates import complete_studies, with_patient_means, with_table
+
+    if tables.covariates:
+        network = with_table(network, tables.covariates)
+    if network.patients:
+        network = with_patient_means(network)
+    return complete_studies(network, reading.complete_studies)
+
+
+def _with_treatments(network: Network, reading: Reading) -> Network:
+    """Treatments are left out under their names in the file, and merged under those with a dose."""
+    if not (reading.exclude_treatment or reading.merge):
+        return with_doses(network, reading)
+    from nmafit.data.build.treatments import merged, without_treatments
+
+    if reading.exclude_treatment:
+        network = without_treatments(network, reading.exclude_treatment)
+    return merged(with_doses(network, reading), reading.merge)
 
 
 def _check_measure(network: Network) -> None:
@@ -61,10 +122,21 @@ def _check_measure(network: Network) -> None:
 def _of_arms(sheet: Sheet | None, reading: Reading, replaced: frozenset[str] = frozenset()) -> Network:
     """The outcomes of `replaced` studies go unchecked, since patient rows will take their place."""
     assert sheet
+    sheet = grouped_by_study(sheet)
     network, problems = arms_network(sheet, reading.categories)
     if replaced:
         problems.settled |= np.array([name_key(name) in replaced for name in network.studies])[network.study]
-    return with_design_effects(with_outcomes(network, sheet, reading, problems), reading, problems)
+    network = with_outcomes(network, sheet, reading, problems)
+    if reading.skip_incomplete and 0 < len(complete := without_incomplete(sheet, problems.incomplete)) < len(sheet):
+        return _of_arms(complete, reading, replaced)
+    return _with_roles_in_use(with_design_effects(network, reading, problems), sheet)
+
+
+def _with_roles_in_use(network: Network, sheet: Sheet) -> Network:
+    """A column such as `sd` beside a binary outcome fills no role."""
+    unused = {name for name in OUTCOMES if name not in network.numbers} | {"y"}
+    roles = {role: heading for role, heading in network.roles.items() if role not in unused}
+    return replace(network, roles=roles | {name: sheet.origin(name) for name in network.categories if name in sheet})
 
 
 def _with_patients(tables: Tables, reading: Reading) -> Network:

@@ -6,11 +6,11 @@ import numpy as np
 
 from nmafit.arrays import Bools
 from nmafit.data.build.arms import listed_order
-from nmafit.data.build.covariates import with_patient_means
+from nmafit.data.build.covariates import complete_studies, with_patient_means
 from nmafit.data.build.patients import summed
-from nmafit.data.build.selection import Condition, left_out_note
+from nmafit.data.build.selection import Condition, conditions_of, left_out_note
 from nmafit.data.build.treatments import merged, without_treatments
-from nmafit.data.columns.cells import heading_key, name_key
+from nmafit.data.columns.cells import name_key
 from nmafit.data.columns.sheet import Column, Sheet, packed
 from nmafit.data.convert.clusters import unshrunk
 from nmafit.data.convert.kinds import baselines
@@ -29,7 +29,13 @@ def reselected(network: Network, wanted: Reading) -> Network:
     An option that `wanted` leaves at its default is taken from the network.
     """
     before = network.reading
-    added: dict[str, list[str]] = {"exclude": [], "only": [], "exclude_treatment": []}
+    added: dict[str, list[str]] = {
+        "exclude": [],
+        "only": [],
+        "only_studies": [],
+        "complete_studies": [],
+        "exclude_treatment": [],
+    }
     merges: dict[str, str] = {}
     for name, value in wanted.given().items():
         if name in added:
@@ -46,8 +52,9 @@ def reselected(network: Network, wanted: Reading) -> Network:
     with np.errstate(all="ignore"):
         if added["exclude"]:
             network = _without_studies(network, added["exclude"])
-        for text in added["only"]:
-            network = _passing(network, Condition.of(text))
+        for condition in conditions_of(added["only"], added["only_studies"]):
+            network = _passing(network, condition)
+        network = complete_studies(network, tuple(added["complete_studies"]))
         if added["exclude_treatment"]:
             network = _without_treatments(network, added["exclude_treatment"])
         if merges:
@@ -79,23 +86,25 @@ def _without_treatments(network: Network, names: list[str]) -> Network:
 def _passing(network: Network, condition: Condition) -> Network:
     """A column of the patient rows judges each patient, and any other column each arm."""
     arms, patients = _arm_sheet(network), _patient_sheet(network)
-    of_arms, of_patients = arms.find(condition.column), patients.find(condition.column) if patients else None
+    of_arms, of_patients = condition.column_in(arms), condition.column_in(patients) if patients else None
     if of_arms is None and of_patients is None:
-        error = unknown("column", condition.column, [*arms.columns, *(patients.columns if patients else ())], "only")
-        raise InputError(f"{error} If the file has it, read the data again with that option.", option="only")
+        error = unknown(
+            "column", condition.column, [*arms.columns, *(patients.columns if patients else ())], condition.option
+        )
+        raise InputError(f"{error} If the file has it, read the data again with that option.", option=condition.option)
     seen: dict[str, str] = {}
     keep = np.ones(len(network), bool)
     judged = np.flatnonzero(~network.has_patients if of_patients else keep)
     if of_arms and arms.filled(of_arms)[judged].any():
         keep[judged] = condition.passes(arms.take(judged), of_arms, seen)
-    why = f"--only '{condition.text}'"
+    why = condition.as_typed
     if not (patients and of_patients and network.patients):
         condition.check_values(seen)
-        return _kept(network, keep, "only", why)
+        return _kept(network, keep, condition.option, why)
     passes, arm = condition.passes(patients, of_patients, seen), network.patients.arm
     condition.check_values(seen)
     keep &= (np.bincount(arm[passes], minlength=len(network)) > 0) | ~network.has_patients
-    network = _kept(network, keep, "only", why)
+    network = _kept(network, keep, condition.option, why)
     if network.patients is None or passes[keep[arm]].all():
         return network
     network = replace(network, patients=network.patients.take(np.flatnonzero(passes[keep[arm]])))
@@ -132,6 +141,8 @@ def _kept(network: Network, keep: Bools, option: str, why: str) -> Network:
 
 def _in_order_of_appearance(network: Network) -> Network:
     """Reading lists treatments as the rows that it keeps first name them; the first is the default reference."""
+    if network.reading.doses == "separate":
+        return network
     treatments = network.treatment
     if network.patients and network.has_patients.all() and not network.sources:
         treatments = treatments[np.argsort(network.line, kind="stable")]
@@ -147,7 +158,11 @@ def _in_order_of_appearance(network: Network) -> Network:
 
 def _check_not_standardised(network: Network, lost: Bools, option: str) -> None:
     """Hedges' g was scaled by the SD of all of a study's arms, and the network no longer has the SDs."""
-    if lost.any() and network.measure == "standardised mean difference" and network.reading.measure:
+    if (
+        lost.any()
+        and network.measure == "standardised mean difference"
+        and (network.reading.measure or "mean" in network.roles)
+    ):
         raise network.error(lost, f"the study's differences were standardised with this arm. {READ_AGAIN}", option)
 
 
@@ -164,7 +179,7 @@ def _arm_sheet(network: Network) -> Sheet:
         **unshrunk(network).numbers,
         **{name: packed(column) for name, column in network.texts.items()},
     }
-    headings = {role: heading for role, heading in network.roles.items() if heading_key(heading)}
+    headings = {role: heading for role, heading in network.roles.items() if role in columns}
     return Sheet(network.source, columns, network.line, headings=headings, codes=dict(network.codes))
 
 

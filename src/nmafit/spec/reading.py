@@ -45,6 +45,14 @@ class Reading(Options, frozen=True):
     ] = {}  # noqa: RUF012 (msgspec copies it)
     ignore_columns: Annotated[tuple[str, ...], about("Columns to pass over.", commas=True)] = ()
     outcome: Annotated[str | None, about("The outcome to analyse, where the file has several.")] = None
+    time_point: Annotated[float | None, about("The time to analyse, where a column lists several.")] = None
+    time_window: Annotated[
+        float, Meta(ge=0), about("A study without --time-point gives its nearest time, if that is within this of it.")
+    ] = 0.0
+    doses: Annotated[
+        Literal["pool", "separate"],
+        about("A treatment's doses are one treatment (default), or each is its own, in order of dose."),
+    ] = "pool"
     outcome_type: Annotated[
         Literal["binary", "rate", "continuous", "contrast", "survival"] | None,
         about("The kind of outcome, where the columns allow more than one."),
@@ -65,6 +73,18 @@ class Reading(Options, frozen=True):
         Literal["whole", "split"] | None,
         about("Whether rows for pairs repeat a multi-arm trial's shared arm whole, or split it between them."),
     ] = None
+    reconcile_pairs: Annotated[
+        bool, about("Move a multi-arm study's pairs to the nearest that add up, and list each move.")
+    ] = False
+    repeated_arms: Annotated[
+        Literal["arms", "trials"] | None,
+        about("Whether a study that lists its arms twice has further arms, or is several trials of one name."),
+    ] = None
+    hash_rows: Annotated[Literal["data", "comments"] | None, about("What full rows are that start like #NAME.")] = None
+    missing_participants: Annotated[
+        Literal["no-event", "event", "excluded"] | None,
+        about("How those in a column headed missing count in a binary outcome (default: as having no event)."),
+    ] = None
     icc: Annotated[
         Annotated[float, Meta(ge=0, le=1)] | None,
         about("The intracluster correlation for arms that give a cluster_size and no icc."),
@@ -73,10 +93,20 @@ class Reading(Options, frozen=True):
     impute_baseline_se: Annotated[
         bool, about("Approximate a multi-arm study's missing baseline SE, and list each.")
     ] = False
+    skip_incomplete: Annotated[
+        bool, about("Leave out arms that report only a part of the outcome, such as a mean with no SD, and list each.")
+    ] = False
     exclude: Annotated[tuple[str, ...], about("A study to leave out; may be repeated.")] = ()
     exclude_treatment: Annotated[tuple[str, ...], about("A treatment to leave out; may be repeated.")] = ()
     only: Annotated[
         tuple[str, ...], about("Keep the rows that pass, such as 'year>=2000' or 'rob=1|2'; may be repeated.")
+    ] = ()
+    only_studies: Annotated[
+        tuple[str, ...],
+        about("Keep whole studies: those with an arm that passes COLUMN=VALUE, or whose arms all pass !=, < or >."),
+    ] = ()
+    complete_studies: Annotated[
+        tuple[str, ...], about("Leave out the studies that lack any of these covariates, and name them.", commas=True)
     ] = ()
     merge: Annotated[dict[str, str], about("OLD=NEW renames a treatment, or merges it into another.")] = {}  # noqa: RUF012
     complete_cases: Annotated[

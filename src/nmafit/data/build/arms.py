@@ -10,25 +10,26 @@ from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import label, name_key
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.problems import Problems, brief, rows
-from nmafit.data.columns.roles import ROLES, require
-from nmafit.data.columns.sheet import Labels, Sheet, coded
+from nmafit.data.columns.roles import require
+from nmafit.data.columns.sheet import Labels, Sheet
 from nmafit.data.network import Network
-from nmafit.errors import InputError
 
 SAMPLE = 200
 """The cells that show whether a covariate is text."""
+SHOWN_ROLES = dict.fromkeys(("study", "treatment", *synonyms.ESTIMATES, *synonyms.NUMERIC, *synonyms.LABELS))
 TOTAL = r"(?i)(?:(?:grand |sub-?)?totals?|sum|overall|pooled|all studies)(?: ?[(:].*)?"
 
 
-def arms_network(sheet: Sheet, counts: Iterable[str] = ()) -> tuple[Network, Problems]:
-    """The network, and the problems so far, by arm. `counts` are further columns that must be counts."""
-    require(sheet, "study", "treatment")
+def grouped_by_study(sheet: Sheet) -> Sheet:
     study = sheet.labels("study").code
-    if (np.diff(study) < 0).any():
-        sheet = sheet.take(np.argsort(study, kind="stable"))
+    return sheet.take(np.argsort(study, kind="stable")) if (np.diff(study) < 0).any() else sheet
+
+
+def arms_network(sheet: Sheet, counts: Iterable[str] = ()) -> tuple[Network, Problems]:
+    """The network of a sheet that is grouped by study, and its problems. `counts` are further columns of counts."""
+    require(sheet, "study", "treatment")
     problems = sheet.problems()
     studies, treatments, notes = identify(sheet, problems)
-    _check_not_stacked(sheet, studies, treatments)
     whole = {*synonyms.COUNTS, *counts}
     numbers = {
         name: sheet.numbers(name, problems, counts=name in whole)
@@ -58,26 +59,9 @@ def _totals(network: Network) -> Bools:
     return of_studies | (called_total(network.treatments)[network.treatment] & (arms > 2) & np.isclose(2 * n, size))
 
 
-def _check_not_stacked(sheet: Sheet, studies: Labels, treatments: Labels) -> None:
-    """Refuses a table in which most studies list every arm again: its patients would count twice."""
-    arms, arm = coded(list(zip(studies.code.tolist(), treatments.code.tolist(), strict=True)))
-    study = np.array([own for own, _ in arms])
-    stacked = (np.bincount(study, np.bincount(arm) == 1) == 0) & (np.bincount(study) > 1)
-    if stacked.sum() > max(1, len(stacked) / 2):
-        first = int(stacked.argmax())
-        raise InputError(
-            f"{sheet.source}, {rows(sheet.line[studies.code == first])} ({brief(studies.names[first])}): every arm "
-            f"is there more than once, as in {stacked.sum()} of the {len(stacked)} studies. If the rows are several "
-            "outcomes or times, pick one with --only COLUMN=VALUE. If they are patients, call the outcome y. "
-            "If they are separate arms, name them apart and give --merge.",
-            option="only",
-            source=sheet.source,
-        )
-
-
 def identify(sheet: Sheet, problems: Problems) -> tuple[Labels, Labels, list[str]]:
     """Each row's study and treatment, and notes on the spellings that were taken for one."""
-    found, notes = [], []
+    columns, notes = [], []
     for role in ("study", "treatment"):
         labels = sheet.labels(role)
         problems.each(
@@ -94,8 +78,8 @@ def identify(sheet: Sheet, problems: Problems) -> tuple[Labels, Labels, list[str
             f"{sheet.source}, {rows(lines[spelling])}: the {role} '{spelling}' is read as '{name}'."
             for spelling, name in labels.respelled.items()
         ]
-        found.append(labels)
-    return found[0], found[1], notes
+        columns.append(labels)
+    return columns[0], columns[1], notes
 
 
 def skeleton(
@@ -128,7 +112,8 @@ def skeleton(
         measure=sheet.measure,
         notes=sheet.notes,
         codes=sheet.codes,
-        roles={role: sheet.origin(role) for role in ROLES if role in sheet},
+        roles={role: sheet.origin(role) for role in SHOWN_ROLES if role in sheet},
+        not_reported=sheet.not_reported,
     )
 
 

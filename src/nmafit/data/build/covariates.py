@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from nmafit.arrays import Bools
 from nmafit.data.build.arms import covariates
 from nmafit.data.build.patients import moments
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key, name_key
+from nmafit.data.columns.problems import counted
 from nmafit.data.columns.roles import require
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.convert.kinds import OUTCOMES
 from nmafit.data.network import Network
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, listing, unknown
 
 NO_ROW = -1
 
@@ -122,3 +124,26 @@ def with_patient_means(network: Network) -> Network:
             f"The arms give {listing(notes)} in per cent and the patients as 0 or 1; all are now proportions."
         )
     return network
+
+
+def complete_studies(network: Network, names: tuple[str, ...]) -> Network:
+    """Leaves out the studies in which some arm lacks one of these covariates, as `NAME` or as `NAME_mean`."""
+    for name in names:
+        lacks = network.by_study(~_has_covariate(network, name)) > 0
+        if lacks.any():
+            studies = list(dict.fromkeys(network.studies[study] for study in network.study[lacks]))
+            note = f"{counted(len(studies), 'study', 'studies')} left out, for lack of {name}: {listing(studies, 200)}."
+            network = network.keep(~lacks).noting(note)
+    return network
+
+
+def _has_covariate(network: Network, name: str) -> Bools:
+    keys = (heading_key(name), heading_key(name) + "mean")
+    given = [~np.isnan(column) for heading, column in network.numbers.items() if heading_key(heading) in keys]
+    given += [np.array(column) != "" for heading, column in network.texts.items() if heading_key(heading) in keys]
+    if network.patients:
+        texts = [column for heading, column in network.patients.texts.items() if heading_key(heading) in keys]
+        given += [np.bincount(network.patients.arm, np.array(column) != "", len(network)) > 0 for column in texts]
+    if not given:
+        raise unknown("column", name, [*network.numbers, *network.texts], "complete_studies")
+    return np.any(given, axis=0)

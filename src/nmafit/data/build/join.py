@@ -70,6 +70,8 @@ def join(network: Network, detailed: Network) -> Network:
         line=np.concatenate([network.line, detailed.line])[kept],
         sources=tuple(detailed.source if arm == NONE else network.source for arm in old),
         categories=detailed.categories,
+        roles={**detailed.roles, **network.roles},
+        not_reported=(*network.not_reported, *detailed.not_reported),
         patients=_patients(network.patients, detailed.patients, np.where(new == NONE, old, NONE), new, names),
     )
     return joined.keep(np.ones(len(joined), bool)).noting(*detailed.notes, *notes)

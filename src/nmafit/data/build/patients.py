@@ -8,6 +8,7 @@ from nmafit.arrays import Floats, Ints
 from nmafit.data.build.arms import covariates, identify, skeleton
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.problems import Problems, counted
+from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import lacking, named, require
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.convert.checks import check_count, check_given, check_positive
@@ -24,8 +25,8 @@ def named_patients(sheet: Sheet, is_survival: bool) -> Sheet:
         survival = named(sheet, synonyms.SURVIVAL)
         if "time" in survival and "status" in survival:
             return survival.renamed({"y": "y (other)"} if "y" in survival else {})
-    found = [name for heading in synonyms.PATIENT_OUTCOMES if (name := sheet.find(heading))]
-    return sheet.renamed({found[0]: "y"}) if "y" not in sheet and len(found) == 1 else sheet
+    columns = [name for heading in synonyms.PATIENT_OUTCOMES if (name := sheet.find(heading))]
+    return sheet.renamed({columns[0]: "y"}) if "y" not in sheet and len(columns) == 1 else sheet
 
 
 def has_patient_outcome(sheet: Sheet) -> bool:
@@ -34,9 +35,9 @@ def has_patient_outcome(sheet: Sheet) -> bool:
 
 def complete_cases(sheet: Sheet, names: tuple[str, ...]) -> Sheet:
     """Leaves out the rows that lack one of those columns that this sheet has."""
-    found = [own for name in names if (own := sheet.find(name))]
+    columns = list(filter(None, map(sheet.find, names)))
     lacks = np.zeros(len(sheet), bool)
-    for name in found:
+    for name in columns:
         values, unread = sheet.parsed(name)
         lacks |= sheet.labels(name).among([""]) if unread.any() else np.isnan(values)
     if not lacks.any():
@@ -45,7 +46,7 @@ def complete_cases(sheet: Sheet, names: tuple[str, ...]) -> Sheet:
     lost = [f"{n} in {name}" for name, n in zip(studies.names, np.bincount(studies.code[lacks]), strict=False) if n]
     return sheet.take(np.flatnonzero(~lacks)).noting(
         f"{sheet.source}: {counted(int(lacks.sum()), 'patient')} without all of "
-        f"{listing(map(sheet.heading, found))} are left out ({listing(lost)})."
+        f"{listing(map(sheet.heading, columns))} are left out ({listing(lost)})."
     )
 
 
@@ -69,13 +70,16 @@ def patients_network(sheet: Sheet, reading: Reading, kind: Kind | None) -> Netwo
     rows = Patients(arm, outcome | numbers, texts, sheet.line, sheet.source)
     if (np.diff(arm) < 0).any():
         rows = rows.take(np.argsort(arm, kind="stable"))
-    shared = {name: own for name, column in rows.texts.items() if any(own := _shared_text(column, rows.arm))}
+    shared = {
+        name: texts_by_arm for name, column in rows.texts.items() if any(texts_by_arm := _shared_text(column, rows.arm))
+    }
     network = skeleton(sheet, studies, treatments, first, summed(rows, kind, categories, studies.code[first]), shared)
     return replace(
         network,
         kinds=(kind,) * len(studies.names),
         layout="one row for each patient",
         categories=categories,
+        roles={role: sheet.origin(role) for role in ("study", "treatment", *outcome) if role in sheet},
         patients=rows,
     ).noting(*notes, *doubts)
 
@@ -100,7 +104,8 @@ def _outcome(sheet: Sheet, reading: Reading, kind: Kind | None, problems: Proble
         return "survival", _survival(sheet, reading, problems)
     everywhere = np.ones(len(sheet), bool)
     y = sheet.numbers("y", problems)
-    problems.each(np.isnan(y), "y is missing. To leave such patients out, give --complete-cases y.", settles=True)
+    cause = "y is missing. To leave such patients out, give --complete-cases y."
+    problems.each(np.isnan(y), cause, settles=True, answers=[{"complete_cases": ("y",)}])
     kind = kind or (None if reading.outcome_type == "contrast" else reading.outcome_type) or _kind_of(y, sheet)
     if kind == "binary":
         problems.each((y != 0) & (y != 1), lambda row: f"y is {y[row]:.10g}; a binary outcome is 0 or 1.")
@@ -122,19 +127,19 @@ def _kind_of(y: Floats, sheet: Sheet) -> Kind:
         return "rate"
     if (y <= 1).all():
         return "binary"
-    raise InputError(
+    raise Question(
         f"{sheet.source}: y holds whole numbers up to {y.max():.0f}, which could be scores, counts or categories. "
         "Give --outcome-type continuous, add an exposure column for counts, or name the --categories; "
         "a binary outcome is 0 or 1.",
-        option="outcome_type",
+        [{"outcome_type": "continuous"}],
         source=sheet.source,
     )
 
 
 def _survival(sheet: Sheet, reading: Reading, problems: Problems) -> dict[str, Floats]:
+    """The checked columns of times, with censoring coded as in R's `Surv(type = "interval")`."""
     time, status, end, entry = (sheet.numbers(name, problems) for name in ("time", "status", "time2", "entry"))
-    everywhere = np.ones(len(sheet), bool)
-    check_given(problems, "time", time, everywhere)
+    problems.each(np.isnan(time), "time is missing.", answers=[{"complete_cases": ("time",)}])
     problems.each(
         ~np.any([status == code for code in range(4)], axis=0),
         "status must be 0 (right-censored), 1 (event), 2 (left-censored) or 3 (interval-censored).",
@@ -157,7 +162,7 @@ def _survival(sheet: Sheet, reading: Reading, problems: Problems) -> dict[str, F
         lambda row: f"entry is {entry[row]:.10g}, and must be from 0 up to the time, {time[row]:.10g}.",
     )
     further = {"time2": np.where(interval, end, np.nan), "entry": entry}
-    return {"time": time, "status": status} | {name: held for name, held in further.items() if name in sheet}
+    return {"time": time, "status": status} | {name: column for name, column in further.items() if name in sheet}
 
 
 def moments(values: Floats, arm: Ints, arms: int) -> tuple[Floats, Floats]:
@@ -172,6 +177,8 @@ def moments(values: Floats, arm: Ints, arms: int) -> tuple[Floats, Floats]:
 
 
 def summed(rows: Patients, kind: Kind, categories: tuple[str, ...], study: Ints) -> dict[str, Floats]:
+    """Each arm's outcome columns, from its patients. `study` is each arm's: (arms,)."""
+
     def total(values: np.ndarray) -> Floats:
         return np.bincount(rows.arm, values)
 

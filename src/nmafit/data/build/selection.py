@@ -2,17 +2,22 @@
 
 import operator
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from nmafit.arrays import Bools
+from nmafit.data.build.times import at_time_point
+from nmafit.data.build.unreported import only_reporting
 from nmafit.data.columns import cells
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.problems import counted
-from nmafit.data.columns.roles import numbered, role_of, stated
+from nmafit.data.columns.questions import Question
+from nmafit.data.columns.roles import role_of
 from nmafit.data.columns.sheet import Sheet, coded
+from nmafit.data.columns.side_by_side import columns_of, with_outcome
+from nmafit.data.ratings import UNRATED, rated_as, rating_of
 from nmafit.errors import InputError, listing, unknown
 from nmafit.spec.reading import Reading
 
@@ -20,32 +25,62 @@ ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operat
 
 
 class Condition(NamedTuple):
+    """One value of `only` or of `only_studies`."""
+
     text: str
     column: str
     relation: str
     value: str
+    option: str
 
     @classmethod
-    def of(cls, text: str) -> "Condition":
+    def of(cls, text: str, option: str = "only") -> "Condition":
         parts = re.fullmatch(r"(.+?)(>=|<=|!=|==?|>|<)(.*)", text)
         if not parts:
-            raise InputError(f"--only takes COLUMN=VALUE, or !=, <, <=, > or >=, not '{text}'.", option="only")
-        return cls(text, parts[1].strip(), parts[2], parts[3].strip())
+            flag = option.replace("_", "-")
+            raise InputError(f"--{flag} takes COLUMN=VALUE, or !=, <, <=, > or >=, not '{text}'.", option=option)
+        return cls(text, parts[1].strip(), parts[2], parts[3].strip(), option)
+
+    @property
+    def as_typed(self) -> str:
+        return f"--{self.option.replace('_', '-')} '{self.text}'"
+
+    def column_in(self, sheet: Sheet) -> str | None:
+        """`rob` stands for the overall risk of bias, under any of its headings."""
+        name = sheet.find(self.column)
+        if name is None and heading_key(self.column) == "rob":
+            ratings = [name for name in sheet.columns if rated_as(name) == "rob"]
+            return ratings[0] if len(ratings) == 1 else None
+        return name
 
     def passes(self, sheet: Sheet, name: str, seen: dict[str, str]) -> Bools:
         """Which rows pass. A column of text adds its values to `seen`."""
+        if self.option == "only":
+            return self._rows_pass(sheet, name, seen)
+        # A study's value may be typed on one of its rows only.
+        study, filled = sheet.labels("study").code, sheet.filled(name)
+        judged = np.flatnonzero(filled | (np.bincount(study, filled) == 0)[study])
+        passes = self._rows_pass(sheet.take(judged), name, seen)
+        if self.relation in ("=", "=="):
+            return (np.bincount(study[judged], passes) > 0)[study]
+        return (np.bincount(study[judged], ~passes) == 0)[study]
+
+    def _rows_pass(self, sheet: Sheet, name: str, seen: dict[str, str]) -> Bools:
         if self.relation in ORDERINGS:
             problems = sheet.problems()
             values = sheet.numbers(name, problems)
-            problems.each(np.isnan(values), f"{self.column} is missing, so --only '{self.text}' cannot judge it.")
+            problems.each(np.isnan(values), f"{self.column} is missing, so {self.as_typed} cannot judge it.")
             problems.refuse()
             return ORDERINGS[self.relation](values, self._number(self.value))
         wanted = self.value.split("|")
         numbers, unread = sheet.parsed(name)
-        if unread.any() or name in ("study", "treatment") or not self.value:
+        if (same_rating := _has_rating(sheet, name, wanted)) is not None:
+            equal = same_rating
+        elif unread.any() or name in ("study", "treatment") or not self.value:
             labels = sheet.labels(name)
-            seen |= {name_key(own): own for own in (*labels.names, *sheet.codes)}
-            equal = labels.among(name_key(sheet.codes.get(v, v) if name == "treatment" else v) for v in wanted)
+            seen |= {name_key(text): text for text in (*labels.names, *sheet.codes)}
+            codes = sheet.codes if name == "treatment" else {}
+            equal = labels.among(name_key(codes.get(value, value)) for value in wanted)
         else:
             equal = np.any([numbers == self._number(value) for value in wanted], axis=0)
         return ~equal if self.relation == "!=" else equal
@@ -54,13 +89,29 @@ class Condition(NamedTuple):
         """Refuses a value that no row of a column of text has: it is likely mistyped."""
         for value in self.value.split("|"):
             if seen and value and name_key(value) not in seen:
-                raise unknown(f"{self.column} value", value, filter(None, seen.values()), "only")
+                raise unknown(f"{self.column} value", value, filter(None, seen.values()), self.option)
 
     def _number(self, text: str) -> float:
         try:
             return cells.number(text, cells.Marks("decimal"))
         except ValueError:
-            raise InputError(f"--only '{self.text}' needs a number, not '{text}'.", option="only") from None
+            raise InputError(f"{self.as_typed} needs a number, not '{text}'.", option=self.option) from None
+
+
+def conditions_of(only: Iterable[str], only_studies: Iterable[str]) -> list[Condition]:
+    """Those on whole studies come first, so that they see all of a study's arms."""
+    return [*(Condition.of(text, "only_studies") for text in only_studies), *map(Condition.of, only)]
+
+
+def _has_rating(sheet: Sheet, name: str, wanted: list[str]) -> Bools | None:
+    """Which rows have one of these levels, where the column rates bias in another spelling than the user's."""
+    if not rated_as(sheet.heading(name)):
+        return None
+    labels, levels = sheet.labels(name), set(map(rating_of, wanted))
+    ratings = [rating_of(text) if text else UNRATED for text in labels.names]
+    if None in levels or None in ratings or labels.among(map(name_key, wanted)).any():
+        return None
+    return np.isin(ratings, list(filter(None, levels)))[labels.code]
 
 
 class Selection:
@@ -68,16 +119,15 @@ class Selection:
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.conditions = [Condition.of(text) for text in reading.only]
-        self.used: set[tuple[str, str]] = set()
+        self.conditions = conditions_of(reading.only, reading.only_studies)
+        self.applied: set[tuple[Condition, str]] = set()
+        """Each condition with each table, by its source, that it has filtered."""
+        self.has_found_outcome = False
         self.studies: dict[str, str] = {}
         self.headings: dict[str, None] = {}
-        self.values: dict[str, dict[str, str]] = {}
+        self.values: dict[Condition, dict[str, str]] = {}
         self.left_out: set[tuple[str, str]] = set()
         """Arms that a condition removed, as keys; a study that went altogether has "" for its treatment."""
-
-    def rows(self, sheet: Sheet) -> Sheet:
-        return self.filtered(self.of_outcome(self.without_excluded(sheet)))
 
     def without_excluded(self, sheet: Sheet) -> Sheet:
         if not self.reading.exclude or "study" not in sheet:
@@ -88,47 +138,50 @@ class Selection:
         return self._kept(sheet, ~gone, "--exclude")
 
     def of_outcome(self, sheet: Sheet) -> Sheet:
-        """The rows of the chosen outcome, where a column names several."""
-        wanted = self.reading.outcome
-        if "outcome" not in sheet or not lists_outcomes(sheet):
-            return sheet
-        outcomes = sheet.labels("outcome")
+        """The rows of the chosen outcome and time, where columns list several."""
+        self.has_found_outcome |= sheet.outcome is not None
+        if "outcome" in sheet and lists_outcomes(sheet) and sheet.outcome is None:
+            sheet = self._of_listed_outcome(sheet)
+        return at_time_point(sheet, self.reading)
+
+    def _of_listed_outcome(self, sheet: Sheet) -> Sheet:
+        wanted, outcomes = self.reading.outcome, sheet.labels("outcome")
         if wanted is None and len(outcomes.names) > 1:
-            heading = sheet.heading("outcome")
-            raise InputError(
+            raise Question(
                 f"{sheet.source} holds several outcomes: {listing(name or '(empty)' for name in outcomes.names)}. "
                 f"Pick one with --outcome NAME, or several that are the same with --outcome 'NAME|NAME'. "
-                f"If all are one outcome, give --ignore-columns '{heading}'.",
-                option="outcome",
+                f"If all are one outcome, give --ignore-columns '{sheet.heading('outcome')}'.",
+                [{"outcome": name} for name in outcomes.names if name],
+                is_choice=True,
                 source=sheet.source,
             )
         if wanted is None:
             return sheet
         for name in wanted.split("|"):
             if not outcomes.among([name_key(name)]).any():
-                raise unknown("outcome", name, outcomes.names)
+                raise unknown("outcome", name, outcomes.names, "outcome")
         problems = sheet.problems()
         problems.each(outcomes.among([""]), "the outcome is not named.")
         problems.refuse()
-        self.used.add(("outcome", wanted))
-        return sheet.take(np.flatnonzero(outcomes.among(map(name_key, wanted.split("|")))))
+        self.has_found_outcome = True
+        return only_reporting(sheet, outcomes.among(map(name_key, wanted.split("|"))), wanted)
 
     def filtered(self, sheet: Sheet, *, among: Container[str] | None = None, fallback: bool = False) -> Sheet:
         """`among` limits the columns. With `fallback`, only the conditions apply whose column no other table had."""
         self.headings |= dict.fromkeys(sheet.columns)
         for condition in self.conditions:
-            name = sheet.find(condition.column)
-            if name is None or not len(sheet) or (condition.text, sheet.source) in self.used:
+            name = condition.column_in(sheet)
+            if name is None or not len(sheet) or (condition, sheet.source) in self.applied:
                 continue
-            if (fallback and ("only", condition.text) in self.used) or (among and name not in among):
+            if (fallback and condition in self.values) or (among and name not in among):
                 continue
-            self.used |= {("only", condition.text), (condition.text, sheet.source)}
-            keep = condition.passes(sheet, name, self.values.setdefault(condition.text, {}))
+            self.applied.add((condition, sheet.source))
+            keep = condition.passes(sheet, name, self.values.setdefault(condition, {}))
             arms = _arms(sheet)
             kept = {arm for arm, passed in zip(arms, keep.tolist(), strict=True) if passed}
             self.left_out |= {arm for arm in set(arms) - kept if arm[1] and among is None}
             self.left_out |= {(study, "") for study in {arm[0] for arm in arms} - {arm[0] for arm in kept}}
-            sheet = self._kept(sheet, keep, f"--only '{condition.text}'")
+            sheet = self._kept(sheet, keep, condition.as_typed)
         return sheet
 
     def in_step(self, sheet: Sheet) -> Sheet:
@@ -139,37 +192,29 @@ class Selection:
         return self._kept(sheet, ~np.array(gone), "--only")
 
     def finish(self) -> None:
+        """Refuses a choice that nothing in any table answered to."""
         for name in self.reading.exclude:
             if name_key(name) not in self.studies:
-                raise unknown("study", name, self.studies.values())
+                raise unknown("study", name, self.studies.values(), "exclude")
         for condition in self.conditions:
-            if ("only", condition.text) not in self.used:
-                raise unknown("column", condition.column, self.headings)
-            condition.check_values(self.values[condition.text])
-        if (outcome := self.reading.outcome) and ("outcome", outcome) not in self.used:
-            raise unknown("outcome", outcome, self.headings)
+            if condition not in self.values:
+                raise unknown("column", condition.column, self.headings, condition.option)
+            condition.check_values(self.values[condition])
+        if self.reading.outcome and not self.has_found_outcome:
+            raise unknown("outcome", self.reading.outcome, self.headings, "outcome")
 
     def outcome_columns(self, sheet: Sheet) -> Sheet:
         """Where outcomes stand side by side, as `pain_mean` and `death_r`, names the chosen one's columns."""
         wanted = self.reading.outcome
-        if wanted is None or ("outcome" in sheet and lists_outcomes(sheet)):
+        if wanted is None or sheet.outcome or ("outcome" in sheet and _is_listed(sheet, wanted)):
             return sheet
-        key, found = heading_key(wanted), {}
-        for name in sheet.columns:
-            own = heading_key(name)
-            if own != key and (own.startswith(key) or own.endswith(key)):
-                rest = own.removeprefix(key) if own.startswith(key) else own.removesuffix(key)
-                stem, arm = numbered(rest) or (rest, "")
-                if role := role_of(stem):
-                    found[f"{role}{arm}"] = name
-        roles = {role_of(name) for name in sheet.columns} | found.keys()
-        if (own_column := sheet.find(wanted)) and not {"events", "mean", "diff"} & found.keys():
-            spread, size = {"sd", "se"} & roles, {"n", "exposure"} & roles
-            patients = size != {"n"} and len(sheet) > 2 * len(set(_arms(sheet)))
-            found["y" if patients else "mean" if spread else "events" if size else "y"] = own_column
-        if found:
-            self.used.add(("outcome", wanted))
-        return stated(sheet, found)
+        columns = columns_of(sheet, wanted)
+        if (bare := sheet.find(wanted)) and not {"events", "mean", "diff"} & columns.keys():
+            columns[_role_of_bare_column(sheet, columns, bare)] = bare
+        if not columns:
+            return sheet
+        self.has_found_outcome = True
+        return with_outcome(sheet, columns).replace(outcome=wanted)
 
     def _kept(self, sheet: Sheet, keep: Bools, why: str) -> Sheet:
         if keep.all():
@@ -187,6 +232,24 @@ def left_out_note(sheet: Sheet, keep: Bools, why: str) -> str:
     return f"{why} leaves out {counted(int((~keep).sum()), 'row')} of {sheet.source}: {'; '.join(parts)}."
 
 
+def _role_of_bare_column(sheet: Sheet, own_columns: dict[str, str], name: str) -> str:
+    """What a column holds that has the outcome's name alone: patients' values, arms' means or their events."""
+    roles = {role_of(heading) for heading in sheet.columns} | own_columns.keys()
+    sizes = {"n", "exposure"} & roles
+    if sizes != {"n"} and len(sheet) > 2 * len(set(_arms(sheet))):
+        return "y"
+    is_named_count = role_of(sheet.heading(name)) == "events"
+    if {"sd", "se"} & roles and not is_named_count:
+        return "mean"
+    return "events" if sizes or is_named_count else "y"
+
+
+def _is_listed(sheet: Sheet, wanted: str) -> bool:
+    """Whether the choice of outcome is one of rows. A column `outcome` of one value leaves it to the headings."""
+    outcomes = sheet.labels("outcome")
+    return lists_outcomes(sheet) and (len(outcomes.names) > 1 or bool(outcomes.among([name_key(wanted)]).any()))
+
+
 def lists_outcomes(sheet: Sheet) -> bool:
     """Whether the column `outcome` names outcomes, and does not hold the values of one."""
     if sheet.top(200).parsed("outcome")[1].any():
@@ -194,7 +257,7 @@ def lists_outcomes(sheet: Sheet) -> bool:
     arms = set(_arms(sheet))
     outcomes = len(sheet.labels("outcome").names)
     has_sizes = any(heading_key(name) in ("n", "n1", "se", "sete", "samplesize") for name in sheet.columns)
-    return has_sizes and outcomes < len(arms) < len(sheet)
+    return has_sizes and outcomes < len(arms) and 1.5 * len(arms) <= len(sheet)
 
 
 def _arms(sheet: Sheet) -> list[tuple[str, str]]:

@@ -15,6 +15,11 @@ NO_NUMBER = NO_NAME | {
     "none",
     "missing",
     "not reported",
+    "not available",
+    "not stated",
+    "nd",
+    "n.d.",
+    "*",
     "?",
     "--",
     "ref",
@@ -23,6 +28,8 @@ NO_NUMBER = NO_NAME | {
 FORMULA_SIGNS = ("=", "+", "-", "@")
 COMMENT = r"\s*#(?!\d|N/A|[A-Z/0]+[!?])"
 """In #12 and #REF! the sign is part of the cell."""
+WORD = r"(?:[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+)\d*|\d+"
+"""A word of a heading, which a change of case may end: `rPASI90` has two, and `OverallSD` too."""
 LARGEST = 1e100
 """Beyond this a square overflows, and no trial reports such a number."""
 
@@ -51,6 +58,7 @@ def tidy(cell: str) -> str:
 
 
 def folded(text: str) -> str:
+    """Text without differences of case, or of equivalent forms in Unicode."""
     if text.isascii():
         return text.lower()
     from unicodedata import normalize
@@ -82,6 +90,10 @@ def name_key(name: str) -> str:
 def heading_key(heading: str) -> str:
     """Equal for spellings of one heading: `Std.Err`, `std_err` and `std err`."""
     return "".join(letter for letter in folded(heading) if letter.isalnum() or letter == "%")
+
+
+def heading_words(heading: str) -> list[str]:
+    return re.findall(WORD, heading[:200])
 
 
 def written(value: object) -> str:

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from nmafit.data.columns.cells import heading_key, tidy
-from nmafit.data.columns.meanings import SPREADS
-from nmafit.data.columns.roles import RATIOS, has_estimates, interval_column, level_of
+from nmafit.data.columns.roles import has_estimates, interval_column, level_of
 from nmafit.data.columns.sheet import Sheet, packed
+from nmafit.data.columns.synonyms import RATIOS, SPREADS
 
 NUMBER = r"([-+\u2212\u2013]?\d+(?:[.,\xb7]\d+)?)"
 FRACTION = r"(\d[\d.,]*) ?/ ?(\d[\d.,]*)"
@@ -17,6 +17,7 @@ SPREAD = rf"{NUMBER} ?(?:\(|\xb1|\+/-) ?{NUMBER} ?\)?"
 
 
 def taken_apart(sheet: Sheet) -> Sheet:
+    """The sheet with a column for each number that its cells hold."""
     sheet = _split(sheet, FRACTION, "events", "n")
     for role in ("mean", "diff", *RATIOS):
         sheet = _split(sheet, INTERVAL, role, "lower", "upper")
@@ -39,13 +40,16 @@ def _with_level(sheet: Sheet) -> Sheet:
 
 
 def _split(sheet: Sheet, pattern: str, role: str, *further: str) -> Sheet:
+    """The pattern's first group stays under `role`, and the others fill the `further` roles."""
     if role not in sheet or any(name in sheet for name in further) or not sheet.parsed(role)[1].any():
         return sheet
     texts = sheet.cells(role)
-    found = [re.fullmatch(pattern, tidy(text)) for text in texts]
-    if not any(found):
+    matches = [re.fullmatch(pattern, tidy(text)) for text in texts]
+    if not any(matches):
         return sheet
-    rows = [match.groups() if match else (text, *[""] * len(further)) for match, text in zip(found, texts, strict=True)]
+    rows = [
+        match.groups() if match else (text, *[""] * len(further)) for match, text in zip(matches, texts, strict=True)
+    ]
     sheet = sheet.replace(origins=sheet.origins | dict.fromkeys(further, sheet.origin(role)))
     return sheet.having(
         **{name: packed(column) for name, column in zip((role, *further), zip(*rows, strict=True), strict=True)}

@@ -6,13 +6,18 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key, name_key
-from nmafit.data.columns.roles import ROLES, has_estimates, lacking
+from nmafit.data.columns.questions import Options, Question, column_answers
+from nmafit.data.columns.roles import has_estimates, lacking
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.side_by_side import outcome_names, which_outcome
 from nmafit.data.columns.synonyms import RATIOS, SPREADS
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError
 from nmafit.spec.reading import Measure, Reading
 
-MEASURE_NAMES = [measure.replace("-", " ") for measure in get_args(Measure)]
+MEASURES_BY_WORD = {
+    **{measure.replace("-", " "): measure.replace("-", " ") for measure in get_args(Measure)},
+    **{key: measure for measure, keys in synonyms.MEASURES.items() for key in keys.split()},
+}
 
 
 def has_arm_outcome(sheet: Sheet) -> bool:
@@ -22,32 +27,58 @@ def has_arm_outcome(sheet: Sheet) -> bool:
 
 
 def no_outcome(sheet: Sheet) -> InputError:
-    """The error for a table whose outcome columns are not all there."""
+    """The question for a table whose outcome columns are not all there."""
     if has_estimates(sheet):
-        doubtful = [name for name in sheet.columns if heading_key(name) in ("v", "var", "s", "error", "err")]
-        if doubtful:
-            name = doubtful[0]
-            return InputError(
-                f"{sheet.source}: the column '{name}' could be an SE, an SD or a variance. Say which: "
-                f"--columns se={name}, sd={name} or variance={name} (the square of the SE).",
-                option="columns",
-                source=sheet.source,
-            )
-        return lacking(sheet, "there is no se or sd column, and no interval", ["se"])
+        return _no_spread(sheet)
     if "events" in sheet:
         return lacking(sheet, "there are events, but no n or exposure column", ["n"])
-    numeric = [name for name in sheet.columns if name not in ROLES and not sheet.parsed(name)[1].any()]
-    if "n" in sheet and "sd" not in sheet and numeric:
-        return InputError(
-            f"{sheet.source}: there is no events column. If one of {listing(numeric)} holds the events, say which, "
-            f"as in --columns 'events={numeric[0]}'. For an ordered outcome, give --categories.",
-            option="columns",
-            source=sheet.source,
-        )
+    has_spread = any(role in sheet for role in SPREADS)
+    if not has_spread and (names := outcome_names(sheet)):
+        advice = "Or say what the columns hold with --columns; for an ordered outcome, give --categories."
+        return which_outcome(sheet.source, names, advice)
     cause = "there are no outcome columns (events and n; events and exposure; mean, sd and n; or diff and se)"
-    return lacking(
-        sheet, cause, ["diff" if "comparator" in sheet else "mean"] if {*SPREADS} & {*sheet.columns} else ["events"]
+    if has_spread:
+        question = lacking(sheet, cause, ["mean"])
+        question.answers += [{"outcome": name} for name in outcome_names(sheet)]
+    elif "n" in sheet:
+        question = lacking(sheet, "there is no events column", ["events"])
+        question.answers += _n_as_events(sheet) + lacking(sheet, cause, ["mean"]).answers
+    else:
+        question = lacking(sheet, cause, ["n", "events"])
+    return question
+
+
+def _no_spread(sheet: Sheet) -> Question:
+    doubtful = [name for name in sheet.columns if heading_key(name) in ("v", "var", "s", "error", "err")]
+    if not doubtful:
+        question = lacking(sheet, "there is no se or sd column, and no interval", ["se"])
+        question.answers = lacking(sheet, "", ["sd"]).answers + question.answers + interval_answers(sheet)
+        return question
+    name = doubtful[0]
+    roles = ("variance", "se", "sd") if heading_key(name).startswith("v") else ("sd", "se", "variance")
+    return Question(
+        f"{sheet.source}: the column '{name}' could be an SE, an SD or a variance. Say which: "
+        f"--columns se={name}, sd={name} or variance={name} (the square of the SE).",
+        [{"columns": {role: name}} for role in roles],
+        is_choice=True,
+        source=sheet.source,
     )
+
+
+def interval_answers(sheet: Sheet) -> list[Options]:
+    """The likeliest two ends of an interval, as one answer."""
+    lower, upper = (lacking(sheet, "", [role]).answers for role in ("lower", "upper"))
+    return [{"columns": lower[0]["columns"] | upper[0]["columns"]}] if lower and upper else []
+
+
+def _n_as_events(sheet: Sheet) -> list[Options]:
+    """Papers write n of N, so `n` may be the events among a larger column."""
+    n = sheet.parsed("n", counts=True)[0]
+    larger = [name for name in sheet.columns if name not in synonyms.ROLES and (sheet.parsed(name)[0] > n).all()]
+    study = sheet.labels("study").code
+    first_row = np.unique(study, return_index=True)[1][study]
+    by_arm = [name for name in larger if (sheet.parsed(name)[0] != sheet.parsed(name)[0][first_row]).any()]
+    return [{"columns": {"events": sheet.heading("n"), "n": sheet.heading(name)}} for name in by_arm]
 
 
 def settle_meanings(sheet: Sheet, reading: Reading) -> Sheet:
@@ -56,7 +87,7 @@ def settle_meanings(sheet: Sheet, reading: Reading) -> Sheet:
     if "mean" in sheet and "variance" in sheet and not {"se", "sd"} & {*sheet.columns}:
         name = sheet.heading("variance")
         if "variance" not in sheet.stated and heading_key(name) != "vi":
-            raise InputError(
+            raise Question(
                 f"{sheet.source}: '{name}' could be the variance of the patients or of their mean. If it is "
                 f"the square of the SE, give --columns 'variance={name}'; otherwise add an sd column.",
                 option="columns",
@@ -67,14 +98,14 @@ def settle_meanings(sheet: Sheet, reading: Reading) -> Sheet:
 
 def with_measure(sheet: Sheet, reading: Reading) -> Sheet:
     """What the contrasts measure, from the headings and the user's word."""
-    names = [sheet.heading("diff")] * ("diff" in sheet) + [role for role in RATIOS if role in sheet]
-    said = {own for own, keys in synonyms.MEASURES.items() if {*map(heading_key, names)} & {*keys.split()}}
+    headings = [role for role in RATIOS if role in sheet]
+    if "diff" in sheet:
+        headings.append(sheet.heading("diff"))
+    keys = set(map(heading_key, headings))
+    said = {measure for measure, words in synonyms.MEASURES.items() if keys.intersection(words.split())}
     said |= {measure.replace("-", " ") for measure in (sheet.measure, reading.measure) if measure}
-    if names and (column := sheet.find("measure")):
-        by_name = {own: own for own in MEASURE_NAMES} | {
-            key: own for own, keys in synonyms.MEASURES.items() for key in keys.split()
-        }
-        listed = {by_name.get(name_key(name)) for name in sheet.labels(column).names if name}
+    if headings and (column := sheet.find("measure")):
+        listed = {MEASURES_BY_WORD.get(name_key(name)) for name in sheet.labels(column).names if name}
         if None not in listed:
             said, sheet = said | set(filter(None, listed)), sheet.without(column)
     if len(said) > 1:
@@ -88,6 +119,7 @@ def with_measure(sheet: Sheet, reading: Reading) -> Sheet:
 
 
 def _meaning_of_y(sheet: Sheet, reading: Reading) -> str:
+    """Arms' means have no empty cell, and contrasts one in each study."""
     if reading.outcome_type in ("continuous", "contrast"):
         return "mean" if reading.outcome_type == "continuous" else "diff"
     if "sd" in sheet:
@@ -105,6 +137,6 @@ def _meaning_of_y(sheet: Sheet, reading: Reading) -> str:
         odd[study] & ((empty[study] == 0) | np.isnan(y)) if odd.any() else np.arange(len(y)) == np.argmax(y == 0),
         f"{name} could be arms' means (none empty) or contrasts (one empty in each study), and this row "
         f"fits neither. Mend it, or give --columns mean={name} or --columns diff={name}.",
+        answers=column_answers("diff", [name]) + column_answers("mean", [name]),
     )
-    problems.refuse()
-    raise AssertionError
+    raise problems.question()

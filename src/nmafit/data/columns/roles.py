@@ -8,29 +8,30 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.guesses import guesses
+from nmafit.data.columns.questions import Question, column_answers
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.columns.synonyms import RATIOS
+from nmafit.data.columns.synonyms import ARM_ROLES, RATIOS, ROLES
 from nmafit.errors import InputError, listing
 
-ARM_ROLES = synonyms.SHARED | synonyms.ARMS
-ROLES = ARM_ROLES | synonyms.SURVIVAL
 LEVEL = r"([89]\d(?:[.,]\d+)?) ?%"
 
 
 @cache
 def _meanings() -> dict[str, list[tuple[str, int]]]:
-    found: dict[str, list[tuple[str, int]]] = {}
+    """For each known heading, its roles and its rank among their headings."""
+    meanings: dict[str, list[tuple[str, int]]] = {}
     for role, groups in ROLES.items():
         for rank, group in enumerate((heading_key(role), *groups)):
             for key in group.split():
-                found.setdefault(key, []).append((role, rank))
-    return found
+                meanings.setdefault(key, []).append((role, rank))
+    return meanings
 
 
 def level_of(heading: str) -> float | None:
     """The level in a heading such as `Lower 90% CI`."""
-    found = re.search(LEVEL, heading) if "%" in heading else None
-    return found and float(found[1].replace(",", "."))
+    level = re.search(LEVEL, heading) if "%" in heading else None
+    return level and float(level[1].replace(",", "."))
 
 
 def _key(heading: str) -> str:
@@ -76,25 +77,33 @@ def named(sheet: Sheet, roles: Iterable[str]) -> Sheet:
                 claims.setdefault(role, {}).setdefault(rank, []).append(name)
     new = {}
     for role, by_rank in claims.items():
-        first, *others = by_rank[min(by_rank)]
-        if any(sheet.cells(other) != sheet.cells(first) for other in others):
-            fraction = {first, *others} == {"n", "N"}
-            raise InputError(
-                f"{sheet.source}: each of the columns {listing([first, *others])} could be the {role}. "
-                f"Say which, as in --columns '{role}={first}'."
-                + " If n are the events among N, give --columns events=n,n=N."
-                * fraction,
-                option="columns",
-                source=sheet.source,
-            )
-        new[first] = role
+        rivals = by_rank[min(by_rank)]
+        if len(rivals) > 1:
+            rivals = [name for name in rivals if sheet.filled(name).any()] or rivals
+        if role == "study" and all(
+            (sheet.labels(name).code == sheet.labels(rivals[0]).code).all() for name in rivals[1:]
+        ):
+            # A number and a name for each study are no rivals, and the name says more.
+            rivals = sorted(rivals, key=lambda name: len(rivals) > 1 and not sheet.parsed(name)[1].any())[:1]
+        if any(sheet.cells(other) != sheet.cells(rivals[0]) for other in rivals[1:]):
+            raise _which_column(sheet, role, rivals)
+        new[rivals[0]] = role
     return sheet.renamed(new)
 
 
+def _which_column(sheet: Sheet, role: str, rivals: list[str]) -> Question:
+    cause = f"each of the columns {listing(rivals)} could be the {role}. Say which, with --columns {role}=HEADING."
+    answers = column_answers(role, rivals)
+    if set(rivals) == {"n", "N"}:
+        cause += " If n are the events among N, give --columns events=n,n=N."
+        answers.insert(0, {"columns": {"events": "n", "n": "N"}})
+    return Question(f"{sheet.source}: {cause}", answers, is_choice=True, source=sheet.source)
+
+
 def with_fallback(sheet: Sheet, role: str) -> Sheet:
-    """Takes a doubtful heading for a role that the table needs and lacks."""
-    found = [name for name in sheet.columns if heading_key(name) in synonyms.FALLBACKS[role].split()]
-    return sheet if role in sheet or len(found) != 1 else sheet.renamed({found[0]: role})
+    """Takes a doubtful heading for a role that the table needs and lacks, if it is the only one."""
+    claims = [name for name in sheet.columns if heading_key(name) in synonyms.FALLBACKS[role].split()]
+    return sheet if role in sheet or len(claims) != 1 else sheet.renamed({claims[0]: role})
 
 
 def named_arms(sheet: Sheet) -> Sheet:
@@ -126,9 +135,11 @@ def _without_units(sheet: Sheet) -> Sheet:
     for name in sheet.columns:
         parts = re.fullmatch(r"(.+?) ?[(\[][^%]*[)\]]", name[:200])
         claims.setdefault(role_of(name) or (parts and role_of(parts[1])), []).append(name)
-    new = {
-        own[0]: role for role in synonyms.WITH_UNITS if len(own := claims.get(role, [])) == 1 and not role_of(own[0])
-    }
+    new = {}
+    for role in synonyms.WITH_UNITS:
+        names = claims.get(role, [])
+        if len(names) == 1 and not role_of(names[0]):
+            new[names[0]] = role
     if not {"mean", "events"} & {*new.values()}:
         return sheet
     said = listing(f"'{name}' as {role}" for name, role in new.items())
@@ -138,11 +149,21 @@ def _without_units(sheet: Sheet) -> Sheet:
 def named_labels(sheet: Sheet) -> Sheet:
     """Names the columns that tables of arms and of patients share."""
     sheet = named(sheet, synonyms.SHARED)
+    by_name = with_fallback(sheet, "study")
+    # A name that each row has to itself may be a patient's.
+    if by_name is not sheet and 2 * len(by_name.labels("study").names) <= len(sheet):
+        sheet = by_name
     by_arm = with_fallback(sheet, "treatment")
     # Arms numbered 1, 2 within each study are not treatments.
-    if by_arm is not sheet and np.isnan(by_arm.parsed("treatment")[0]).all():
+    if by_arm is not sheet and np.isnan(by_arm.parsed("treatment")[0]).all() and not _names_treatments(sheet):
         sheet = by_arm
     return sheet.renamed({name: name[6:] for name in sheet.columns if re.match(r"(?i)covar\..", name)})
+
+
+def _names_treatments(sheet: Sheet) -> bool:
+    """Whether a column such as `treatment_group` has a better claim than `arm`, which may say only "Control"."""
+    claims = [name for name in sheet.columns if re.match(r"(?i)treat|trt|drug|interven", name) and not role_of(name)]
+    return any(sheet.parsed(name)[1].any() for name in claims)
 
 
 def interval_column(sheet: Sheet) -> str | None:
@@ -158,17 +179,17 @@ def stated(sheet: Sheet, columns: Mapping[str, str]) -> Sheet:
     """Applies those of the user's ROLE=HEADING pairs whose heading this sheet has."""
     new: dict[str, str] = {}
     for role, heading in columns.items():
-        found = {name: role} if (name := sheet.find(heading)) else stems(sheet, heading, role)
-        if clash := new.keys() & found.keys():
+        names = {name: role} if (name := sheet.find(heading)) else stems(sheet, heading, role)
+        if clash := new.keys() & names.keys():
             raise InputError(f"--columns gives two meanings to the column {listing(clash)}.", option="columns")
-        new |= found
+        new |= names
     return sheet.renamed(new).replace(stated=sheet.stated | {*new.values()})
 
 
 def stems(sheet: Sheet, stem: str, role: str) -> dict[str, str]:
     """New names for the columns STEM1, STEM2 ... of a table with several arms in a row."""
     split = {name: parts for name in sheet.columns if (parts := numbered(name))}
-    return {name: f"{role}{arm}" for name, (own, arm) in split.items() if heading_key(own) == heading_key(stem)}
+    return {name: f"{role}{arm}" for name, (word, arm) in split.items() if heading_key(word) == heading_key(stem)}
 
 
 def require(sheet: Sheet, *roles: str) -> None:
@@ -176,12 +197,15 @@ def require(sheet: Sheet, *roles: str) -> None:
         raise lacking(sheet, f"there is no {' or '.join(missing)} column", missing)
 
 
-def lacking(sheet: Sheet, cause: str, roles: Iterable[str]) -> InputError:
-    """The error for columns that were not found."""
+def lacking(sheet: Sheet, cause: str, roles: Iterable[str]) -> Question:
+    """The question for columns that were not found. Its answers guess at the first role."""
+    roles = list(roles)
     example = ",".join(f"{role}=HEADING" for role in roles)
-    headings = listing((sheet.heading(name)[:40] for name in sheet.columns), 30)
-    return InputError(
+    headings = listing((sheet.origin(name)[:60] for name in sheet.columns), 30)
+    return Question(
         f"{sheet.source}: {cause}. The columns are: {headings}. Say what they hold with --columns {example}.",
+        column_answers(roles[0], guesses(sheet, roles[0])),
+        is_choice=roles[0] in ("events", "mean", "diff"),
         option="columns",
         source=sheet.source,
     )

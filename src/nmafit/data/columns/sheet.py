@@ -1,5 +1,6 @@
 """A table on its way to becoming a network: named columns, and each row's place in the user's file."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -55,9 +56,12 @@ class Labels(msgspec.Struct, frozen=True):
 
 
 class Sheet(msgspec.Struct, frozen=True):
+    """A column is held under its role once that is known, and until then under its heading."""
+
     source: str
     columns: dict[str, Column]
     line: Ints
+    """Each row's place in the file, counted from 1."""
     marks: Marks = Marks()
     layout: str = ""
     measure: str | None = None
@@ -69,6 +73,10 @@ class Sheet(msgspec.Struct, frozen=True):
     """The columns whose meaning the user gave."""
     codes: dict[str, str] = {}
     """Treatments' names by their code, in the order in which results list them."""
+    outcome: str | None = None
+    """The user's choice of outcome, once it has been applied."""
+    not_reported: tuple[str, ...] = ()
+    """The studies that were left out for not reporting it."""
     notes: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
 
@@ -88,13 +96,13 @@ class Sheet(msgspec.Struct, frozen=True):
         return self.replace(columns=self.columns | columns)
 
     def without(self, *names: str) -> "Sheet":
-        return self.replace(columns={name: held for name, held in self.columns.items() if name not in names})
+        return self.replace(columns={name: column for name, column in self.columns.items() if name not in names})
 
     def renamed(self, new: Mapping[str, str]) -> "Sheet":
         """A column whose name is taken by one of the renamed steps aside."""
         new = {name: f"{name} (other)" for name in new.values() if name in self} | dict(new)
         return self.replace(
-            columns={new.get(name, name): held for name, held in self.columns.items()},
+            columns={new.get(name, name): column for name, column in self.columns.items()},
             headings=self.headings | {name: self.heading(old) for old, name in new.items()},
             origins=self.origins | {name: self.origin(old) for old, name in new.items()},
         )
@@ -110,35 +118,40 @@ class Sheet(msgspec.Struct, frozen=True):
         """The column that the user means, by its heading in the file or by its present name."""
         if heading in self:
             return heading
+        if exact := [name for name in self.columns if self.heading(name) == heading]:
+            return exact[0]
         key = heading_key(heading)
         return next((n for n in self.columns if key in (heading_key(self.heading(n)), heading_key(n))), None)
 
     def take(self, rows: Ints) -> "Sheet":
         def part(name: str) -> Column:
-            held = self.columns[name]
-            return packed(np.array(self.cells(name), object)[rows].tolist()) if isinstance(held, str) else held[rows]
+            column = self.columns[name]
+            return (
+                packed(np.array(self.cells(name), object)[rows].tolist()) if isinstance(column, str) else column[rows]
+            )
 
         return self.replace(columns={name: part(name) for name in self.columns}, line=self.line[rows])
 
     def top(self, count: int) -> "Sheet":
         """The first rows, without the cost of splitting all the others."""
         columns = {
-            name: BREAK.join(held.split(BREAK, count)[:count]) if isinstance(held, str) else held[:count]
-            for name, held in self.columns.items()
+            name: BREAK.join(column.split(BREAK, count)[:count]) if isinstance(column, str) else column[:count]
+            for name, column in self.columns.items()
         }
         return self.replace(columns=columns, line=self.line[:count])
 
     def cells(self, name: str) -> list[str]:
         """A column as text; all empty if there is no such column."""
-        held = self.columns.get(name)
-        if held is None or not len(self):
+        column = self.columns.get(name)
+        if column is None or not len(self):
             return [""] * len(self)
-        return held.split(BREAK) if isinstance(held, str) else list(map(cells.written, held.tolist()))
+        return column.split(BREAK) if isinstance(column, str) else list(map(cells.written, column.tolist()))
 
     def labels(self, name: str) -> Labels:
+        """A column as names, in order of first appearance."""
         raw, raw_code = coded(self.cells(name))
         spellings, spelling = coded(list(map(label, raw)))
-        keys, key = coded([cells.folded(text).removesuffix(".") for text in spellings])
+        keys, key = coded([_spelling_key(text) for text in spellings])
         if len(keys) == len(spellings):
             return Labels(spellings, spelling[raw_code], {})
         commonest = np.argsort(-np.bincount(spelling[raw_code]), kind="stable")
@@ -153,6 +166,7 @@ class Sheet(msgspec.Struct, frozen=True):
         return np.array([cells.tidy(cell).lower() not in cells.NO_NUMBER for cell in distinct], bool)[code]
 
     def problems(self) -> Problems:
+        """An empty list of this sheet's problems. Its studies are read only if one is found."""
         studies: list[Labels] = []
 
         def study(row: int) -> str:
@@ -172,18 +186,18 @@ class Sheet(msgspec.Struct, frozen=True):
 
     def parsed(self, name: str, *, counts: bool = False) -> tuple[Floats, Bools]:
         """A column's numbers, and which cells hold something else."""
-        held = self.columns.get(name, np.full(len(self), np.nan))
-        if not isinstance(held, str):
-            unread = np.abs(held) >= cells.LARGEST
-            return np.where(unread, np.nan, held), unread
+        column = self.columns.get(name, np.full(len(self), np.nan))
+        if not isinstance(column, str):
+            unread = np.abs(column) >= cells.LARGEST
+            return np.where(unread, np.nan, column), unread
         texts, marks = self.cells(name), self.marks
-        if marks.comma == "decimal" and not counts and "." not in held:
-            texts = held.replace(",", ".").split(BREAK)[: len(self)]
+        if marks.comma == "decimal" and not counts and "." not in column:
+            texts = column.replace(",", ".").split(BREAK)[: len(self)]
             marks = Marks()
         elif counts and any(map(str.isdigit, texts)):
             # Beside plain whole numbers, the count 1,234 can only be above a thousand.
             marks = Marks("thousands", "decimal" if marks.point == "decimal" else "thousands")
-        plain = "_" not in held and (marks.point == "decimal" or "." not in held)
+        plain = "_" not in column and (marks.point == "decimal" or "." not in column)
         values = _floats(texts) if plain else np.full(len(self), np.inf)
         rest = np.flatnonzero(~(np.abs(values) < cells.LARGEST))
         distinct, code = coded([texts[row] for row in rest.tolist()])
@@ -201,6 +215,11 @@ class Sheet(msgspec.Struct, frozen=True):
         except ValueError:
             pass
         return f"{said}, which is not a plain, finite number."
+
+
+def _spelling_key(name: str) -> str:
+    """Case, a final full stop and spaces tell no names apart; but a space between digits does."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", cells.folded(name).removesuffix("."))
 
 
 def _floats(texts: list[str]) -> Floats:

@@ -13,10 +13,10 @@ SHARED = {
     ),
     "treatment": (
         "trtc treatmentname trtname treatmentlabel",
-        "trt treat t tx intervention drug therapy regimen armname",
+        "trt treat t tx treatments intervention drug drugs therapy regimen armname",
         "trtn treatmentid treatmentcode trtid",
     ),
-    "class": ("treatmentclass trtclass drugclass",),
+    "class": ("treatmentclass trtclass treatclass drugclass",),
     "design": ("studydesign",),
     "background": ("backgroundtherapy",),
     "terms": (),
@@ -32,8 +32,8 @@ ARMS = {
     "mean": ("meanchange meansd meanse mean95%ci",),
     "sd": ("stddev stdev standarddeviation",),
     "se": ("stderr stderror standarderror sem sei",),
-    "diff": ("difference differences te md smd meandifference loghr lnhr logor lnor lor logrr lnrr",),
-    "se_diff": ("sediffs sete semd sesmd seloghr selnhr selogor selnor selor selogrr selnrr",),
+    "diff": ("difference differences te logte lnte md smd meandifference loghr lnhr logor lnor lor logrr lnrr",),
+    "se_diff": ("sediffs sete selogte selnte semd sesmd seloghr selnhr selogor selnor selor selogrr selnrr",),
     "variance": (),
     "se_baseline": ("baselinese searm1 sebase",),
     "variance_baseline": ("vararm1 varbaseline baselinevariance",),
@@ -84,18 +84,26 @@ STUBS = (
 """Sets of variables that a treatment's name may follow."""
 
 FALLBACKS = {
+    "study": "name",
     "treatment": "arm group",
     "events": "d deaths responses",
     "exposure": "e personyears patientyears pyears pyrs persontime",
-    "n": "nrandomised nrandomized randomised randomized nanalysed nanalyzed",
+    "n": "nrandomised nrandomized norandomised norandomized numberrandomised numberrandomized randomised randomized "
+    "nanalysed nanalyzed armsize groupsize",
     "y": "yi",
     "diff": "effect",
     "variance": "vi",
 }
 """Headings that are as often covariates. They count only where the table is incomplete without them."""
 
+NAMED_EVENTS = "responders responses cases deaths mortality remitters remissions relapses dropouts withdrawals"
+"""Headings that each name an outcome of their own, so that two of them are a question."""
+
+TIMES = ("time", "timepoint", "visit", "followup", "week", "weeks", "month", "months", "day", "days")
+
 MEASURES = {
     "log hazard ratio": "hr loghr lnhr",
+    "risk difference": "rd",
     "log odds ratio": "or logor lnor lor",
     "log risk ratio": "rr logrr lnrr",
     "mean difference": "md meandifference",
@@ -112,5 +120,8 @@ LABELS = ("class", "design", "background", "terms")
 COUNTS = ("events", "n")
 NUMERIC = ("exposure", *(role for role in ARMS if role != "comparator"))
 RATIOS = ("hr", "or", "rr")
+ESTIMATES = ("events", "mean", "y", "diff", *RATIOS)
 SPREADS = ("se", "sd", "se_diff", "variance", "lower")
 """Any of these gives an estimate its precision."""
+ARM_ROLES = SHARED | ARMS
+ROLES = ARM_ROLES | SURVIVAL

@@ -4,18 +4,29 @@ from collections.abc import Container
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from nmafit.data.build.repeats import settle_repeats
 from nmafit.data.build.selection import Selection
 from nmafit.data.build.studies import filled_down, told_apart
+from nmafit.data.build.unreported import RESULTS, without_unreported
 from nmafit.data.columns import roles, synonyms
+from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.compound import taken_apart
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.meanings import has_arm_outcome, no_outcome, settle_meanings
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.side_by_side import outcome_names
+from nmafit.data.columns.values import check_roles
+from nmafit.data.convert.ordered import has_counts, named_counts
 from nmafit.data.files.load import load
 from nmafit.errors import InputError, unknown
 from nmafit.spec.reading import Reading
 
 PATIENT_ROLES = ("y", *synonyms.SURVIVAL)
+
+
+AT_RISK = ("natrisk", "nrisk", "atrisk", "numberatrisk")
 
 
 class Tables(NamedTuple):
@@ -31,32 +42,31 @@ class Tables(NamedTuple):
 
 def gather(data: Any, reading: Reading, patients: Any) -> Tables:
     if patients is not None and reading.ipd:
-        raise InputError("Give the patient rows once: as `patients` or as `ipd`.")
+        raise InputError("Give the patient rows once: as `patients` or as `ipd`.", option="ipd")
     further = reading.ipd if patients is None else patients
-    main = load(data, reading, sheet=reading.sheet)
+    main = load(data, reading, sheet=reading.sheet, outcome=reading.outcome)
     ipd = None if further is None else load(further, reading, called="patients")
     covariates = load(reading.covariates, reading) if reading.covariates else None
     names = load(reading.treatment_names, reading) if reading.treatment_names else None
     _check_headings([sheet for sheet in (main, ipd, covariates) if sheet], reading)
 
     selection = Selection(reading)
-    arms = _as_arms(_prepared(main, reading, selection, without=PATIENT_ROLES[1:]), reading, selection)
+    arms = _as_arms(main, reading, selection)
     rows = [] if arms is not None else [_as_patients(main, reading, selection, alone=True)]
     if ipd:
         rows.append(_as_patients(ipd, reading, selection, survival=bool(rows) and "y" not in rows[0]))
     if covariates:
         covariates = _prepared(covariates, reading, None, without=[*synonyms.ARMS, *PATIENT_ROLES])
-    sheets = [*([] if arms is None else [arms]), *rows]
+    sheets = rows if arms is None else [arms, *rows]
     if names or sheets[0].codes:
         *sheets, covariates = _with_names([*sheets, covariates], names)
-    sheets = [selection.filtered(sheet) for sheet in sheets]
-    if covariates:
-        selection.filtered(covariates, fallback=True)
-    sheets = [selection.in_step(sheet) for sheet in sheets]
-    selection.finish()
+    sheets = _selected(sheets, covariates, selection)
     _check_complete_cases(rows, reading)
+    if arms is not None and sheets[0]:
+        sheets[0] = _reporting_arms(sheets[0], sheets[1:], reading)
     if not any(sheets):
-        raise InputError(f"{main.source}: no study is left to analyse.", source=main.source)
+        why = " ".join(note for sheet in sheets for note in sheet.notes)
+        raise InputError(f"{main.source}: no study is left to analyse. {why}".strip(), source=main.source)
     notes = [note for sheet in sheets if not sheet for note in sheet.notes]
     inputs = tuple(path for sheet in (*sheets, covariates, names) if sheet is not None for path in sheet.inputs)
     if arms is not None:
@@ -65,10 +75,48 @@ def gather(data: Any, reading: Reading, patients: Any) -> Tables:
     return Tables(arms, list(filter(None, sheets)), covariates, notes, inputs)
 
 
+def _selected(sheets: list[Sheet], covariates: Sheet | None, selection: Selection) -> list[Sheet]:
+    """The rows that pass the user's conditions, whichever table has their columns."""
+    sheets = [selection.filtered(sheet) for sheet in sheets]
+    if covariates:
+        selection.filtered(covariates, fallback=True)
+    sheets = [selection.in_step(sheet) for sheet in sheets]
+    selection.finish()
+    return sheets
+
+
+def _reporting_arms(arms: Sheet, patients: list[Sheet], reading: Reading) -> Sheet:
+    """The studies that report the outcome, or whose patient rows will; each listed once."""
+    replaced = [name_key(name) for sheet in patients for name in sheet.labels("study").names]
+    arms = without_unreported(arms, reading.categories or RESULTS, exempt=replaced)
+    if not arms:
+        return arms
+    check_roles(arms)
+    return _with_followup(settle_repeats(arms, reading), reading)
+
+
+def _with_followup(arms: Sheet, reading: Reading) -> Sheet:
+    """Beside events and n, a `time` that each study has to itself is its follow-up, as in NICE TSD 2."""
+    name = arms.find("time")
+    if name is None or reading.time_point is not None or {"followup", "exposure"} & arms.columns.keys():
+        return arms
+    study, time = arms.labels("study").code, arms.parsed(name)[0]
+    is_by_study = (time == time[np.unique(study, return_index=True)[1]][study]).all()
+    if "events" not in arms or not is_by_study or not 0 < time.min() < time.max():
+        return arms
+    return (
+        arms.having(followup=time)
+        .replace(origins=arms.origins | {"followup": arms.origin(name)})
+        .noting(
+            f"'{arms.heading(name)}' is read as the follow-up, so effects are hazard ratios unless --link is given."
+        )
+    )
+
+
 def _check_headings(sheets: list[Sheet], reading: Reading) -> None:
     for role in reading.columns:
-        if role.rstrip("0123456789") not in roles.ROLES and role not in roles.ROLES:
-            raise unknown("--columns role", role, roles.ROLES)
+        if role.rstrip("0123456789") not in synonyms.ROLES and role not in synonyms.ROLES:
+            raise unknown("--columns role", role, synonyms.ROLES)
     for heading in (*reading.columns.values(), *reading.ignore_columns):
         if not any(sheet.find(heading) or roles.stems(sheet, heading, "") for sheet in sheets):
             raise unknown("column", heading, dict.fromkeys(name for sheet in sheets for name in sheet.columns))
@@ -77,23 +125,43 @@ def _check_headings(sheets: list[Sheet], reading: Reading) -> None:
 def _check_complete_cases(rows: list[Sheet], reading: Reading) -> None:
     for name in reading.complete_cases:
         if not any(sheet.find(name) for sheet in rows):
-            raise unknown("column of patient rows", name, [own for sheet in rows for own in sheet.columns])
+            raise unknown("column of patient rows", name, [column for sheet in rows for column in sheet.columns])
 
 
 def _prepared(sheet: Sheet, reading: Reading, selection: Selection | None, without: Container[str]) -> Sheet:
     """The sheet with the user's word on its columns applied, apart from the roles in `without`."""
     for heading in reading.ignore_columns:
-        sheet = sheet.without(*([name] if (name := sheet.find(heading)) else roles.stems(sheet, heading, "")))
+        name = sheet.find(heading)
+        sheet = sheet.without(name) if name else sheet.without(*roles.stems(sheet, heading, ""))
     columns = {role: heading for role, heading in reading.columns.items() if role not in without}
     if "y" in columns and list(columns.values()).count(columns["y"]) > 1:
         del columns["y"]  # one heading in both files: the arms' events and the patients' y
-    sheet = roles.named_labels(roles.stated(sheet, columns))
-    return selection.outcome_columns(sheet) if selection and reading.outcome else sheet
+    if selection and _is_from_pairwise(sheet):
+        from nmafit.data.layouts.netmeta import as_plain_pairs
+
+        sheet = as_plain_pairs(sheet, reading)
+    sheet = roles.named_labels(_without_row_names(roles.stated(sheet, columns)))
+    return selection.outcome_columns(sheet) if selection else sheet
+
+
+def _is_from_pairwise(sheet: Sheet) -> bool:
+    """Whether the headings are netmeta's for pairs, with one outcome or with numbered ones."""
+    if "treat1" not in sheet or "treat2" not in sheet:
+        return False
+    return ("TE" in sheet and "seTE" in sheet) or ("TE1" in sheet and "seTE1" in sheet and "treat3" not in sheet)
+
+
+def _without_row_names(sheet: Sheet) -> Sheet:
+    """R and pandas write their row numbers as a first column without a heading."""
+    first = next(iter(sheet.columns), "")
+    if first in ("(column 1 unnamed)", "Unnamed: 0") and not sheet.parsed(first)[1].any():
+        return sheet.without(first)
+    return sheet
 
 
 def _as_arms(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet | None:
     """The sheet with one row for each arm, or `None` if its rows seem to be patients."""
-    sheet = roles.named(sheet, ["comparator"])
+    sheet = roles.named(_prepared(sheet, reading, selection, without=PATIENT_ROLES[1:]), ["comparator"])
     reshaped = None
     if "treatment" not in sheet or "comparator" in sheet or not has_arm_outcome(roles.named_arms(sheet)):
         from nmafit.data.layouts.recognise import reshape
@@ -102,19 +170,19 @@ def _as_arms(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet | No
     sheet = roles.named_arms(sheet if reshaped is None else reshaped)
     roles.require(sheet, "study", "treatment")
     if reading.categories:
-        from nmafit.data.convert.ordered import has_counts, named_counts
-
         if reshaped is None and not has_counts(sheet, reading):
             return None
         sheet = named_counts(sheet, reading)
     elif not has_arm_outcome(sheet := taken_apart(sheet)):
         if reshaped is not None or not _has_patients(sheet):
+            if reading.outcome and not (sheet.outcome or "outcome" in sheet):
+                raise unknown("outcome", reading.outcome, outcome_names(sheet) or sheet.columns, "outcome")
             raise no_outcome(sheet)
         return None
     if reshaped is None:
         within("arms", len(sheet), sheet.source)
         sheet = selection.of_outcome(selection.without_excluded(told_apart(filled_down(sheet))))
-    if reading.only and sheet:
+    if selection.conditions and sheet:
         # A condition could remove the empty cells that mark contrasts; but it may also be what makes them clear.
         with suppress(InputError):
             sheet = settle_meanings(sheet, reading)
@@ -140,11 +208,21 @@ def _as_patients(
         raise roles.lacking(
             sheet, "there are no outcome columns, for arms (such as events and n) or for patients (y)", ["y"]
         )
+    if at_risk := [name for name in sheet.columns if heading_key(name) in AT_RISK]:
+        raise InputError(
+            f"{sheet.source} has numbers at risk ('{at_risk[0]}'), so its rows seem to be intervals of follow-up, and "
+            "not patients. For constant hazards, add up each arm's intervals as events and exposure; otherwise give "
+            f"patients' times. If the rows are patients, give --ignore-columns '{at_risk[0]}'.",
+            source=sheet.source,
+        )
     sheet = selection.of_outcome(selection.without_excluded(sheet))
+    if "y" in sheet and reading.outcome:
+        sheet = without_unreported(sheet, ["y"])
     return complete_cases(sheet, reading.complete_cases) if sheet else sheet
 
 
 def _with_names(sheets: list[Any], table: Sheet | None) -> list[Any]:
+    """Each sheet, or `None`, with treatments' names from the table; without one, from the first sheet's key."""
     from nmafit.data.build.treatments import read_names, with_names
 
     names, origin = sheets[0].codes, "The key above the table"

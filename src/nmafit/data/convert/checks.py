@@ -22,7 +22,7 @@ def check_count(problems: Problems, name: str, values: Floats, among: Bools, lea
 
 
 def check_given(problems: Problems, name: str, values: Floats, among: Bools) -> None:
-    problems.each(among & np.isnan(values), f"{name} is missing.")
+    problems.missing(among & np.isnan(values), f"{name} is missing.")
 
 
 def check_positive(problems: Problems, name: str, values: Floats, among: Bools) -> None:

@@ -43,10 +43,14 @@ def with_imputed_sds(network: Network) -> Network:
 def with_imputed_baseline_ses(network: Network) -> Network:
     """Takes patients to vary alike in all arms, so that a contrast's variance splits by the arms' sizes.
 
-    Without sizes the arms count as equal, which is a correlation of one half.
+    Without sizes the arms count as equal, which is a correlation of one half. A baseline SE that is above
+    a contrast's cannot be the arm's own, and is replaced too.
     """
     base, se, n = baselines(network), network.column("se"), network.column("n")
-    missing = base & ~(se > 0) & (network.arm_counts[network.study] > 2) & (network.by_study(base) == 1)
+    is_too_large = network.by_study(~base & (se < network.by_study(np.where(base, se, 0)))) > 0
+    missing = (
+        base & (~(se > 0) | is_too_large) & (network.arm_counts[network.study] > 2) & (network.by_study(base) == 1)
+    )
     if not missing.any():
         return network
     sized = network.by_study(~(n > 0)) == 0

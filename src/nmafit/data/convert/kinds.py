@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.arrays import Bools
-from nmafit.data.columns.problems import Problems
+from nmafit.data.columns.problems import SKIP_INCOMPLETE, Problems
 from nmafit.data.columns.synonyms import RATIOS, SPREADS
 from nmafit.data.convert.checks import check_count, check_given, check_positive
 from nmafit.data.network import Kind, Network
@@ -55,12 +55,13 @@ def _checked_means(network: Network, arms: Bools, problems: Problems) -> Network
     check_positive(problems, "se", se, arms)
     check_positive(problems, "sd", sd, arms)
     from_sd = arms & np.isnan(se)
-    problems.each(
+    problems.missing(
         from_sd & np.isnan(sd),
         f"{'sd' if 'sd' in network.numbers else 'se'} is missing. Give the arm's sd and n, its se, or its "
         "interval as lower and upper; or borrow an SD from the other arms with --impute-sd.",
+        answers=[{"impute_sd": True}],
     )
-    problems.each(from_sd & ~np.isnan(sd) & np.isnan(n), "n is missing, and the sd is of no use without it.")
+    problems.missing(from_sd & ~np.isnan(sd) & np.isnan(n), "n is missing, and the sd is of no use without it.")
     return network.having(se=np.where(from_sd, sd / np.sqrt(np.where(n > 0, n, np.nan)), se))
 
 
@@ -79,7 +80,8 @@ def _checked_contrasts(network: Network, arms: Bools, problems: Problems) -> Net
         study_arms = network.arms_of(study)
         if is_base[study_arms].any():
             cause = "diff is missing on several rows; only the baseline arm goes without."
-            problems.add(study_arms[is_base[study_arms]], cause)
+            problems.add(study_arms[is_base[study_arms]], cause, answers=[SKIP_INCOMPLETE])
+            problems.incomplete[study_arms] = True  # nothing shows which of them is the baseline
         else:
             problems.add(study_arms, "no row has an empty diff. Add a row for the arm that the others are against.")
     problems.each(arms & is_base & (arm_count == 1), "the study has a baseline arm and nothing to compare with it.")
@@ -91,6 +93,7 @@ def _checked_contrasts(network: Network, arms: Bools, problems: Problems) -> Net
         "the baseline arm's se is missing. A multi-arm study needs it: its square is the covariance of the "
         "contrasts. It is sd/sqrt(n) for a mean, sqrt(1/events + 1/(n - events)) for log odds, or "
         "sqrt((vAB + vAC - vBC)/2) from the three pairs' variances. --impute-baseline-se approximates it.",
+        answers=[{"impute_baseline_se": True}],
     )
     base_se = network.by_study(np.where(is_base, se, 0))
     problems.each(
@@ -98,8 +101,9 @@ def _checked_contrasts(network: Network, arms: Bools, problems: Problems) -> Net
         lambda arm: (
             f"se is {se[arm]:.6g}, below the baseline arm's {base_se[arm]:.6g}, so the variance implied for "
             f"{network.treatments[network.treatment[arm]]} is negative. A contrast's SE includes the baseline's. "
-            "If the baseline's cell holds the SE of a pair, empty it and give --impute-baseline-se."
+            "If the baseline's cell holds the SE of a pair, --impute-baseline-se replaces it."
         ),
+        answers=[{"impute_baseline_se": True}],
     )
     return network.having(diff=np.where(is_base, np.nan, diff), se=np.where(is_base & (se <= 0), np.nan, se))
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from nmafit.arrays import Bools
-from nmafit.data.columns.problems import Problems
+from nmafit.data.columns.problems import SKIP_INCOMPLETE, Problems
+from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import lacking
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.convert.checks import check_positive
 from nmafit.data.convert.imputed import with_imputed_baseline_ses, with_imputed_sds
 from nmafit.data.convert.kinds import KINDS, OUTCOMES, REPORTED
+from nmafit.data.convert.missing import with_missing_participants
 from nmafit.data.convert.ordered import with_categories
 from nmafit.data.convert.reported import from_reported
 from nmafit.data.network import Kind, Network
@@ -29,6 +31,7 @@ def with_outcomes(network: Network, sheet: Sheet, reading: Reading, problems: Pr
         network = replace(network, kinds=_kinds(network, sheet, reading, problems))
     if any(name in network.numbers for name in REPORTED):
         network = from_reported(network, sheet, problems)
+    _query_zero_means(network, problems)
     if reading.impute_sd:
         network = with_imputed_sds(network)
     if reading.impute_baseline_se:
@@ -37,7 +40,20 @@ def with_outcomes(network: Network, sheet: Sheet, reading: Reading, problems: Pr
     for name, kind in KINDS.items():
         if kind.checked and name in network.kinds:
             network = kind.checked(network, network.of_kind(name), problems)
-    return _without_unused_columns(network)
+    return _without_unused_columns(with_missing_participants(network, reading, problems))
+
+
+def _query_zero_means(network: Network, problems: Problems) -> None:
+    """Some sheets write 0 for an outcome that was not measured. An imputed SD would make it evidence of no effect."""
+    if "continuous" not in network.kinds:
+        return
+    is_blank = (network.column("mean") == 0) & ~(network.column("sd") > 0) & ~(network.column("se") > 0)
+    blank = network.of_kind("continuous") & (network.by_study(~is_blank) == 0) & ~problems.settled
+    for study in dict.fromkeys(network.study[blank].tolist()):
+        cause = "every arm has a mean of 0 and no SD. If the outcome was not reported, empty the cells."
+        problems.add(network.arms_of(study), cause, answers=[SKIP_INCOMPLETE])
+    problems.incomplete |= blank
+    problems.settled |= blank
 
 
 def _kinds(network: Network, sheet: Sheet, reading: Reading, problems: Problems) -> tuple[Kind, ...]:
@@ -51,12 +67,13 @@ def _kinds(network: Network, sheet: Sheet, reading: Reading, problems: Problems)
         studies = _of_implied_kind(studies, network, sheet)
     present = [kind for kind, gives in studies.items() if gives.any()]
     if len(set(present) - {"contrast"}) > 1 or np.any(sum(studies.values()) > 1):
-        raise network.error(
+        error = network.error(
             network.first_arm[[int(studies[kind].argmax()) for kind in present]],
             f"the columns give more than one kind of outcome ({listing(present)}). "
             f"Choose one, as in --outcome-type {present[0]}.",
-            "outcome_type",
         )
+        answers = [{"outcome_type": kind} for kind in present]
+        raise Question(str(error), answers, is_choice=True, source=error.source, rows=error.rows)
     usual = present[0] if present else reading.outcome_type or _kind_of_columns(sheet)
     kinds = np.full(len(network.studies), usual, object)
     kinds[studies["contrast"]] = "contrast"

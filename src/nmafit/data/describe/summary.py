@@ -15,6 +15,7 @@ from nmafit.data.describe.suspicious import slips, suspicious
 from nmafit.data.graph import connected_parts
 from nmafit.data.network import Network
 from nmafit.data.pairs import Pairs
+from nmafit.data.ratings import LEVEL_NAMES, study_ratings
 from nmafit.data.regimens import as_regimens, has_backgrounds
 from nmafit.errors import listing
 from nmafit.table import Table
@@ -46,8 +47,10 @@ def describe(network: Network) -> str:
     ]
     if has_backgrounds(network):
         lines.append("Each treatment below is a whole regimen: the background therapy with what was added to it.")
-    shown = {name: table for name, table in tables(network).items() if len(table) > (name == "parts")}
-    blocks = ["\n".join(lines), *map(_shortened, shown.values())]
+    shown = {name: table for name, table in tables(network).items() if len(table)}
+    if parts == 1:
+        del shown["parts"]
+    blocks = ["\n".join(lines), *map(shortened, shown.values())]
     tabled = slips(network)
     if notes := [note for note in network.notes if note not in tabled]:
         blocks.append("\n  ".join(["Notes", *notes]))
@@ -59,7 +62,8 @@ def reading_line(network: Network) -> str:
     return ", ".join(f"{role} \u2190 {heading}" for role, heading in network.roles.items())
 
 
-def _shortened(table: Table) -> str:
+def shortened(table: Table) -> str:
+    """A table as text, cut where it is long."""
     if len(table) > MAX_ROWS:
         rest = f"... and {len(table) - MAX_ROWS:,} more rows, which --json gives."
         table = table.replace(columns={name: cells[:MAX_ROWS] for name, cells in table.columns.items()}, notes=(rest,))
@@ -93,6 +97,7 @@ def tables(network: Network) -> dict[str, Table]:
         "comparisons": by_comparison(network),
         "parts": by_part(network),
         "covariates": covariates_by_comparison(network),
+        "ratings": by_rating(network),
         "suspicious": doubts,
     }
 
@@ -130,11 +135,21 @@ def by_part(network: Network) -> Table:
             {
                 "part": index + 1,
                 "studies": studies[index],
-                "treatments": "; ".join(network.treatments[at] for at in own),
+                "treatments": "; ".join(network.treatments[at] for at in treatments),
             }
-            for index, own in enumerate(members(part))
+            for index, treatments in enumerate(members(part))
         ),
     )
+
+
+def by_rating(network: Network) -> Table:
+    """How many studies have each level of risk of bias, overall and by domain, and of indirectness."""
+    rows = (
+        {"column": name}
+        | {label.replace(" ", "_"): int((levels == level).sum()) for level, label in LEVEL_NAMES.items()}
+        for name, levels in study_ratings(network).items()
+    )
+    return Table.of("Risk of bias and indirectness", rows, "studies")
 
 
 def covariate_names(network: Network) -> list[str]:
@@ -155,11 +170,11 @@ def covariates_by_comparison(network: Network) -> Table:
             given = ~np.isnan(network.numbers[name])
             count = pairs.sums(given.astype(float))
             values = pairs.sums(np.nan_to_num(network.numbers[name])) / np.where(count > 0, count, np.nan)
-            summaries = [_range(values[own]) for own in groups]
+            summaries = [_range(values[group]) for group in groups]
         else:
             texts = np.array(network.texts[name], object)[first_arm]
             low, high = texts[pairs.low], texts[pairs.high]
-            summaries = [_levels(low[own].tolist(), high[own].tolist()) for own in groups]
+            summaries = [_levels(low[group].tolist(), high[group].tolist()) for group in groups]
         for treatment, against, summary in zip(*_comparison_names(pairs).values(), summaries, strict=True):
             rows.append({"covariate": name, "treatment": treatment, "against": against} | summary)
     return Table.of("Covariates by comparison", rows)
@@ -167,8 +182,8 @@ def covariates_by_comparison(network: Network) -> Table:
 
 def _range(values: Floats) -> dict[str, Any]:
     given = [value for value in values.tolist() if value == value]
-    found = {"mean": sum(given) / len(given), "lowest": min(given), "highest": max(given)} if given else {}
-    return {"studies": len(given), "missing": len(values) - len(given)} | found
+    spread = {"mean": sum(given) / len(given), "lowest": min(given), "highest": max(given)} if given else {}
+    return {"studies": len(given), "missing": len(values) - len(given)} | spread
 
 
 def _levels(first: list[str], second: list[str]) -> dict[str, Any]:
@@ -187,7 +202,7 @@ def _totals(network: Network) -> dict[str, Floats]:
 
 def _notes_on_totals(network: Network) -> tuple[str, ...]:
     partial = any(np.isnan(values).any() for values in _totals(network).values())
-    return ("A total is empty where an arm does not give its part.",) * partial
+    return ("A total is empty where an arm does not give its part.",) if partial else ()
 
 
 def as_cells(values: Floats) -> list[Any]:

@@ -20,7 +20,9 @@ R_INTEGER_NA = -(2**31)
 def from_frame(frame: Any, reading: Reading, source: str) -> Sheet:
     """Rows are numbered as in the frame's CSV file: the header is row 1."""
     columns = frame if isinstance(frame, Mapping) else _columns(frame, source)
-    lengths = {len(held) if isinstance(held, Sized) and not isinstance(held, str) else -1 for held in columns.values()}
+    lengths = {
+        len(column) if isinstance(column, Sized) and not isinstance(column, str) else -1 for column in columns.values()
+    }
     if len(lengths) != 1 or -1 in lengths:
         raise InputError(f"{source}: each column must be a list, and all of one length.", source=source)
     rows = lengths.pop()
@@ -35,7 +37,7 @@ def _columns(native: Any, source: str) -> dict[str, Any]:
     import narwhals.stable.v2 as nw
 
     try:
-        frame = nw.from_native(native)
+        frame = nw.from_native(_with_index(native))
     except TypeError:
         raise InputError(
             f"{source} must be a file's name, a pandas or polars frame or a dict of lists, not "
@@ -49,6 +51,13 @@ def _columns(native: Any, source: str) -> dict[str, Any]:
         series.name: series.to_numpy() if series.dtype.is_numeric() else series.to_list()
         for series in frame.iter_columns()
     }
+
+
+def _with_index(frame: Any) -> Any:
+    """A pandas frame with the named levels of its index as columns."""
+    levels = getattr(getattr(frame, "index", None), "names", ())
+    named = [name for name in levels if name is not None and name not in getattr(frame, "columns", (name,))]
+    return frame.reset_index(named) if named else frame
 
 
 def _column(values: Any) -> Column:

@@ -10,6 +10,7 @@ from nmafit.arrays import Ints
 from nmafit.data.columns.cells import COMMENT, Marks, tidy
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.problems import Problems, brief, rows
+from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import role_of
 from nmafit.data.columns.sheet import BREAK, Column, Sheet, packed
 from nmafit.data.files.header import Rows
@@ -21,7 +22,9 @@ CHUNK = 500
 MAX_FOOTNOTES = 20
 
 
-def tabulate(source: str, header: Sequence[str], chunks: Iterable[tuple[Rows, Ints]]) -> Sheet:
+def tabulate(
+    source: str, header: Sequence[str], chunks: Iterable[tuple[Rows, Ints]], hash_rows: str | None = None
+) -> Sheet:
     """The sheet of these rows, which come in chunks with their places in the file."""
     width = len(header)
     within("columns", width, source)
@@ -46,16 +49,33 @@ def tabulate(source: str, header: Sequence[str], chunks: Iterable[tuple[Rows, In
     )
     problems.refuse()
     sheet = sheet_of(source, header, (BREAK.join(parts.pop(0)) for _ in header), np.concatenate([*lines, []]))
-    return _without_footnotes(_without_comments(sheet))
+    return _without_footnotes(_without_comments(sheet, hash_rows))
 
 
-def _without_comments(sheet: Sheet) -> Sheet:
+def _without_comments(sheet: Sheet, hash_rows: str | None) -> Sheet:
     """Rows that a # sets aside. Where every row has one, it is part of the names."""
     first = next(iter(sheet.columns), "")
     if "#" not in sheet.columns.get(first, ""):
         return sheet
     aside = np.array([bool(re.match(COMMENT, cell)) for cell in sheet.cells(first)])
-    if aside.all() or not aside.any():
+    if aside.all():
+        return sheet
+    # A trial may be named after its hashtag, so a word right after the sign could be a name.
+    may_be_name = aside & np.array([bool(re.match(r"\s*#\w", cell)) for cell in sheet.cells(first)])
+    may_be_name &= np.any([~np.isnan(sheet.parsed(name)[0]) for name in sheet.columns], axis=0)
+    if hash_rows is None and may_be_name.any():
+        first_name = brief(tidy(sheet.cells(first)[may_be_name.argmax()]))
+        raise Question(
+            f"{sheet.source}, {rows(sheet.line[may_be_name])}: '{first_name}' "
+            "could be a name, or a row that the # sets aside. Give --hash-rows data or --hash-rows comments.",
+            [{"hash_rows": "data"}, {"hash_rows": "comments"}],
+            is_choice=True,
+            source=sheet.source,
+            rows=sheet.line[may_be_name],
+        )
+    if hash_rows == "data":
+        aside &= ~may_be_name
+    if not aside.any():
         return sheet
     return sheet.take(np.flatnonzero(~aside)).noting(
         f"{sheet.source}, {rows(sheet.line[aside])}: left out, since a # at the start marks a comment."
@@ -76,15 +96,16 @@ def _without_footnotes(sheet: Sheet) -> Sheet:
 
 
 def sheet_of(source: str, header: Sequence[str], columns: Iterable[Column], line: Iterable[float]) -> Sheet:
-    held: dict[str, Column] = {}
+    """A column without a heading, or with an unknown one that is taken, is named by its place."""
+    by_name: dict[str, Column] = {}
     seen: Counter[str] = Counter()
     for place, (name, column) in enumerate(zip(map(tidy, header), columns, strict=True), 1):
         seen[name] += 1
         if seen[name] > 1 and role_of(name):
             raise InputError(f"{source}: two columns are headed '{name}'. Give each its own heading.", source=source)
         if name or not isinstance(column, str) or column.strip():
-            held[name if name and seen[name] == 1 else f"{name} (column {place} unnamed)".strip()] = column
-    sheet = Sheet(source, held, np.asarray(line, np.intp))
+            by_name[name if name and seen[name] == 1 else f"{name} (column {place} unnamed)".strip()] = column
+    sheet = Sheet(source, by_name, np.asarray(line, np.intp))
     if not len(sheet):
         raise InputError(f"{source} has a header but no rows of data.", source=source)
     return sheet

@@ -34,9 +34,10 @@ def find_header(rows: Rows, reading: Reading) -> Header:
 
 
 def _likeliest(rows: Rows, stated: list[str]) -> tuple[int, int]:
+    """The row with most known headings, and their number."""
     best = (0, -1, 0)
     for index, row in enumerate(rows[:HEADER_WITHIN]):
-        filled = sum(bool(cell.strip()) for cell in row)
+        filled = len({cell.strip() for cell in row} - {""})
         known = known_headings(row, stated) if filled > 1 else 0
         if known >= 3:
             return index, known

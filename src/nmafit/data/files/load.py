@@ -1,44 +1,66 @@
 """Opens whatever the user gave."""
 
+import math
 import os
 from pathlib import Path
 from typing import Any
 
 from nmafit.data.columns.limits import LIMITS, within
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.files.formats import from_zip, zipped_names
 from nmafit.data.files.location import path_of
+from nmafit.data.files.text import from_text
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def load(data: Any, reading: Reading, *, sheet: str | None = None, called: str = "data") -> Sheet:
-    """The table in a file or a frame. `BOOK.xlsx#SHEET` is one sheet of a workbook."""
+def load(
+    data: Any, reading: Reading, *, sheet: str | None = None, outcome: str | None = None, called: str = "data"
+) -> Sheet:
+    """The table in a file or a frame. `BOOK.xlsx#SHEET` is a sheet of a workbook, and `ALL.zip#FILE` a zipped file.
+
+    Unless a sheet is named, one that has the name of the `outcome` is taken.
+    """
     if not isinstance(data, str | os.PathLike):
         from nmafit.data.files.frame import from_frame
 
         return from_frame(data, reading, called)
-    source, named_sheet = _located(os.fspath(data))
-    return _from_file(source, named_sheet or sheet, reading).replace(inputs=(str(path_of(source).absolute()),))
-
-
-def _from_file(source: str, sheet: str | None, reading: Reading) -> Sheet:
+    source, part = _located(os.fspath(data))
     if Path(source).suffix.lower() in WORKBOOKS:
         from nmafit.data.files.workbook import from_workbook
 
-        return from_workbook(_bytes(source, "bytes in a workbook"), source, sheet, reading)
-    if sheet:
+        table = from_workbook(_bytes(source, "bytes in a workbook"), source, part or sheet, outcome, reading)
+    elif sheet:
         raise InputError(f"--sheet is for workbooks, and {source} is read as text.", option="sheet", source=source)
-    from nmafit.data.files.text import from_text
+    elif source.lower().endswith(".zip"):
+        content, member = from_zip(_bytes(source, "bytes"), source, part)
+        table = from_text(content, f"{source}#{member}", reading)
+    else:
+        table = from_text(_bytes(source, "bytes"), source, reading)
+    return table.replace(inputs=(str(path_of(source).absolute()),))
 
-    return from_text(_bytes(source, "bytes"), source, reading)
+
+def size_of(name: str | os.PathLike[str]) -> float:
+    """A file's bytes; infinity for a pipe, which cannot be read twice."""
+    path = path_of(_located(os.fspath(name))[0])
+    return path.stat().st_size if path.is_file() else math.inf
+
+
+def files_beside(name: str) -> dict[str, str]:
+    """The files in the same folder or zip file, each as `load` takes it, with its own name."""
+    source, _ = _located(name)
+    if source.lower().endswith(".zip"):
+        return {f"{source}#{member}": Path(member).name for member in zipped_names(_bytes(source, "bytes"), source)}
+    paths = sorted(path_of(source).parent.iterdir()) if path_of(source).exists() else []
+    return {str(Path(source).with_name(path.name)): path.name for path in paths}
 
 
 def _located(name: str) -> tuple[str, str | None]:
-    """The file and the sheet that a name stands for."""
-    book, _, sheet = name.rpartition("#")
-    return (book, sheet) if book.lower().endswith(WORKBOOKS) else (name, None)
+    """The file, and the sheet or zipped file within it, that a name stands for."""
+    container, _, part = name.rpartition("#")
+    return (container, part) if container.lower().endswith((*WORKBOOKS, ".zip")) else (name, None)
 
 
 def _bytes(source: str, limit: str) -> bytes:

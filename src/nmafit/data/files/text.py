@@ -11,18 +11,23 @@ import numpy as np
 
 from nmafit.arrays import Ints
 from nmafit.data.columns.limits import LIMITS, within
+from nmafit.data.columns.questions import Question
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.files.formats import check_is_text
 from nmafit.data.files.grid import CHUNK, tabulate, with_marks
 from nmafit.data.files.header import HEADER_WITHIN, Header, Rows, find_header
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 
 SEPARATORS = ",;\t| "
+LEAST_COLUMNS = 4
+"""Two rows of so many cells are a table, even if none of its headings is known."""
 HEAD = 200_000
 """The characters searched for a header."""
 
 
 def from_text(content: bytes, source: str, reading: Reading) -> Sheet:
+    check_is_text(content, source)
     lines = max(content.count(b"\n"), content.count(b"\r"))
     within("rows", lines - HEADER_WITHIN, source)
     try:
@@ -34,10 +39,11 @@ def from_text(content: bytes, source: str, reading: Reading) -> Sheet:
     try:
         return _read(text, content, lines, source, reading)
     except UnicodeError:
-        raise InputError(
+        is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+        raise Question(
             f"{source} is not {reading.encoding} text. Save it as CSV UTF-8, or name its encoding, "
             "as in --encoding cp1252 (Excel on Windows) or --encoding utf-16.",
-            option="encoding",
+            [{"encoding": "utf-16" if is_utf16 else "cp1252"}],
             source=source,
         ) from None
 
@@ -58,13 +64,25 @@ def _read(text: io.TextIOWrapper, content: bytes, lines: int, source: str, readi
     try:
         header: list[str] = next(islice(reader, place, None), [])
         header = joined or header
+        if _has_row_names(head, separator, place, len(header)):
+            header = ["", *header]
         within("cells", (lines - place) * len(header), source)
         if len(header) < 2:
             raise InputError(f"{source} has no header with cells between commas, semicolons or tabs.", source=source)
-        sheet = tabulate(source, header, _chunks(reader, source, separator, len(header)))
+        sheet = tabulate(source, header, _chunks(reader, source, separator, len(header)), reading.hash_rows)
     except csv.Error as error:
         raise InputError(f"{source}, row {reader.line_num}: {error}. Is a quote left open?", source=source) from None
     return with_marks(sheet, reading, separator)
+
+
+def _has_row_names(head: str, separator: str, place: int, width: int) -> bool:
+    """R's `write.table` gives its row names no heading, so every row is one cell longer than the header."""
+    lines = head.split("\n", place + HEADER_WITHIN)[place : place + HEADER_WITHIN]
+    rows = list(filter(None, _reader(lines[1:], separator)))
+    if not rows or any(len(row) != width + 1 for row in rows) or not any(row[-1].strip() for row in rows):
+        return False
+    names = {row[0] for row in rows}
+    return len(names) == len(rows) and (lines[0].startswith('"') or all(map(str.isdigit, names)))
 
 
 def _check_row_lengths(content: bytes, source: str) -> None:
@@ -78,7 +96,7 @@ def _check_row_lengths(content: bytes, source: str) -> None:
 
 def _parser(head: str) -> Callable[[Iterable[str], str], Sheet] | None:
     """The reader of a listing that has a form of its own, if this is one."""
-    if "[" in head or ".Data" in head:
+    if "[" in head or ".Data" in head or "list(" in head:
         from nmafit.data.files.winbugs import from_listing, is_listing
 
         if is_listing(head):
@@ -101,7 +119,7 @@ def _separator(head: str, reading: Reading) -> tuple[str, Header]:
     best, chosen = (-2, 0), (",", Header(0, 0))
     for separator in SEPARATORS:
         # Spaces come last, and only if nothing else fits: a title is words between spaces too.
-        if separator in head and (separator != " " or best[0] < 1):
+        if separator in head and (separator != " " or (best[0] < 1 and best[1] < 2 * LEAST_COLUMNS)):
             try:
                 rows = list(_reader(top, separator))
             except csv.Error:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.data.columns.cells import label, tidy
+from nmafit.data.columns.cells import label, tidy, written
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.problems import Problems
 from nmafit.data.columns.sheet import Sheet, packed
@@ -24,7 +24,7 @@ class Row(NamedTuple):
 
 def is_listing(head: str) -> bool:
     lines = (tidy(line.partition("#")[0]) for line in head.split("\n"))
-    return any(map(_is_header, lines)) or bool(re.search(r"structure\(\s*\.Data", head))
+    return any(map(_is_header, lines)) or bool(re.search(r"structure\(\s*\.Data|^\s*list\([^()]*=\s*c\(", head, re.M))
 
 
 def _is_header(code: str) -> bool:
@@ -34,7 +34,8 @@ def _is_header(code: str) -> bool:
 def from_listing(text: Iterable[str], source: str) -> Sheet:
     """Comments above the table may give the treatments' names, and one after a row its study's."""
     lines = [
-        (tidy(code), tidy(comment.replace("#", " "))) for code, _, comment in (line.partition("#") for line in text)
+        (_without_exponents(tidy(code)), tidy(comment.replace("#", " ")))
+        for code, _, comment in (line.partition("#") for line in text)
     ]
     tables = _tables(lines, source) or [_arrays(lines, source)]
     if not all(tables):
@@ -46,24 +47,36 @@ def from_listing(text: Iterable[str], source: str) -> Sheet:
     within("cells", len(names) * len(rows), source)
     columns = {name: [row.cells.get(name, "") for row in rows] for name in names}
     comments = [label(row.comment) for row in rows]
-    if "s" in columns and "t" in columns:  # the long form, s[] t[] r[] n[]
+    is_long = "t" in columns
+    if "s" in columns and is_long:  # s[] t[] r[] n[]
         columns["study"] = columns.pop("s")
-    elif any(comments) and "t" not in columns:
+    elif any(comments) and not is_long:
         columns = {"study": [comment or str(place) for place, comment in enumerate(comments, 1)]} | columns
     header = ["followup" if name == "time" and "r1" in names and "n1" in names else name for name in columns]
     sheet = sheet_of(source, header, map(packed, columns.values()), [row.line for row in rows])
-    if said and said != len(rows) and "t" not in columns:
+    if said and said != len(rows) and not is_long:
         sheet = sheet.noting(f"{source} says ns = {said}, but lists {len(rows)} studies. All {len(rows)} are read.")
-    used = {label(cell) for name, cells in columns.items() if re.fullmatch(r"(?i)t\d*", name) for cell in cells} - {""}
-    data_lines = {row.line for row in rows}
-    key = _key([comment for number, (_, comment) in enumerate(lines, 1) if number not in data_lines])
     return sheet.replace(
-        layout=f"one row for each {'arm' if 't' in columns else 'study'} (WinBUGS)",
-        codes=key if used <= key.keys() else {},
+        layout=f"one row for each {'arm' if is_long else 'study'} (WinBUGS)",
+        codes=_treatment_names(lines, rows),
     )
 
 
+def _treatment_names(lines: list[tuple[str, str]], rows: list[Row]) -> dict[str, str]:
+    """The key in the comments outside the table, if it names every code in use."""
+    used = {label(cell) for row in rows for name, cell in row.cells.items() if re.fullmatch(r"(?i)t\d*", name)} - {""}
+    data_lines = {row.line for row in rows}
+    key = _key([comment for number, (_, comment) in enumerate(lines, 1) if number not in data_lines])
+    return key if used <= key.keys() else {}
+
+
+def _without_exponents(code: str) -> str:
+    """R writes the code 1 as 1.00000E+00."""
+    return re.sub(r"(?<![\w.])\d\.\d+[Ee][-+]\d{1,2}\b", lambda number: written(float(number[0])), code)
+
+
 def _tables(lines: list[tuple[str, str]], source: str) -> list[list[Row]]:
+    """The rectangular tables, each from its header to END. A line is its code and its comment."""
     tables: list[list[Row]] = []
     header: list[str] = []
     problems = Problems(source, np.arange(len(lines)) + 1, lambda index: lines[index][1])
@@ -97,8 +110,11 @@ def _arrays(lines: list[tuple[str, str]], source: str) -> list[Row]:
     """The form `list(r = structure(.Data = c(...), .Dim = c(6, 3)), na = c(...))`, which is filled by row."""
     whole = "".join(code for code, _ in lines).replace(" ", "")
     matrices = re.findall(r"(\w{1,40})=structure\(\.Data=c\(([^()]*)\),\.Dim=c\((\d{1,9}),(\d{1,4})\)\)", whole)
+    vectors = re.findall(r"(?<![\w.])(\w{1,40})=c\(([^()]*)\)", whole)
     studies = {int(count) for _, _, count, _ in matrices}
-    if len(studies) != 1 or any(held.count(",") + 1 != int(count) * int(arms) for _, held, count, arms in matrices):
+    if "structure(" not in whole and vectors:  # the long form, in which each vector has a value for every arm
+        studies = {max(values.count(",") + 1 for _, values in vectors)}
+    if len(studies) != 1 or any(values.count(",") + 1 != int(count) * int(arms) for _, values, count, arms in matrices):
         raise InputError(
             f"{source}: each array must have one row for each study, and as many values as its .Dim says.",
             source=source,
@@ -106,13 +122,12 @@ def _arrays(lines: list[tuple[str, str]], source: str) -> list[Row]:
     count = studies.pop()
     within("arms", count, source)
     columns = {
-        f"{name}{arm + 1}": held.split(",")[arm :: int(arms)]
-        for name, held, _, arms in matrices
+        f"{name}{arm + 1}": values.split(",")[arm :: int(arms)]
+        for name, values, _, arms in matrices
         for arm in range(int(arms))
     }
-    vectors = re.findall(r"(?<![\w.])(\w{1,40})=c\(([^()]*)\)", whole)
-    columns |= {name: held.split(",") for name, held in vectors if held.count(",") + 1 == count}
-    return [Row(row + 1, {name: held[row] for name, held in columns.items()}, "") for row in range(count)]
+    columns |= {name: values.split(",") for name, values in vectors if values.count(",") + 1 == count}
+    return [Row(row + 1, {name: values[row] for name, values in columns.items()}, "") for row in range(count)]
 
 
 def _joined(tables: list[list[Row]], source: str) -> list[Row]:

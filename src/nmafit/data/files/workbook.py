@@ -11,6 +11,7 @@ import numpy as np
 from nmafit.arrays import Ints
 from nmafit.data.columns.cells import name_key, written
 from nmafit.data.columns.limits import within
+from nmafit.data.columns.questions import Question
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.files.extent import measured
 from nmafit.data.files.grid import CHUNK, tabulate, with_marks
@@ -23,7 +24,8 @@ LIKE_DATA = 3
 """The known headings that mark a sheet as the data, and not as notes or a key."""
 
 
-def from_workbook(content: bytes, source: str, wanted: str | None, reading: Reading) -> Sheet:
+def from_workbook(content: bytes, source: str, wanted: str | None, outcome: str | None, reading: Reading) -> Sheet:
+    """The `wanted` sheet; or the one named after the `outcome`; or the only one that looks like data."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     outlines = measured(content, source)
@@ -31,6 +33,8 @@ def from_workbook(content: bytes, source: str, wanted: str | None, reading: Read
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         rows_of = partial(_rows, book, source, dict(zip(book.sheet_names, outlines, strict=False)))
         names = book.sheet_names
+        is_outcome = not wanted and len(names) > 1 and name_key(outcome or "") in map(name_key, names)
+        wanted = outcome if is_outcome else wanted
         name, notes = (_named(names, wanted), []) if wanted else _only_table(names, rows_of, source, reading)
         rows = rows_of(name)
     except CalamineError as error:
@@ -42,14 +46,14 @@ def from_workbook(content: bytes, source: str, wanted: str | None, reading: Read
     if not top:
         raise InputError(f"{source} is empty.", source=source)
     place, _, joined = find_header(top, reading)
-    sheet = tabulate(source, joined or top[place], _chunks(chain(top[place + 1 :], rows), place + 2))
-    return with_marks(sheet, reading, None).noting(*notes)
+    sheet = tabulate(source, joined or top[place], _chunks(chain(top[place + 1 :], rows), place + 2), reading.hash_rows)
+    return with_marks(sheet, reading, None).noting(*notes).replace(outcome=outcome if is_outcome else None)
 
 
 def _named(names: list[str], wanted: str) -> str:
     by_key = {str(place): name for place, name in enumerate(names, 1)} | {name_key(name): name for name in names}
     if name_key(wanted) not in by_key:
-        raise unknown("sheet", wanted, names)
+        raise unknown("sheet", wanted, names, "sheet")
     return by_key[name_key(wanted)]
 
 
@@ -62,10 +66,17 @@ def _only_table(
     filled = [name for name in names if tops[name]]
     tables = [name for name in filled if find_header(tops[name], reading).known >= LIKE_DATA] or filled
     if len(tables) != 1:
-        raise InputError(
-            f"{source} has the sheets {listing(names)}. Choose one with --sheet.", option="sheet", source=source
+        raise Question(
+            f"{source} has the sheets {listing(names, 40)}. Choose one with --sheet; or, if each is an outcome, with "
+            "--outcome.",
+            [{"sheet": name} for name in tables],
+            is_choice=True,
+            option="sheet",
+            source=source,
         )
-    return tables[0], [f"The sheet '{tables[0]}' of {source} is read; --sheet chooses another."] * (len(filled) > 1)
+    if len(filled) == 1:
+        return tables[0], []
+    return tables[0], [f"The sheet '{tables[0]}' of {source} is read; --sheet chooses another."]
 
 
 def _rows(

@@ -1,7 +1,7 @@
 """RevMan Web's export: data rows, whose treatments are named in a second file of settings."""
 
 import re
-from pathlib import Path
+from pathlib import PurePath
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from nmafit.data.columns.problems import Problems
 from nmafit.data.columns.roles import require
 from nmafit.data.columns.sheet import Column, Sheet, packed
 from nmafit.data.convert.checks import check_positive
-from nmafit.data.files.load import load
-from nmafit.data.files.location import path_of
+from nmafit.data.files.load import files_beside, load
 from nmafit.errors import InputError, listing
 from nmafit.spec.reading import Reading
 
@@ -61,25 +60,26 @@ def as_pairs(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet:
     kept = {"study": "study", "year": sheet.find("Study year"), "subgroup": sheet.find("Subgroup")}
     columns |= {role: sheet.columns[name] for role, name in kept.items() if name and sheet.filled(name).any()}
     columns |= {"treatment": packed(sides[:, 0].tolist()), "comparator": packed(sides[:, 1].tolist())}
+    origins = {"study": sheet.origin("study"), "treatment": "Experimental group", "comparator": "Control group"}
     measure = measures.pop() if standardised or not on_arms else None
     sheet = sheet.replace(inputs=(*sheet.inputs, *settings.inputs))
-    return sheet.replace(columns=columns, layout="RevMan's data rows", measure=measure, headings={})
+    return sheet.replace(columns=columns, layout="RevMan's data rows", measure=measure, headings={}, origins=origins)
 
 
-def _sibling(source: str) -> Path:
-    path = path_of(source)
-    prefix = re.split(f"(?i){ROWS}", path.name)[0].lower()
-    names = sorted(path.parent.iterdir()) if path.exists() else []
-    found = [own for own in names if own.name.lower().startswith(prefix + SETTINGS)]
-    exact = [own for own in found if own.name.lower() == path.name.lower().replace(ROWS, SETTINGS)]
-    if len(exact or found) != 1:
+def _sibling(source: str) -> str:
+    """The file of settings that goes with these data rows, in their folder or their zip file."""
+    wanted = PurePath(source).name.lower().rpartition(".zip#")[2]
+    prefix = wanted.partition(ROWS)[0] + SETTINGS
+    names = {file: name for file, name in files_beside(source).items() if name.lower().startswith(prefix)}
+    matches = [file for file, name in names.items() if name.lower() == wanted.replace(ROWS, SETTINGS)] or list(names)
+    if len(matches) != 1:
         raise InputError(
             f"{source}: treatment names are missing. RevMan exports them in *-{SETTINGS}.csv. "
             "Put that file beside this one, or name it with --revman-settings.",
             option="revman_settings",
             source=source,
         )
-    return Path(source).with_name((exact or found)[0].name)
+    return matches[0]
 
 
 def _texts(sheet: Sheet, heading: str) -> list[str]:
@@ -98,15 +98,15 @@ def _treatments(settings: Sheet) -> list[tuple[str, str]]:
     )
     groups = _texts(settings, "Analysis group name")
     one_comparison = len(set(_texts(settings, "Analysis group"))) == 1
-    found = []
-    for own, named, group in zip(labels, interventions, groups, strict=True):
+    treatments = []
+    for labelled, named, group in zip(labels, interventions, groups, strict=True):
         titled = tuple(re.split(r"(?i) (?:versus|vs\.?) ", group))
         usable = (
-            pair for pair in (own, named, titled) if len(pair) == 2 and pair[1] and pair[0].lower() not in UNNAMED
+            pair for pair in (labelled, named, titled) if len(pair) == 2 and pair[1] and pair[0].lower() not in UNNAMED
         )
-        first, second = next(usable, own if one_comparison else ("", ""))
-        found.append((first, second))
-    return found
+        first, second = next(usable, labelled if one_comparison else ("", ""))
+        treatments.append((first, second))
+    return treatments
 
 
 def _outcome(

@@ -29,23 +29,26 @@ def once_each(arms: Sheet, row: Ints, compared: Bools, reading: Reading) -> tupl
     control = again & (np.bincount(study.code, times > 1)[study.code] == times)
     split = control & (reading.shared_arms == "split")
     differs = np.zeros(len(arms), bool)
-    for name, held in values.items():
-        same = np.isclose(held, held[first[arm]], rtol=1e-9, atol=0, equal_nan=True)
+    for name, column in values.items():
+        same = np.isclose(column, column[first[arm]], rtol=1e-9, atol=0, equal_nan=True)
         differs |= ~same & ~(split & (name in (*COUNTS, "se")))
     doubtful = control & (reading.shared_arms is None) & _looks_split(values, study.code, arm, control)
-    for own in members(arm) if (again & (differs | doubtful)).any() else ():
-        if again[own[0]] and differs[own].any():
-            remedy = "If it was split between them, give --shared-arms split. " * bool(control[own[0]])
+    for entries in members(arm) if (again & (differs | doubtful)).any() else ():
+        if again[entries[0]] and differs[entries].any():
+            remedy = "If it was split between them, give --shared-arms split. " if control[entries[0]] else ""
             problems.add(
-                own,
-                f"the arm {treatment.at(own[0])} has different numbers on these rows. {remedy}"
+                entries,
+                f"the arm {treatment.at(entries[0])} has different numbers on these rows. {remedy}"
                 "Give separate trials separate names, and pick one outcome or subgroup with --only.",
+                answers=[{"shared_arms": "split"}] if control[entries[0]] else [],
             )
-        elif doubtful[own[0]]:
+        elif doubtful[entries[0]]:
             problems.add(
-                own,
-                f"the arm {treatment.at(own[0])} is about 1/{len(own)} of the other arms' size on each row. If it was "
-                "split between the rows, give --shared-arms split; if each has all of it, --shared-arms whole.",
+                entries,
+                f"the arm {treatment.at(entries[0])} is about 1/{len(entries)} of the other arms' size on each row. "
+                "If it was split between the rows, give --shared-arms split; if each has all of it, "
+                "--shared-arms whole.",
+                answers=[{"shared_arms": "split"}, {"shared_arms": "whole"}],
             )
     problems.refuse()
     distinct = arms.take(first)
@@ -54,14 +57,17 @@ def once_each(arms: Sheet, row: Ints, compared: Bools, reading: Reading) -> tupl
             "se": np.bincount(arm, values["se"] ** -2) ** -0.5
         }
         distinct = distinct.having(
-            **{name: np.where(split[first], held, values[name][first]) for name, held in whole.items() if name in arms}
+            **{
+                name: np.where(split[first], column, values[name][first])
+                for name, column in whole.items()
+                if name in arms
+            }
         ).noting(f"{arms.source}, {rows(arms.line[split])}: the parts of a shared arm are added up.")
     if (again & ~split).any():
-        hint = " If a control was split between them, give --shared-arms split."
-        distinct = distinct.noting(
-            f"{arms.source}, {rows(arms.line[again & ~split])}: an arm that a study's rows repeat counts once."
-            + hint * bool(reading.shared_arms is None and control.any())
-        )
+        note = f"{arms.source}, {rows(arms.line[again & ~split])}: an arm that a study's rows repeat counts once."
+        if reading.shared_arms is None and control.any():
+            note += " If a control was split between them, give --shared-arms split."
+        distinct = distinct.noting(note)
     return distinct, arm
 
 

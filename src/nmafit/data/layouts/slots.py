@@ -8,12 +8,12 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
-from nmafit.data.columns.roles import RATIOS, lacking, named_arms, numbered, role_of, with_fallback
+from nmafit.data.columns.roles import lacking, named_arms, numbered, role_of, with_fallback
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.synonyms import ESTIMATES, RATIOS
 from nmafit.errors import listing
 
 BY_STUDY = "one row for each study"
-ESTIMATES = {"events", "mean", "y", "diff", *RATIOS}
 ARM_COLUMNS = {"treatment", *ESTIMATES, "n", "exposure", "sd", "se", "se_diff", "lower", "upper"}
 
 

@@ -6,9 +6,11 @@ from nmafit.arrays import Ints
 from nmafit.data.columns.cells import heading_key, label
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.problems import rows
-from nmafit.data.columns.roles import named_arms, role_of, with_fallback
+from nmafit.data.columns.questions import Question
+from nmafit.data.columns.roles import lacking, named_arms, role_of, with_fallback
 from nmafit.data.columns.sheet import Column, Sheet, packed
-from nmafit.data.layouts.slots import BY_STUDY, ESTIMATES, Slot
+from nmafit.data.columns.synonyms import ESTIMATES
+from nmafit.data.layouts.slots import BY_STUDY, Slot
 
 
 def with_studies(sheet: Sheet, slots: list[Slot]) -> Sheet:
@@ -16,7 +18,7 @@ def with_studies(sheet: Sheet, slots: list[Slot]) -> Sheet:
     within("arms", len(sheet), sheet.source)
     if "study" in sheet:
         return sheet
-    sheet = sheet.having(study=np.arange(1.0, len(sheet) + 1))
+    sheet = sheet.having(study=np.arange(1.0, len(sheet) + 1)).replace(origins=sheet.origins | {"study": "(each row)"})
     if len(slots) > 2 or sheet.layout.startswith(BY_STUDY):
         return sheet
     return sheet.noting(
@@ -25,6 +27,7 @@ def with_studies(sheet: Sheet, slots: list[Slot]) -> Sheet:
 
 
 def by_study(sheet: Sheet, slots: list[Slot]) -> Sheet:
+    """The arms of a table in which each row is a whole study."""
     studies = sheet.labels("study")
     shared = (np.bincount(studies.code) > 1)[studies.code] & ~studies.among([""])
     if shared.any():
@@ -64,17 +67,18 @@ def stacked(sheet: Sheet, slots: list[Slot]) -> tuple[Sheet, Ints, Ints]:
     within("arms", len(row), sheet.source)
     shared = sheet.without(*(name for slot in slots for name in slot.columns.values()))
     within("cells", len(row) * len(shared.columns), sheet.source)
-    own: dict[str, np.ndarray] = {}
+    cells_by_stem: dict[str, np.ndarray] = {}
     for index, slot in enumerate(slots):
         here = np.flatnonzero(place == index)
         for stem, name in slot.columns.items():
             texts = np.array(sheet.cells(name), object)[row[here]]
-            own.setdefault(stem, np.full(len(row), "", object))[here] = texts
+            cells_by_stem.setdefault(stem, np.full(len(row), "", object))[here] = texts
         if slot.treatment:
-            own.setdefault("treatment", np.full(len(row), "", object))[here] = slot.treatment
-    columns: dict[str, Column] = {stem: packed(texts.tolist()) for stem, texts in own.items()}
-    origins = {stem: _origin(sheet, slots, stem) for stem in own}
-    if len(own) == 3 and "time" in own and "events" in map(role_of, own):
+            cells_by_stem.setdefault("treatment", np.full(len(row), "", object))[here] = slot.treatment
+    columns: dict[str, Column] = {stem: packed(texts.tolist()) for stem, texts in cells_by_stem.items()}
+    origins = {stem: _origin(sheet, slots, stem) for stem in cells_by_stem}
+    origins.setdefault("treatment", "(the headings)")
+    if len(cells_by_stem) == 3 and "time" in cells_by_stem and "events" in map(role_of, cells_by_stem):
         columns["exposure"] = columns.pop("time")  # netmeta's name for an arm's person-time
         origins["exposure"] = origins["time"]
     stated = {stem for slot in slots for stem, name in slot.columns.items() if name in sheet.stated}
@@ -86,6 +90,7 @@ def stacked(sheet: Sheet, slots: list[Slot]) -> tuple[Sheet, Ints, Ints]:
     shared = shared.without(
         *(name for name in shared.columns if name in arms or role_of(name) in arms.columns.keys() - {"y"})
     ).take(row)
+    _check_not_shared(named_arms(shared), arms)
     whole = shared.replace(
         columns=shared.columns | arms.columns,
         headings=shared.headings | arms.headings,
@@ -94,8 +99,22 @@ def stacked(sheet: Sheet, slots: list[Slot]) -> tuple[Sheet, Ints, Ints]:
     return whole.replace(stated=sheet.stated | stated), row, place
 
 
+def _check_not_shared(shared: Sheet, arms: Sheet) -> None:
+    """A row's one n is the study's total, unless the user says that it is each arm's."""
+    if "n" in shared and "n" not in shared.stated and "exposure" not in arms and ("events" in arms or "sd" in arms):
+        heading = shared.heading("n")
+        raise Question(
+            f"{shared.source}: each row has several arms and one '{heading}', which may be their total. Name the "
+            f"arms' own sizes with --columns n=STEM; or, if every arm has that size, give --columns 'n={heading}'.",
+            lacking(arms, "", ["n"]).answers,
+            option="columns",
+            source=shared.source,
+        )
+
+
 def _origin(sheet: Sheet, slots: list[Slot], stem: str) -> str:
-    headings = [sheet.origin(slot.columns[stem]) for slot in slots if stem in slot.columns]
+    names = {slot.columns.get(stem) for slot in slots}
+    headings = [sheet.origin(name) for name in sheet.columns if name in names]
     if len(headings) > 3:
         return f"{headings[0]} ... {headings[-1]}"
     return " / ".join(headings) or "(the headings)"
@@ -103,11 +122,11 @@ def _origin(sheet: Sheet, slots: list[Slot], stem: str) -> str:
 
 def _present(sheet: Sheet, slot: Slot) -> np.ndarray:
     """WinBUGS files pad an unused arm's `n` with 1, so a size alone shows an arm only under its treatment's name."""
-    found = np.zeros(len(sheet), bool)
+    present = np.zeros(len(sheet), bool)
     for stem, name in slot.columns.items():
         role = role_of(stem)
         if role == "treatment":
-            found |= np.array([bool(label(cell)) for cell in sheet.cells(name)], bool)
+            present |= np.array([bool(label(cell)) for cell in sheet.cells(name)], bool)
         elif role in ESTIMATES or (slot.treatment and role == "n"):
-            found |= sheet.filled(name)
-    return found
+            present |= sheet.filled(name)
+    return present

@@ -1,0 +1,111 @@
+"""A study that lists a treatment more than once: further arms, another trial of one name, or another time or scale."""
+
+from collections import Counter
+
+import numpy as np
+
+from nmafit.arrays import Ints
+from nmafit.data.build.times import time_answers
+from nmafit.data.columns import synonyms
+from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.questions import Options
+from nmafit.data.columns.sheet import Sheet, members, packed
+from nmafit.errors import listing
+from nmafit.spec.reading import Reading
+
+STRATA = ("subgroup", "subgroups", "stratum", "population", "scale", "instrument", "analysis", "analysisset")
+"""Headings under which one arm's patients may be listed again."""
+AS_TRIALS: Options = {"repeated_arms": "trials"}
+AS_ARMS: Options = {"repeated_arms": "arms"}
+
+
+def settle_repeats(sheet: Sheet, reading: Reading) -> Sheet:
+    """Asks about each study whose arms seem to be there twice. Rows are arms, in the file's order."""
+    studies, treatments = sheet.labels("study"), sheet.labels("treatment")
+    arm = studies.code * len(treatments.names) + treatments.code
+    if reading.repeated_arms == "arms" or len(set(arm.tolist())) == len(arm):
+        return sheet
+    # Arms on other doses are other arms.
+    doses = [sheet.labels(name).code for name in sheet.columns if heading_key(name).startswith("dose")]
+    arm = np.unique(np.column_stack([arm, *doses]), axis=0, return_inverse=True)[1].ravel()
+    nameless = studies.among([""]) | treatments.among([""])
+    by_study = members(studies.code)
+    is_grouped = np.mean([rows[-1] - rows[0] < len(rows) for rows in by_study]) >= 0.5
+    strata = {
+        name: sheet.labels(name).code for name in sheet.columns if heading_key(name) in (*STRATA, *synonyms.TIMES)
+    }
+    problems, twice = sheet.problems(), []
+    for rows in by_study:
+        if len(set(arm[rows].tolist())) == len(rows) or nameless[rows].any():
+            continue
+        if name := next((name for name, code in strata.items() if _tells_apart(code[rows], arm[rows])), None):
+            heading, values = sheet.heading(name), sheet.labels(name)
+            problems.add(
+                rows,
+                f"arms are there more than once, and differ in {heading} "
+                f"({listing(dict.fromkeys(map(values.at, rows)))}), so the same patients may count twice. "
+                + _stratum_advice(name, heading),
+                answers=_stratum_answers(sheet, name),
+            )
+        elif cause := _sign_of_two_trials(arm[rows], rows, is_grouped):
+            twice.append(rows)
+            if not reading.repeated_arms:
+                problems.add(
+                    rows,
+                    f"{cause}. If these are separate trials, name them apart or give --repeated-arms trials; if "
+                    "separate arms of one trial, --repeated-arms arms. If they are outcomes or times, pick one with "
+                    "--only; if patients, call the outcome y.",
+                    answers=[AS_TRIALS, AS_ARMS],
+                )
+    problems.refuse()
+    return _as_trials(sheet, twice, arm) if twice else sheet
+
+
+def _tells_apart(stratum: Ints, arm: Ints) -> bool:
+    """Whether some arm is listed under two values."""
+    return len(set(zip(arm.tolist(), stratum.tolist(), strict=True))) > len(set(arm.tolist()))
+
+
+def _stratum_advice(name: str, heading: str) -> str:
+    if heading_key(name) in synonyms.TIMES:
+        return "Choose a time with --time-point, and let the nearest within --time-window stand for it."
+    return f"Keep one with --only '{heading}=VALUE'. If they are different patients, give --repeated-arms arms."
+
+
+def _stratum_answers(sheet: Sheet, name: str) -> list[Options]:
+    if heading_key(name) in synonyms.TIMES:
+        return time_answers(sheet, name)
+    commonest = Counter(filter(None, sheet.labels(name).tolist())).most_common(3)
+    return [{"only": (f"{sheet.heading(name)}={value}",)} for value, _ in commonest]
+
+
+def _sign_of_two_trials(arm: Ints, rows: Ints, is_grouped: bool) -> str | None:
+    """`is_grouped` says that the file keeps a study's rows together."""
+    times = Counter(arm.tolist())
+    if len(times) > 1 and min(times.values()) > 1:
+        return "every arm is there more than once"
+    blocks = np.split(arm, np.flatnonzero(np.diff(rows) > 1) + 1)
+    if is_grouped and len(blocks) > 1 and min(map(len, blocks)) > 1:
+        return "the name comes back further down, with a treatment that it had already"
+    odd, even = set(arm[::2].tolist()), set(arm[1::2].tolist())
+    if len(arm) % 2 == 0 and min(len(odd), len(even)) == 1 and odd.isdisjoint(even):
+        return "one treatment is listed again beside each of the others"
+    return None
+
+
+def _as_trials(sheet: Sheet, studies: list[Ints], arm: Ints) -> Sheet:
+    """A new trial begins where a treatment comes back; or, if repeats stand together, each takes the next of them."""
+    names, renamed = sheet.labels("study").tolist(), []
+    for rows in studies:
+        trial, seen, trials = 1, Counter[int](), []
+        stand_together = (np.diff(arm[rows]) != 0).sum() + 1 == len(set(arm[rows].tolist()))
+        for code in arm[rows].tolist():
+            if seen[code] and not stand_together:
+                trial, seen = trial + 1, Counter()
+            seen[code] += 1
+            trials.append(seen[code] if stand_together else trial)
+        for row, number in zip(rows, trials, strict=True):
+            names[row] = f"{names[row]} ({number})"
+            renamed.append(names[row])
+    note = f"{sheet.source}: rows of one name are read as separate trials: {listing(dict.fromkeys(renamed))}."
+    return sheet.having(study=packed(names)).noting(note)

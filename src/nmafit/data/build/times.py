@@ -1,0 +1,89 @@
+"""Time points: picks one for each study, where a table gives an outcome at several."""
+
+import re
+
+import numpy as np
+
+from nmafit.arrays import Floats
+from nmafit.data.build.unreported import only_reporting
+from nmafit.data.columns import synonyms
+from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.questions import Options
+from nmafit.data.columns.sheet import Sheet
+from nmafit.errors import InputError, listing
+from nmafit.spec.reading import Reading
+
+
+def at_time_point(sheet: Sheet, reading: Reading) -> Sheet:
+    """Each study's rows at the time nearest to `time_point`, within `time_window` of it. Of two, the earlier counts."""
+    if reading.time_point is None or not len(sheet):
+        return sheet
+    name = _time_column(sheet)
+    heading, times, studies = sheet.heading(name), _times(sheet, name), sheet.labels("study")
+    problems = sheet.problems()
+    problems.each(np.isnan(times), f"{heading} is missing, so --time-point cannot judge it.")
+    problems.refuse()
+    distance = np.abs(times - reading.time_point)
+    usable = distance <= reading.time_window + 1e-9
+    if results := [role for role in synonyms.ESTIMATES if role in sheet]:
+        # A visit at which the study reported nothing must not hide one at which it did.
+        visit = np.unique(np.column_stack([studies.code, times]), axis=0, return_inverse=True)[1].ravel()
+        usable &= (np.bincount(visit, np.any([sheet.filled(role) for role in results], axis=0)) > 0)[visit]
+    chosen = np.full(len(studies.names), np.nan)
+    for row in np.lexsort((times, distance))[::-1]:
+        if usable[row]:
+            chosen[studies.code[row]] = times[row]
+    wanted = f"{heading} {reading.time_point:g}"
+    note = f"The outcome is taken at {wanted}."
+    if others := [
+        f"{studies.names[study]} ({chosen[study]:g})" for study in np.flatnonzero(abs(chosen - reading.time_point) > 0)
+    ]:
+        note += f" The nearest time within {reading.time_window:g} stands for it in {listing(others, 200)}."
+    return only_reporting(sheet.noting(note), times == chosen[studies.code], f"the outcome at or near {wanted}")
+
+
+def time_answers(sheet: Sheet, name: str) -> list[Options]:
+    """The times that most studies report; and the first of them, with a window that takes in every study."""
+    study, times = sheet.labels("study").code, _times(sheet, name)
+    if np.isnan(times).any():
+        return []
+    points, studies = np.unique(np.unique(np.column_stack([times, study]), axis=0)[:, 0], return_counts=True)
+    commonest = points[np.argsort(-studies, kind="stable")][:2].tolist()
+    gaps = np.full(study.max() + 1, np.inf)
+    np.minimum.at(gaps, study, np.abs(times - commonest[0]))
+    answers: list[Options] = [{"time_point": point} for point in commonest]
+    if gaps.max() > 0:
+        answers.append({"time_point": commonest[0], "time_window": float(gaps.max())})
+    return answers
+
+
+def _time_column(sheet: Sheet) -> str:
+    names = [name for name in sheet.columns if heading_key(name) in synonyms.TIMES]
+    if len(names) > 1:
+        study = sheet.labels("study").code.tolist()
+        varying = [name for name in names if len(set(zip(study, sheet.cells(name), strict=True))) > len(set(study))]
+        names = varying or names
+    if len(names) != 1:
+        cause = f"each of {listing(names)} could be it: leave the others out with --ignore-columns"
+        raise InputError(
+            f"{sheet.source}: --time-point needs one column of times, but "
+            f"{cause if names else 'none is headed time, timepoint, week, month, day or followup'}.",
+            option="time_point",
+            source=sheet.source,
+        )
+    return names[0]
+
+
+def _times(sheet: Sheet, name: str) -> Floats:
+    """Numbers, or texts such as "week 12" if all have the same unit; otherwise NaN."""
+    times, unread = sheet.parsed(name)
+    if not unread.any():
+        return times
+    parts = [re.fullmatch(r"(\D*?)(\d+(?:\.\d+)?)(\D*)", cell) for cell in sheet.cells(name)]
+    units = {heading_key(part[1] + part[3]).removesuffix("s") for part in parts if part}
+    if len(units) > 1:
+        raise InputError(
+            f"{sheet.source}: {sheet.heading(name)} has several units ({listing(sorted(units))}). Give all in one.",
+            source=sheet.source,
+        )
+    return np.array([float(part[2]) if part else np.nan for part in parts])

@@ -1,0 +1,32 @@
+"""A refusal that comes with options to try. data/hints.py tries them, and offers only those that read the data."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from nmafit.errors import InputError
+
+Options = dict[str, Any]
+"""Options for reading, by keyword. They add to the user's; in `columns`, a role given as `None` is taken away."""
+
+
+class Question(InputError):
+    """`answers` come likeliest first. With `is_choice`, only the user can know which is right, so several are shown."""
+
+    def __init__(
+        self,
+        message: str,
+        answers: Iterable[Options] = (),
+        *,
+        is_choice: bool = False,
+        option: str | None = None,
+        source: str | None = None,
+        rows: Iterable[int] = (),
+    ) -> None:
+        self.answers, self.is_choice = list(answers), is_choice
+        first_option = next(iter(self.answers[0]), None) if self.answers else None
+        super().__init__(message, option=option or first_option, source=source, rows=rows)
+
+
+def column_answers(role: str, headings: Iterable[str]) -> list[Options]:
+    """One answer for each heading that might fill the role."""
+    return [{"columns": {role: heading}} for heading in headings]

@@ -1,0 +1,123 @@
+"""What netmeta's `pairwise()` writes: a row for each pair, with its effect, its arms and all the original columns.
+
+NMAstudio numbers the outcomes of such a table: `TE2`, `seTE2`, and `event12` for arm 1 of outcome 2.
+"""
+
+import re
+
+import numpy as np
+
+from nmafit.arrays import Bools, Floats
+from nmafit.data.columns import synonyms
+from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.roles import numbered, role_of
+from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.side_by_side import which_outcome
+from nmafit.errors import unknown
+from nmafit.spec.reading import Reading
+
+OF_AN_ARM = ("event", "n", "time", "mean", "sd")
+SMD = "standardised mean difference"
+TOLERANCE = 0.1
+"""How far, in SEs, a given effect may lie from the one that its arms give; and, as a share, its SE."""
+ROUNDING = 0.006
+
+
+def as_plain_pairs(sheet: Sheet, reading: Reading) -> Sheet:
+    """The table with one outcome's `TE` and `seTE`, the two arms' own columns, and the covariates."""
+    is_numbered = "TE" not in sheet
+    if is_numbered and not re.fullmatch(r"(?i)TE\d+", reading.columns.get("diff", "TE1")):
+        return sheet  # the user has named other columns
+    if is_numbered:
+        sheet = _of_one_outcome(sheet, reading)
+    sheet = _without_leftovers(sheet, reading)
+    wants_effects = reading.outcome_type == "contrast" or "diff" in reading.columns
+    measure = None if wants_effects or reading.measure == "log-hazard-ratio" else _measure_given_by_arms(sheet)
+    if measure is None:
+        # NMAstudio's own files are known to hold one outcome's n under another's heading.
+        return sheet.without(*_arm_columns()) if is_numbered else sheet
+    if reading.outcome_type:
+        return sheet
+    note = f"TE in {sheet.source} is the {measure} of its arms, so the arms are used; --outcome-type contrast uses TE."
+    if measure in ("log risk ratio", "risk difference"):
+        note += f" --link {'log' if measure.startswith('log') else 'identity'} fits the {measure} to them."
+    sheet = sheet.without("TE", "seTE", "measure")
+    return sheet.replace(measure=SMD if measure == SMD else None).noting(note)
+
+
+def _arm_columns() -> list[str]:
+    return [f"{stem}{arm}" for stem in OF_AN_ARM for arm in (1, 2)]
+
+
+def _of_one_outcome(sheet: Sheet, reading: Reading) -> Sheet:
+    numbers = [name[2:] for name in sheet.columns if re.fullmatch(r"TE\d+", name) and f"se{name}" in sheet]
+    named = reading.outcome or reading.columns.get("diff")
+    if named is None and len(numbers) > 1:
+        raise which_outcome(sheet.source, numbers, "Each is the number in a pair of headings such as TE1 and seTE1.")
+    number = numbers[0] if named is None else heading_key(named).removeprefix("te")
+    if number not in numbers:
+        raise unknown("outcome", named or "", numbers, "outcome")
+    new = {f"TE{number}": "TE", f"seTE{number}": "seTE", f"effect_size{number}": "measure"}
+    new |= {f"{name}{number}": name for name in _arm_columns()}
+    of_outcomes = r"(se)?TE\d+|effect_size\d+|outcome\d+_direction|.*\D\d\d"
+    others = [name for name in sheet.columns if name not in new and re.fullmatch(of_outcomes, name)]
+    sheet = sheet.without(*others).renamed({old: name for old, name in new.items() if old in sheet})
+    return sheet.replace(outcome=number)
+
+
+def _without_leftovers(sheet: Sheet, reading: Reading) -> Sheet:
+    """Drops the original table's arms and outcome, which `pairwise()` copies into every row."""
+    kept = {"studlab", "treat1", "treat2", "TE", "seTE", *_arm_columns()}
+    kept |= {sheet.find(heading) or "" for heading in reading.columns.values()}
+    # From a wide table, `age2` is the second arm of the study, and not of the pair.
+    was_wide = any(name in sheet for name in ("treat3", "treat1.orig")) or any(
+        name.endswith("3") and role_of(name[:-1].rstrip("._")) == "treatment" for name in sheet.columns
+    )
+
+    def is_leftover(name: str) -> bool:
+        stem, arm = numbered(name) or (name, 0)
+        if ".orig" in name or stem in ("incr", "allstudies"):
+            return True
+        if arm:
+            return was_wide or role_of(stem) in ("treatment", *synonyms.NUMERIC, "y")
+        return role_of(name) == "treatment" or ("studlab" in sheet and heading_key(name) == "study")
+
+    return sheet.without(*(name for name in sheet.columns if name not in kept and is_leftover(name)))
+
+
+def _measure_given_by_arms(sheet: Sheet) -> str | None:
+    """The measure under which the arms give back every `TE` and `seTE`; `None` if, say, the effects are adjusted."""
+    (event1, event2), (n1, n2), (time1, time2), (mean1, mean2), (sd1, sd2) = (
+        [sheet.parsed(f"{stem}{arm}", counts=stem in ("event", "n"))[0] for arm in (1, 2)] for stem in OF_AN_ARM
+    )
+    effect, se = sheet.parsed("TE")[0], sheet.parsed("seTE")[0]
+    risk1, risk2 = event1 / n1, event2 / n2
+    pooled_sd = np.sqrt(((n1 - 1) * sd1**2 + (n2 - 1) * sd2**2) / (n1 + n2 - 2))
+    g = (1 - 3 / (4 * (n1 + n2) - 9)) * (mean1 - mean2) / pooled_sd
+    estimates_and_variances = {
+        "log odds ratio": (
+            np.log(risk1 / (1 - risk1)) - np.log(risk2 / (1 - risk2)),
+            1 / event1 + 1 / (n1 - event1) + 1 / event2 + 1 / (n2 - event2),
+        ),
+        "log risk ratio": (np.log(risk1 / risk2), 1 / event1 - 1 / n1 + 1 / event2 - 1 / n2),
+        "risk difference": (risk1 - risk2, risk1 * (1 - risk1) / n1 + risk2 * (1 - risk2) / n2),
+        "log rate ratio": (np.log(event1 / time1 * time2 / event2), 1 / event1 + 1 / event2),
+        "mean difference": (mean1 - mean2, sd1**2 / n1 + sd2**2 / n2),
+        SMD: (g, 1 / n1 + 1 / n2 + g**2 / (2 * (n1 + n2))),
+    }
+    # A continuity correction changes the effects of a whole study that has an empty cell.
+    study = sheet.labels(sheet.find("studlab") or "study").code
+    empty_cell = (event1 == 0) | (event2 == 0) | (event1 == n1) | (event2 == n2)
+    compared = ~np.isnan(effect) & (np.bincount(study, empty_cell) == 0)[study]
+    # The pairs of a multi-arm study may share one pooled SD.
+    is_loose = (np.bincount(study) > 1)[study]
+    for measure, (estimate, variance) in estimates_and_variances.items():
+        slack = np.where(is_loose & (measure == SMD), 0.3 * np.abs(effect), 0)
+        if compared.any() and _agree(effect, se, estimate, np.sqrt(variance), slack)[compared].all():
+            return measure
+    return None
+
+
+def _agree(effect: Floats, se: Floats, estimate: Floats, implied_se: Floats, slack: Floats) -> Bools:
+    near = np.abs(effect - estimate) <= TOLERANCE * se + ROUNDING + slack
+    return near & (np.abs(se - implied_se) <= TOLERANCE * se + ROUNDING + slack / 3)

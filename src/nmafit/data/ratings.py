@@ -1,0 +1,75 @@
+"""Risk of bias and indirectness, as CINeMA, MetaInsight, RevMan and RoB 2 spell them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from nmafit.arrays import Ints
+from nmafit.data.columns.cells import heading_key, written
+from nmafit.data.network import Network
+
+UNRATED, LOW, MODERATE, HIGH = range(4)
+LEVEL_NAMES = {LOW: "low", MODERATE: "some concerns", HIGH: "high", UNRATED: "not rated"}
+SPELLINGS = {
+    LOW: "1 l low no",
+    MODERATE: "2 m u sc some moderate medium unclear",
+    HIGH: "3 h high major serious critical",
+}
+_LEVELS = {word: level for level, words in SPELLINGS.items() for word in words.split()}
+
+OVERALL = r"(overall)?(study)?(rob2?|riskofbias|bias)(overall|category|judge?ment)?|overall"
+DOMAIN = r"rob.+|.+rob|d[1-5]|domainjudge?ment.+|bias(arising|dueto|in).+"
+ROB_2_DOMAINS = (
+    "randomi[sz]ationprocess|deviationsfrom(the)?intendedinterventions|missingoutcomedata|measurementoftheoutcome"
+    "|selectionofthereportedresults?"
+)
+
+
+def rating_of(cell: str) -> int | None:
+    """The level that a cell gives, as in "2", "M", "Some concerns" or "Unclear risk"; `None` if it gives none."""
+    word = re.sub(r"(risk(ofbias)?|concerns?)$", "", heading_key(cell))
+    return None if heading_key(cell) == "no" else _LEVELS.get(word)
+
+
+def rated_as(heading: str) -> str | None:
+    """ "rob", "indirectness" or "domain", if the heading is one under which such ratings stand."""
+    key = heading_key(heading)
+    if key == "indirectness":
+        return "indirectness"
+    if re.fullmatch(OVERALL, key):
+        return "rob"
+    return "domain" if re.fullmatch(f"{DOMAIN}|{ROB_2_DOMAINS}", key) else None
+
+
+def lowest_level(levels: Iterable[str]) -> str | None:
+    """The level of least concern, which is a covariate's natural base; `None` unless all the levels are ratings."""
+    ratings = {level: rating_of(level) for level in levels}
+    if not ratings or None in ratings.values():
+        return None
+    return min(ratings, key=lambda level: ratings[level] or UNRATED)
+
+
+def study_ratings(network: Network) -> dict[str, Ints]:
+    """For each column of ratings, every study's level: (studies,). A study has the worst of its arms' levels."""
+    ratings = {}
+    for name in (*network.numbers, *network.texts):
+        if not rated_as(name):
+            continue
+        cells = network.texts[name] if name in network.texts else list(map(written, network.numbers[name].tolist()))
+        levels = {cell: rating_of(cell) if cell else UNRATED for cell in set(cells)}
+        if None not in levels.values() and any(levels.values()):
+            ratings[name] = np.maximum.reduceat(np.array([levels[cell] for cell in cells]), network.first_arm)
+    return ratings
+
+
+def rating_roles(network: Network) -> dict[str, str]:
+    """The columns of overall risk of bias ("rob") and of "indirectness", where one column alone gives each."""
+    names = list(study_ratings(network))
+    roles = {}
+    for role in ("rob", "indirectness"):
+        claims = [name for name in names if rated_as(name) == role]
+        claims = [name for name in claims if heading_key(name) == role] or claims
+        if len(claims) == 1:
+            roles[role] = claims[0]
+    return roles
