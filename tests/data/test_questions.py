@@ -179,3 +179,13 @@ def test_missing_participants():
     assert noted(load(path), "62 participants", "no event")
     assert load(path, missing_participants="excluded").column("n").tolist() == [70, 98, 55, 76]
     assert load(path, missing_participants="event").column("events").tolist() == [51, 37, 39, 25]
+
+
+def test_contrasts_with_one_baseline_are_one_trial(file):
+    network = load(file("study,t,diff,se\nS,P,,.2\nS,P,.1,.3\nS,A,.5,.3\nS,A,.6,.3\n"))
+    assert network.arm_counts.tolist() == [4]
+
+
+def test_a_repeated_heading_belongs_to_the_outcome_before_it(file):
+    path = file("study,t,n,pain,sd,sleep,sd\nS,A,16,1,2,5,8\nS,B,16,2,2,6,4\n")
+    assert load(path, outcome="sleep").column("se").tolist() == [2, 1]

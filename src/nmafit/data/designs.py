@@ -11,5 +11,6 @@ OBSERVATIONAL = (
 
 
 def is_unrandomised(design: str) -> bool:
+    """True for "non-randomised" or "registry", but not for "registry-based randomised trial"."""
     words = design.casefold()
     return bool(re.search(DENIED, words) or (re.search(OBSERVATIONAL, words) and not re.search(RANDOMISED, words)))

@@ -8,6 +8,7 @@ from nmafit.data.network import Network
 
 def connected_parts(network: Network) -> Ints:
     """Each treatment's part of the network. Parts are numbered from 0, in the order of the treatments."""
+    # Union-find: each treatment points towards the one that stands for its part.
     parent = list(range(len(network.treatments)))
 
     def root(treatment: int) -> int:
@@ -20,4 +21,4 @@ def connected_parts(network: Network) -> Ints:
     for first, other in set(zip(firsts.tolist(), network.treatment.tolist(), strict=True)):
         parent[root(first)] = root(other)
     number: dict[int, int] = {}
-    return np.array([number.setdefault(root(own), len(number)) for own in range(len(parent))], np.intp)
+    return np.array([number.setdefault(root(treatment), len(number)) for treatment in range(len(parent))], np.intp)

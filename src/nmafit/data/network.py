@@ -30,6 +30,7 @@ class Patients:
     source: str
 
     def take(self, rows: Ints) -> "Patients":
+        """These rows, in this order."""
         places = rows.tolist() if self.texts else []
         return replace(
             self,
@@ -64,6 +65,7 @@ class Network:
     """One for each study. Contrasts may stand beside one other kind."""
     study: Ints
     treatment: Ints
+    """Each arm's place in `studies` and in `treatments`: (arms,), as is every column."""
     numbers: Mapping[str, Floats]
     """Outcome columns and numeric covariates, NaN where empty."""
     texts: Mapping[str, tuple[str, ...]]
@@ -95,6 +97,7 @@ class Network:
 
     @cached_property
     def arm_counts(self) -> Ints:
+        """Each study's number of arms."""
         return np.bincount(self.study, minlength=len(self.studies))
 
     @cached_property
@@ -115,7 +118,7 @@ class Network:
 
     def of_kind(self, kind: Kind) -> Bools:
         """Which arms belong to studies of this kind."""
-        return np.array([own == kind for own in self.kinds])[self.study]
+        return np.array([study_kind == kind for study_kind in self.kinds])[self.study]
 
     def column(self, name: str) -> Floats:
         """An outcome column; all NaN if the data have none."""
@@ -143,21 +146,24 @@ class Network:
         names = [*self.numbers, *self.texts]
         if self.patients:
             names += [*self.patients.numbers, *self.patients.texts]
-        matches = [own for own in names if heading_key(own) == heading_key(name)]
+        matches = [column for column in names if heading_key(column) == heading_key(name)]
         if not matches:
             raise unknown("column", name, dict.fromkeys(names))
         return name if name in matches else matches[0]
 
     def noting(self, *notes: str) -> "Network":
+        """A copy with these notes added."""
         return replace(self, notes=(*self.notes, *notes))
 
     def having(self, /, **numbers: Floats) -> "Network":
+        """A copy with these columns added or replaced."""
         return replace(self, numbers={**self.numbers, **numbers})
 
     def all_of_kind(self, kind: Kind) -> "Network":
         return replace(self, kinds=(kind,) * len(self.studies))
 
     def arms_of(self, study: int) -> Ints:
+        """The places of one study's arms."""
         return self.first_arm[study] + np.arange(self.arm_counts[study])
 
     def by_study(self, values: Floats | Bools) -> Floats:
@@ -170,9 +176,9 @@ class Network:
         for arm in np.atleast_1d(np.arange(len(self))[arms]).tolist():
             by_file.setdefault(self.sources[arm] if self.sources else self.source, []).append(arm)
         places = []
-        for source, own in by_file.items():
-            lines = sorted(set(self.line[own].tolist()))
-            studies = dict.fromkeys(self.studies[study] for study in self.study[own])
+        for source, file_arms in by_file.items():
+            lines = sorted(set(self.line[file_arms].tolist()))
+            studies = dict.fromkeys(self.studies[study] for study in self.study[file_arms])
             places.append(f"{source}, {listed_rows(lines)} ({listing(studies)})")
         return "; ".join(places)
 

@@ -35,13 +35,16 @@ class Pairs:
         """A comparison is against the reference if it has it, and otherwise against its first-listed treatment."""
         count = len(network.treatments)
         order = np.argsort([name != reference for name in network.treatments], kind="stable")
+        # Sorted by these keys, a study's nodes stand together, so its pairs are the nodes 1, 2 ... places apart.
         keys, node = np.unique(network.study * count + np.argsort(order)[network.treatment], return_inverse=True)
         study, place = np.divmod(keys, count)
         gaps = range(1, max(network.arm_counts.max(), 2))
-        found = [np.flatnonzero(study[gap:] == study[:-gap]) for gap in gaps]
-        low, high = np.concatenate(found), np.concatenate([nodes + gap for gap, nodes in zip(gaps, found, strict=True)])
+        lows = [np.flatnonzero(study[gap:] == study[:-gap]) for gap in gaps]
+        low = np.concatenate(lows)
+        high = np.concatenate([nodes + gap for gap, nodes in zip(gaps, lows, strict=True)])
         compared, comparison = np.unique(place[low] * count + place[high], return_inverse=True)
-        rows, (against, treatment) = np.lexsort((low, comparison)), order[list(np.divmod(compared, count))]
+        against, treatment = order[compared // count], order[compared % count]
+        rows = np.lexsort((low, comparison))
         return cls(network, node, study, order[place], high[rows], low[rows], comparison[rows], treatment, against)
 
     @cached_property
@@ -62,9 +65,10 @@ class Pairs:
     @cached_property
     def designs(self) -> dict[tuple[int, ...], Bools]:
         """For each set of treatments that a study compares, the arms of the studies that compare just those."""
-        held = [tuple(own.tolist()) for own in np.split(self.node_treatment, np.cumsum(self.sizes)[:-1])]
-        number = {design: index for index, design in enumerate(sorted(set(held), key=lambda own: (len(own), own)))}
-        by_arm = np.array([number[design] for design in held])[self.network.study]
+        by_study = [tuple(nodes.tolist()) for nodes in np.split(self.node_treatment, np.cumsum(self.sizes)[:-1])]
+        distinct = sorted(set(by_study), key=lambda design: (len(design), design))
+        number = {design: index for index, design in enumerate(distinct)}
+        by_arm = np.array([number[design] for design in by_study])[self.network.study]
         return {design: by_arm == index for design, index in number.items() if len(design) > 1}
 
     def design_name(self, design: tuple[int, ...]) -> str:
@@ -83,12 +87,12 @@ class Pairs:
 
     def signs(self, comparison: int) -> Floats:
         """For each arm of those studies, 1 on the comparison's treatment and -1 on the other; else 0."""
-        own = self.network.treatment
-        return self.arms_with(comparison) * (
-            1.0 * (own == self.treatment[comparison]) - (own == self.against[comparison])
-        )
+        treatment = self.network.treatment
+        signs = (treatment == self.treatment[comparison]).astype(float) - (treatment == self.against[comparison])
+        return self.arms_with(comparison) * signs
 
     def node_totals(self, by_arm: Floats) -> Floats:
+        """From (arms, ...) to (nodes, ...)."""
         return group_sum(self.node, by_arm)
 
     def sums(self, by_arm: Floats) -> Floats:

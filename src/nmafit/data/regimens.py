@@ -33,7 +33,7 @@ class Therapies:
         if control is not None:
             self.inert.add(name_key(network.treatments[network.treatment_index(control)]))
         written = [*network.treatments, *dict.fromkeys(network.texts.get("background", ()))]
-        self.spelling = {name_key(one): one.strip() for text in reversed(written) for one in text.split("+")}
+        self.spelling = {name_key(part): part.strip() for text in reversed(written) for part in text.split("+")}
         self.names = {self.read(text): text for text in reversed(written) if text}
 
     def read(self, text: str) -> Regimen:
@@ -63,10 +63,11 @@ class Therapies:
 
 
 def has_backgrounds(network: Network) -> bool:
+    """Whether the arms differ in the therapy that they were already on."""
     stated = np.array(network.texts.get("background", ("",) * len(network)), object)
     # A background typed once holds for its whole study.
     backgrounds = {name.casefold() for name in stated[(stated != "") | (network.by_study(stated != "") == 0)]}
-    return len({name * (name not in NO_THERAPY) for name in backgrounds}) > 1
+    return len({"" if name in NO_THERAPY else name for name in backgrounds}) > 1
 
 
 def as_regimens(network: Network, control: str | None = None) -> Network:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nmafit.arrays import Bools
+from nmafit.arrays import Bools, Floats
 from nmafit.data.build.arms import covariates
 from nmafit.data.build.patients import moments
 from nmafit.data.columns import synonyms
@@ -33,7 +33,7 @@ def with_table(network: Network, table: Sheet) -> Network:
     studies = list(map(name_key, network.studies))
     treatments = [name_key(name) if by_arm else "" for name in network.treatments]
     arms = zip(network.study.tolist(), network.treatment.tolist(), strict=True)
-    row = np.array([row_of.get((studies[study], treatments[own]), NO_ROW) for study, own in arms])
+    row = np.array([row_of.get((studies[study], treatments[treatment]), NO_ROW) for study, treatment in arms])
     if (row == NO_ROW).all():
         raise InputError(
             f"{table.source} has no row for any {'arm' if by_arm else 'study'} of {network.source}.",
@@ -51,16 +51,16 @@ def with_table(network: Network, table: Sheet) -> Network:
                 source=table.source,
             )
         if numeric:
-            given, own = np.append(column, np.nan)[row], network.column(name)
-            empty, differs = np.isnan(own), np.abs(given - own) > 1e-9 * np.abs(own)
-            joined_numbers[name] = np.where(empty, given, own)
+            given, before = np.append(column, np.nan)[row], network.column(name)
+            empty, differs = np.isnan(before), np.abs(given - before) > 1e-9 * np.abs(before)
+            joined_numbers[name] = np.where(empty, given, before)
         else:
-            given, own = (
+            given, before = (
                 np.array([*column, ""], object)[row],
                 np.array(network.texts.get(name, [""] * len(row)), object),
             )
-            empty, differs = own == "", (own != "") & (given != "") & (given != own)
-            joined_texts[name] = tuple(np.where(empty, given, own))
+            empty, differs = before == "", (before != "") & (given != "") & (given != before)
+            joined_texts[name] = tuple(np.where(empty, given, before))
         problems.each(
             np.bincount(row[differs], minlength=len(table)) > 0, f"{name} is not what {network.source} gives."
         )
@@ -88,7 +88,7 @@ def _has_patient_covariates(network: Network) -> np.ndarray:
 def with_patient_means(network: Network) -> Network:
     """Gives arms the means of their patients' covariates; also as `NAME_mean` and `NAME_sd` if others have those."""
     assert network.patients
-    numbers, notes = dict(network.numbers), []
+    numbers, in_per_cent = dict(network.numbers), []
     spelling = {heading_key(name): name for name in numbers}
     for name, column in _patient_covariates(network).items():
         if name in network.texts:
@@ -97,33 +97,31 @@ def with_patient_means(network: Network) -> Network:
                 source=network.patients.source,
             )
         mean, sd = moments(column, network.patients.arm, len(network))
-        own = ~np.isnan(mean)
+        has_rows = ~np.isnan(mean)
         mean_name, sd_name = (spelling.get(heading_key(name) + end) for end in ("mean", "sd"))
         given = network.column(name)
         if mean_name:
             given = np.where(np.isnan(given), numbers[mean_name], given)
-        # Where patients have 0 or 1, a mean above 2 is no coding of two groups: it can only be a percentage.
-        others = given[~own & ~np.isnan(given)]
-        if (
-            len(others)
-            and 2 < others.max() <= 100
-            and own.any()
-            and not ((column > 0) & (column != 1)).any()
-            and not (column < 0).any()
-        ):
+        if has_rows.any() and _is_in_per_cent(given[~has_rows], column):
             given = given / 100
-            notes.append(name)
-        numbers[name] = np.where(own, mean, given)
+            in_per_cent.append(name)
+        numbers[name] = np.where(has_rows, mean, given)
         if mean_name:
             numbers[mean_name] = numbers[name]
         if sd_name:
-            numbers[sd_name] = np.where(own, sd, numbers[sd_name])
+            numbers[sd_name] = np.where(has_rows, sd, numbers[sd_name])
     network = replace(network, numbers=numbers)
-    if notes:
+    if in_per_cent:
         return network.noting(
-            f"The arms give {listing(notes)} in per cent and the patients as 0 or 1; all are now proportions."
+            f"The arms give {listing(in_per_cent)} in per cent and the patients as 0 or 1; all are now proportions."
         )
     return network
+
+
+def _is_in_per_cent(of_arms: Floats, of_patients: Floats) -> bool:
+    """Where patients have 0 or 1, a mean above 2 is no coding of two groups: it can only be a percentage."""
+    is_binary = ((of_patients == 0) | (of_patients == 1) | np.isnan(of_patients)).all()
+    return bool(is_binary and 2 < np.fmax.reduce(of_arms, initial=0) <= 100)
 
 
 def complete_studies(network: Network, names: tuple[str, ...]) -> Network:

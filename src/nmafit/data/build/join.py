@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nmafit.arrays import Ints
+from nmafit.arrays import Floats, Ints
 from nmafit.data.build.arms import listed_order
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.problems import counted
@@ -39,23 +39,7 @@ def join(network: Network, detailed: Network) -> Network:
     old, new = old[kept], new[kept]
 
     names = _spellings(network)
-    outcome = {*OUTCOMES, *detailed.categories, "design_effect"}
-    numbers = {}
-    for name in {**network.numbers, **detailed.numbers}:
-        theirs = _at(network.column(name), old, np.nan)
-        numbers[name] = (
-            np.where(new != NONE, _at(detailed.column(name), new, np.nan), theirs) if name in outcome else theirs
-        )
-    texts = {name: _at(np.array(column, object), old, "") for name, column in network.texts.items()}
-    for name, column in _respelled(detailed.texts, names).items():
-        if name not in numbers:
-            own, theirs = _at(np.array(column, object), new, ""), texts.get(name, np.full(len(kept), "", object))
-            texts[name] = np.where(theirs == "", own, theirs)
-    if "class" in texts:
-        classes = {own: name for own, name in zip(treatment[kept].tolist(), texts["class"], strict=True) if name}
-        texts["class"] = np.where(
-            texts["class"] == "", [classes.get(own, "") for own in treatment[kept]], texts["class"]
-        )
+    numbers, texts = _joined_columns(network, detailed, old, new, treatment[kept])
     kinds = dict(enumerate(network.kinds)) | dict(zip(study_of.tolist(), detailed.kinds, strict=True))
     order = listed_order(treatments, network.codes.values())
     joined = replace(
@@ -77,6 +61,31 @@ def join(network: Network, detailed: Network) -> Network:
     return joined.keep(np.ones(len(joined), bool)).noting(*detailed.notes, *notes)
 
 
+def _joined_columns(
+    network: Network, detailed: Network, old: Ints, new: Ints, treatment: Ints
+) -> tuple[dict[str, Floats], dict[str, np.ndarray]]:
+    """The joined arms' numbers and texts. `old` and `new` give each arm's place in either network, or `NONE`."""
+    outcome = {*OUTCOMES, *detailed.categories, "design_effect"}
+    numbers = {}
+    for name in {**network.numbers, **detailed.numbers}:
+        aggregate = _at(network.column(name), old, np.nan)
+        numbers[name] = (
+            np.where(new != NONE, _at(detailed.column(name), new, np.nan), aggregate) if name in outcome else aggregate
+        )
+    texts = {name: _at(np.array(column, object), old, "") for name, column in network.texts.items()}
+    for name, column in _respelled(detailed.texts, _spellings(network)).items():
+        if name not in numbers:
+            of_patients, aggregate = (
+                _at(np.array(column, object), new, ""),
+                texts.get(name, np.full(len(old), "", object)),
+            )
+            texts[name] = np.where(aggregate == "", of_patients, aggregate)
+    if "class" in texts:
+        classes = {index: name for index, name in zip(treatment.tolist(), texts["class"], strict=True) if name}
+        texts["class"] = np.where(texts["class"] == "", [classes.get(index, "") for index in treatment], texts["class"])
+    return numbers, texts
+
+
 def _union(names: Sequence[str], more: Sequence[str]) -> tuple[list[str], Ints]:
     """Both lists of names as one, and where each of `more` stands in it."""
     spelling = {name_key(name): name for name in (*more, *names)}
@@ -85,6 +94,7 @@ def _union(names: Sequence[str], more: Sequence[str]) -> tuple[list[str], Ints]:
 
 
 def _at(column: np.ndarray, index: Ints, empty: Any) -> np.ndarray:
+    """The column's values at these places, and `empty` where a place is `NONE`."""
     return np.where(index == NONE, empty, column[index])
 
 
@@ -109,18 +119,16 @@ def _replacement_notes(
                 np.array([arm]),
                 f"{network.treatments[network.treatment[arm]]} has no patient rows, "
                 f"while {detailed.source} gives that study "
-                f"{listing(detailed.treatments[own] for own in detailed.treatment[added])}. Use one name in "
+                f"{listing(detailed.treatments[index] for index in detailed.treatment[added])}. Use one name in "
                 f"both files.",
             )
-    names = list(dict.fromkeys(network.studies[own] for own in network.study[replaced]))
-    notes = (
-        [
+    names = list(dict.fromkeys(network.studies[index] for index in network.study[replaced]))
+    notes = []
+    if names:
+        notes.append(
             f"The patient rows of {detailed.source} replace {counted(len(names), 'study', 'studies')} "
             f"of {network.source}: {listing(names)}."
-        ]
-        if names
-        else []
-    )
+        )
     if lost.any():
         notes.append(f"{network.where(lost)}: left out, because the study's patient rows have no such arm.")
     return notes

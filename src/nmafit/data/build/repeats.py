@@ -34,6 +34,8 @@ def settle_repeats(sheet: Sheet, reading: Reading) -> Sheet:
     strata = {
         name: sheet.labels(name).code for name in sheet.columns if heading_key(name) in (*STRATA, *synonyms.TIMES)
     }
+    contrasts = [sheet.filled(role) for role in ("diff", "y", *synonyms.RATIOS) if role in sheet]
+    is_baseline = ~np.any(contrasts, axis=0) if contrasts else np.zeros(len(sheet), bool)
     problems, twice = sheet.problems(), []
     for rows in by_study:
         if len(set(arm[rows].tolist())) == len(rows) or nameless[rows].any():
@@ -47,6 +49,8 @@ def settle_repeats(sheet: Sheet, reading: Reading) -> Sheet:
                 + _stratum_advice(name, heading),
                 answers=_stratum_answers(sheet, name),
             )
+        elif is_baseline[rows].sum() == 1:
+            continue  # two trials' contrasts would have two baselines
         elif cause := _sign_of_two_trials(arm[rows], rows, is_grouped):
             twice.append(rows)
             if not reading.repeated_arms:

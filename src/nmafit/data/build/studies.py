@@ -27,8 +27,8 @@ def told_apart_by_year(sheet: Sheet, least: int) -> Sheet:
     if name is None or "study" not in sheet:
         return sheet
     study, year = sheet.labels("study").code, sheet.labels(name).code
-    _, first, own = np.unique(study * len(sheet) + year, return_index=True, return_inverse=True)
-    sound = (np.abs(sheet.parsed(name)[0] - 2000) < 100) & (np.bincount(own)[own] >= least)
+    _, first, study_year = np.unique(study * len(sheet) + year, return_index=True, return_inverse=True)
+    sound = (np.abs(sheet.parsed(name)[0] - 2000) < 100) & (np.bincount(study_year)[study_year] >= least)
     shared = (np.bincount(study[first]) > 1) & (np.bincount(study, ~sound) == 0)
     # Where most studies have several years, those are times of measurement.
     return sheet if shared.sum() > max(1, len(shared) / 2) else _renamed(sheet, name, shared)
@@ -40,10 +40,10 @@ def _renamed(sheet: Sheet, column: str, shared: Bools) -> Sheet:
         return sheet
     studies, marks = sheet.labels("study"), sheet.labels(column)
     names = [
-        f"{studies.at(row)} ({marks.at(row)})" if shared[own] and studies.at(row) else studies.at(row)
-        for row, own in enumerate(studies.code)
+        f"{studies.at(row)} ({marks.at(row)})" if shared[study] and studies.at(row) else studies.at(row)
+        for row, study in enumerate(studies.code)
     ]
-    twice = listing(studies.names[own] for own in np.flatnonzero(shared))
+    twice = listing(studies.names[study] for study in np.flatnonzero(shared))
     return sheet.having(study=packed(names)).noting(
         f"The column '{column}' tells apart studies of one name: {twice}. "
         f"If each name is one trial, give --ignore-columns '{column}'."

@@ -23,18 +23,18 @@ def read_names(table: Sheet, used: list[str]) -> dict[str, str]:
         raise InputError(
             f"{table.source} must have a column of codes and one of names, such as id,description.", source=table.source
         )
-    found = dict(zip(codes, names, strict=True))
+    by_code = dict(zip(codes, names, strict=True))
     problems = table.problems()
     problems.each(
         np.array([not (code and name) for code, name in zip(codes, names, strict=True)]),
         "a code or its name is missing.",
     )
     problems.each(
-        np.array([found[code] != name for code, name in zip(codes, names, strict=True)]),
+        np.array([by_code[code] != name for code, name in zip(codes, names, strict=True)]),
         lambda row: f"the code {codes[row]} has another name further down.",
     )
     problems.refuse()
-    return found
+    return by_code
 
 
 def with_names(sheet: Sheet, names: Mapping[str, str], origin: str) -> Sheet:
@@ -59,8 +59,8 @@ def merged(network: Network, new: Mapping[str, str]) -> Network:
         if not label(name):
             raise InputError(f"--merge gives '{old}' no new name.", option="merge")
         index = network.treatment_index(old)
-        own = name_key(name) == name_key(names[index])
-        names[index] = label(name) if own else network.codes.get(name) or spelling[name_key(name)]
+        is_respelling = name_key(name) == name_key(names[index])
+        names[index] = label(name) if is_respelling else network.codes.get(name) or spelling[name_key(name)]
         notes.append(f"{network.treatments[index]} is analysed as {names[index]}.")
     chained = {name for name in names if name in network.treatments and names[network.treatments.index(name)] != name}
     if chained:
@@ -77,13 +77,14 @@ def without_treatments(network: Network, names: tuple[str, ...]) -> Network:
     emptied = (network.by_study(gone) > 0) & (network.by_study(~gone) < 2)
     keep = ~gone & ~emptied
     diff, se = network.column("diff").copy(), network.column("se").copy()
+    # A contrast study that loses its baseline takes its first remaining arm for one.
     for old in np.flatnonzero(gone & ~emptied & network.of_kind("contrast") & np.isnan(diff)):
         arms = network.arms_of(network.study[old])
         new, *others = arms[keep[arms]]
-        own = se**2 - se[old] ** 2
+        arm_variance = se**2 - se[old] ** 2
         diff[others] -= diff[new]
-        se[others] = np.sqrt(own[others] + own[new])
-        diff[new], se[new] = np.nan, np.sqrt(own[new])
+        se[others] = np.sqrt(arm_variance[others] + arm_variance[new])
+        diff[new], se[new] = np.nan, np.sqrt(arm_variance[new])
     if "diff" in network.numbers:
         network = network.having(diff=diff, se=se)
     lost = dict.fromkeys(network.studies[study] for study in network.study[emptied])

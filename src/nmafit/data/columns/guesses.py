@@ -20,7 +20,7 @@ WORDS = {
     "mean": (r"mean|m|avg|average", r"change|score|value|outcome|y"),
     "sd": (r"sd|s|std|stdev|deviation",),
     "se": (r"se.*|stderr|error",),
-    "diff": (r"(log|ln).*|te|es|s?md|effect|estimate|est|diff.*|g|d|yi?",),
+    "diff": (r"(log|ln).*|te|es|s?md|effect|estimate|est|diff.*|g|d|yi?", r"outcome|value"),
     "lower": (r"lower|low|lo|lci|lcl|ll|lb",),
     "upper": (r"upper|up|high|hi|uci|ucl|ul|ub",),
     "hr": (r"hr|hazard",),
@@ -36,7 +36,7 @@ NOT_AN_OUTCOME = (
 def guesses(sheet: Sheet, role: str) -> list[str]:
     """Headings whose words and values fit the role, likeliest first."""
     sheet = sheet.top(SAMPLE)
-    free = [name for name in sheet.columns if name not in synonyms.ROLES and _fits(sheet, name, role)]
+    free = [name for name in _free_columns(sheet) if _fits(sheet, name, role)]
     ranked = [name for pattern in WORDS.get(role, ()) for name in free if _has_word(name, pattern)]
     if role in ("study", "treatment"):
         ranked += [name for name in free if sheet.parsed(name)[1].any()]
@@ -56,7 +56,7 @@ def count_columns(sheet: Sheet) -> list[str]:
     """The columns that could count events among `n`: whole numbers up to it, which differ between a study's arms."""
     sheet = sheet.top(SAMPLE)
     n = sheet.parsed("n", counts=True)[0]
-    names = [name for name in sheet.columns if name == "outcome" or not (name in synonyms.ROLES or is_background(name))]
+    names = [name for name in _free_columns(sheet) if not is_background(name)]
     counts = {name: sheet.parsed(name, counts=True)[0] for name in names if _fits(sheet, name, "events")}
     # A column that is mostly n itself is the size of some analysis.
     return [
@@ -64,6 +64,11 @@ def count_columns(sheet: Sheet) -> list[str]:
         for name, values in counts.items()
         if not (values > n).any() and (values == n).sum() <= np.isfinite(values).sum() / 2
     ]
+
+
+def _free_columns(sheet: Sheet) -> list[str]:
+    """Those without a role. `outcome` may hold an outcome's values, and not its name."""
+    return [name for name in sheet.columns if name not in synonyms.ROLES or name == "outcome"]
 
 
 def _has_word(heading: str, pattern: str) -> bool:

@@ -19,6 +19,7 @@ LIMITS = {
 
 
 def within(what: str, count: int, source: str) -> None:
+    """Refuses a count that is past its limit."""
     if count > LIMITS[what]:
         remedy = " Save the sheet as CSV, which may be larger." if "workbook" in what else ""
         raise InputError(f"{source} is past the limit of {LIMITS[what]:,} {what}.{remedy}", source=source)

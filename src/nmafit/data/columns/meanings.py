@@ -52,7 +52,9 @@ def _no_spread(sheet: Sheet) -> Question:
     doubtful = [name for name in sheet.columns if heading_key(name) in ("v", "var", "s", "error", "err")]
     if not doubtful:
         question = lacking(sheet, "there is no se or sd column, and no interval", ["se"])
-        question.answers = lacking(sheet, "", ["sd"]).answers + question.answers + interval_answers(sheet)
+        question.answers = lacking(sheet, "", ["sd"]).answers + question.answers + _interval_answers(sheet)
+        if "diff" in sheet and "sd" in sheet and "n" not in sheet:
+            question.answers += column_answers("se", [sheet.heading("sd")])  # an effect's SD is its SE
         return question
     name = doubtful[0]
     roles = ("variance", "se", "sd") if heading_key(name).startswith("v") else ("sd", "se", "variance")
@@ -65,7 +67,7 @@ def _no_spread(sheet: Sheet) -> Question:
     )
 
 
-def interval_answers(sheet: Sheet) -> list[Options]:
+def _interval_answers(sheet: Sheet) -> list[Options]:
     """The likeliest two ends of an interval, as one answer."""
     lower, upper = (lacking(sheet, "", [role]).answers for role in ("lower", "upper"))
     return [{"columns": lower[0]["columns"] | upper[0]["columns"]}] if lower and upper else []

@@ -41,11 +41,11 @@ ARMS = {
     "or": ("oddsratio or95%ci oddsratio95%ci",),
     "rr": ("riskratio relativerisk rr95%ci riskratio95%ci",),
     "lower": (
-        "lci lcl ll lb cilower lowerci cilow lowci lowerbound cilb cistart lowerlimit lower95 lower95% "
+        "lci lcl ll lb cilower cilo lowerci cilow lowci lowerbound cilb cistart lowerlimit lower95 lower95% "
         "lower95ci lower95%ci 95%cilower ci95lower l95 conflow hrlower lowerhr orlower rrlower",
     ),
     "upper": (
-        "uci ucl ul ub ciupper upperci cihigh highci upperbound ciub ciend upperlimit upper95 upper95% "
+        "uci ucl ul ub ciupper cihi upperci cihigh highci upperbound ciub ciend upperlimit upper95 upper95% "
         "upper95ci upper95%ci 95%ciupper ci95upper u95 confhigh hrupper upperhr orupper rrupper",
     ),
     "ci_level": ("conflevel confidencelevel",),

@@ -18,6 +18,7 @@ LOWEST = "below"
 
 
 def category_names(reading: Reading) -> tuple[str, ...]:
+    """All the categories, lowest first."""
     names = (LOWEST, *reading.categories) if reading.cumulative else reading.categories
     if len(set(map(name_key, names))) < max(len(names), 2):
         raise InputError(
@@ -34,8 +35,8 @@ def category_names(reading: Reading) -> tuple[str, ...]:
 
 def has_counts(sheet: Sheet, reading: Reading) -> bool:
     """Whether the rows are arms: a patient has `y`, or 0 or 1 under each category."""
-    found = [name for category in reading.categories if (name := _column(sheet, category))]
-    return bool(found) and ("n" in sheet or any((sheet.parsed(name)[0] > 1).any() for name in found))
+    columns = [name for category in reading.categories if (name := _column(sheet, category))]
+    return bool(columns) and ("n" in sheet or any((sheet.parsed(name)[0] > 1).any() for name in columns))
 
 
 def named_counts(sheet: Sheet, reading: Reading) -> Sheet:
@@ -94,6 +95,7 @@ def with_categories(network: Network, reading: Reading, problems: Problems) -> N
 
 
 def _exclusive(at_least: Floats) -> Floats:
+    """Counts in each category from counts of reaching at least it, both (arms, categories); NaN stays NaN."""
     counts, above = np.empty_like(at_least), np.zeros(len(at_least))
     for column in reversed(range(at_least.shape[1])):
         counts[:, column] = at_least[:, column] - above
@@ -104,17 +106,17 @@ def _exclusive(at_least: Floats) -> Floats:
 def patients_categories(sheet: Sheet, reading: Reading, problems: Problems) -> tuple[Floats, list[str]]:
     """Each patient's category, from 0, and the columns that it was read from."""
     names = category_names(reading)
-    found = [name for category in reading.categories if (name := sheet.find(category))]
-    if len(found) == len(reading.categories):
-        flags = np.column_stack([sheet.numbers(name, problems) for name in found])
+    columns = [name for category in reading.categories if (name := sheet.find(category))]
+    if len(columns) == len(reading.categories):
+        flags = np.column_stack([sheet.numbers(name, problems) for name in columns])
         problems.each(
-            ~((flags == 0) | (flags == 1)).all(axis=1), f"each of {listing(found)} must be 0 or 1.", settles=True
+            ~((flags == 0) | (flags == 1)).all(axis=1), f"each of {listing(columns)} must be 0 or 1.", settles=True
         )
         if reading.cumulative:
             problems.each((np.diff(flags) > 0).sum(axis=1) > 0, "a higher threshold is reached without a lower one.")
-            return flags.sum(axis=1), found
-        problems.each(flags.sum(axis=1) != 1, f"exactly one of {listing(found)} must be 1; or give --cumulative.")
-        return flags.argmax(axis=1).astype(float), found
+            return flags.sum(axis=1), columns
+        problems.each(flags.sum(axis=1) != 1, f"exactly one of {listing(columns)} must be 1; or give --cumulative.")
+        return flags.argmax(axis=1).astype(float), columns
     if "y" not in sheet:
         raise InputError(
             f"{sheet.source} needs a column y, or 0/1 columns {listing(reading.categories)}.", source=sheet.source

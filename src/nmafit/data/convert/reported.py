@@ -7,8 +7,8 @@ import numpy as np
 
 from nmafit.arrays import Bools, Floats
 from nmafit.data.columns.problems import Problems, rows
-from nmafit.data.columns.roles import RATIOS
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.synonyms import RATIOS
 from nmafit.data.convert.checks import check_positive, first_given
 from nmafit.data.network import Network
 
@@ -30,8 +30,8 @@ def from_reported(network: Network, sheet: Sheet, problems: Problems) -> Network
     diff, se, notes = contrasts(column, sheet, contrast & ~base, problems)
     stated = np.full(len(network.studies), np.nan)
     np.fmax.at(stated, network.study, baseline_se(column, problems))
-    own = first_given(stated[network.study], column("se_diff"), np.sqrt(column("variance")), column("se"))
-    se = np.where(base, own, se)
+    base_se = first_given(stated[network.study], column("se_diff"), np.sqrt(column("variance")), column("se"))
+    se = np.where(base, base_se, se)
     means = network.of_kind("continuous")
     if means.any():
         se = np.where(means, _se_of_means(column, means, problems), se)
@@ -69,14 +69,12 @@ def contrasts(column: Columns, sheet: Sheet, among: Bools, problems: Problems) -
     lopsided = from_interval & (offset > LOPSIDED) & (np.abs(diff - (low + high) / 2) > ROUNDING)
     unlogged = lopsided & ~is_ratio & (_offset(*np.log([diff, low, high])) < offset / 4)
     problems.each(unlogged, "the interval is that of a ratio, not of a difference. Head the column hr, or or rr.")
-    notes = (
-        [
+    notes = []
+    if lopsided.any():
+        notes.append(
             f"{problems.source}, {rows(problems.line[lopsided])}: the estimate is far from the middle of its "
             "interval, whose width alone gives the SE. Check the three numbers."
-        ]
-        if lopsided.any()
-        else []
-    )
+        )
     if (from_interval & ~np.isnan(low)).any():
         from statistics import NormalDist
 
@@ -86,6 +84,7 @@ def contrasts(column: Columns, sheet: Sheet, among: Bools, problems: Problems) -
 
 
 def _offset(estimate: Floats, lower: Floats, upper: Floats) -> Floats:
+    """How far each estimate is from its interval's middle, in half-widths."""
     return np.abs(2 * estimate - lower - upper) / (upper - lower)
 
 
@@ -109,6 +108,7 @@ def _upper_tail(column: Columns, problems: Problems) -> Floats:
 
 
 def _se_of_means(column: Columns, among: Bools, problems: Problems) -> Floats:
+    """From an SE, a variance or an interval; NaN where the arm has none of them, or has an SD and n."""
     check_positive(problems, "variance", column("variance"), among)
     se, n = first_given(column("se"), np.sqrt(column("variance"))), column("n")
     from_interval = among & np.isnan(se) & np.isnan(column("sd") * n)

@@ -26,13 +26,13 @@ def loading_notes(network: Network) -> list[str]:
         return []
     n, loading, squared = network.column("n"), network.column(LOADING), network.column("se") ** 2
     base = np.isnan(network.column("diff"))
-    own = np.where(base, np.nan_to_num(squared), squared - network.by_study(np.nan_to_num(squared) * base))
+    arm_variance = np.where(base, np.nan_to_num(squared), squared - network.by_study(np.nan_to_num(squared) * base))
     gap = 0.0
     for study in set(network.study[loaded].tolist()):
         arms = network.arms_of(study)
         first, second = (arms[side] for side in np.triu_indices(len(arms), 1))
         exact = 1 / n[first] + 1 / n[second] + (loading[first] - loading[second]) ** 2
-        gap = np.abs(np.sqrt((own[first] + own[second]) / exact) - 1).max(initial=gap)
+        gap = np.abs(np.sqrt((arm_variance[first] + arm_variance[second]) / exact) - 1).max(initial=gap)
     return [
         f"{network.where(loaded)}: the Bayesian fit uses the exact covariance of Hedges' g, from n and `{LOADING}`. "
         "Studies' own intervals, classical estimates and simulated data use the nearest that independent arms could "

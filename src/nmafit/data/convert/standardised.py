@@ -17,15 +17,16 @@ NEGLIGIBLE = 0.005
 
 
 def standardised(network: Network) -> Network:
-    """Turns each study of means into contrasts against its first arm.
+    """Turns each study of means into contrasts against its first arm, with the correction of Hedges (1981).
 
     All of a study's arms share one pooled SD, so its contrasts add up. Each pair has the variance
-    1/n1 + 1/n2 + g²/2N, and two contrasts the covariance 1/n0 + g1·g2/2N (Gleser and Olkin).
+    1/n1 + 1/n2 + g²/2N, and two contrasts the covariance 1/n0 + g1·g2/2N (Gleser and Olkin 2009).
     `se` holds the nearest covariance that independent arms could give, and `LOADING` the exact one where that is off.
     """
     if network.kind != "continuous" or network.patients:
         what = "patient rows" if network.patients else f"a {network.kind} outcome"
-        raise InputError(f"Standardised mean differences are computed from arms' means, not from {what}.")
+        cause = f"Standardised mean differences are computed from arms' means, not from {what}."
+        raise InputError(cause, option="measure", source=network.source)
     means, n, mean = network.of_kind("continuous"), network.column("n"), network.column("mean")
     problems = Problems(network.source, network.line, lambda arm: network.studies[network.study[arm]])
     problems.each(means & ~(n > 1), "a standardised mean difference needs n, above 1.")
@@ -44,13 +45,13 @@ def standardised(network: Network) -> Network:
         pairs = 1 / size[first] + 1 / size[second] + (g[first] - g[second]) ** 2 / (2 * size.sum())
         diff[arms] = [np.nan, *g[1:]]
         loading[arms] = g / sqrt(2 * size.sum())
-        own = arm_variances(first, second, pairs, len(arms))
-        if own is None:
+        variances = arm_variances(first, second, pairs, len(arms))
+        if variances is None:
             se[arms] = np.nan, sqrt(pairs[0])
             continue
-        own = np.where(own > 0, own, 1 / size)
-        gap[arms] = np.abs(np.sqrt((own[first] + own[second]) / pairs) - 1).max()
-        se[arms] = np.sqrt([own[0], *(own[0] + own[1:])])
+        variances = np.where(variances > 0, variances, 1 / size)
+        gap[arms] = np.abs(np.sqrt((variances[first] + variances[second]) / pairs) - 1).max()
+        se[arms] = np.sqrt([variances[0], *(variances[0] + variances[1:])])
     exact = gap > NEGLIGIBLE
     if (rough := (gap > 1e-9) & ~exact).any():
         notes.append(

@@ -40,7 +40,7 @@ def write_canonical(network: Network, path: PathLike) -> None:
     ):
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(as_text, columns))
-        cells = (map(written if isinstance(own, np.ndarray) else as_text, own) for own in columns.values())
+        cells = (map(written if isinstance(column, np.ndarray) else as_text, column) for column in columns.values())
         writer.writerows(zip(*cells, strict=True))
 
 

@@ -19,7 +19,7 @@ def _repeated_treatments(network: Network) -> list[str]:
         return []
     repeated = [arms for arms in members(np.unique(pair, return_inverse=True)[1]) if len(arms) > 1]
     everywhere = np.concatenate(repeated)
-    names = dict.fromkeys(network.treatments[own] for own in network.treatment[everywhere])
+    names = dict.fromkeys(network.treatments[index] for index in network.treatment[everywhere])
     notes = [f"{network.where(everywhere)}: a study has more than one arm on {listing(names)}; each counts as an arm."]
     values = np.nan_to_num(np.column_stack(list(network.numbers.values())), nan=np.inf)
     if copies := [arms for arms in repeated if (values[arms] == values[arms[0]]).all()]:

@@ -16,7 +16,8 @@ from nmafit.data.network import Network
 from nmafit.errors import listing
 from nmafit.table import Table
 
-Finding = tuple[Ints, str]
+Doubt = tuple[Ints, str]
+"""Some arms, and what is odd about them."""
 
 MAX_NOTES = 3
 UNUSUAL = 2.5
@@ -27,7 +28,7 @@ SHORTEST_WORD = 5
 
 def suspicious(network: Network) -> Table:
     checks = (*SLIPS, _split_classes, _uninformative_studies)
-    found = (finding for check in checks for finding in check(network))
+    findings = (finding for check in checks for finding in check(network))
     return Table.of(
         "Suspicious rows",
         (
@@ -36,7 +37,7 @@ def suspicious(network: Network) -> Table:
                 "study": listing(dict.fromkeys(network.studies[study] for study in network.study[arms]), 3),
                 "finding": finding,
             }
-            for arms, finding in found
+            for arms, finding in findings
         ),
     )
 
@@ -45,14 +46,14 @@ def slips(network: Network) -> list[str]:
     """Notes on the findings that would change a result, and that no model points out."""
     notes = []
     for check in SLIPS:
-        found = list(check(network))
-        notes += [f"{network.where(arms)}: {finding}" for arms, finding in found[:MAX_NOTES]]
-        if len(found) > MAX_NOTES:
-            notes[-1] += f" `nmafit check` lists {len(found) - MAX_NOTES:,} more of this kind."
+        findings = list(check(network))
+        notes += [f"{network.where(arms)}: {finding}" for arms, finding in findings[:MAX_NOTES]]
+        if len(findings) > MAX_NOTES:
+            notes[-1] += f" `nmafit check` lists {len(findings) - MAX_NOTES:,} more of this kind."
     return notes
 
 
-def _similar_names(network: Network) -> Iterator[Finding]:
+def _similar_names(network: Network) -> Iterator[Doubt]:
     """Names that differ in punctuation, in the order of their words, or by one letter of a long word."""
     arms = members(network.treatment)
     first: dict[tuple[str, ...], int] = {}
@@ -69,7 +70,7 @@ def _similar_names(network: Network) -> Iterator[Finding]:
             yield rarer, f"'{name}' is much like '{like}'. If they are one, give --merge '{name}={like}'."
 
 
-def _duplicated_studies(network: Network) -> Iterator[Finding]:
+def _duplicated_studies(network: Network) -> Iterator[Doubt]:
     names = ("events", "n", "exposure", "mean", "diff", "se", *network.categories)
     values = np.column_stack([network.treatment, *map(network.column, names)])
     arms = list(map(tuple, np.nan_to_num(values, nan=np.inf).tolist()))
@@ -80,7 +81,8 @@ def _duplicated_studies(network: Network) -> Iterator[Finding]:
             yield network.arms_of(study), f"The arms are those of {network.studies[other]}. Is one trial there twice?"
 
 
-def _swapped_spreads(network: Network) -> Iterator[Finding]:
+def _swapped_spreads(network: Network) -> Iterator[Doubt]:
+    """SDs far from the median one, which a factor of the root of n would bring near it."""
     sd, root = spread_of_patients(network), np.sqrt(network.column("n"))
     known = network.of_kind("continuous") & (sd > 0) & (root > 0)
     if len(set(network.study[known].tolist())) < 3:
@@ -95,7 +97,7 @@ def _swapped_spreads(network: Network) -> Iterator[Finding]:
             yield np.array([arm]), f"The SE implies an SD of {sd[arm]:.3g}, where {usual:.3g} is usual. Is it an SD?"
 
 
-def _clashing_ses(network: Network) -> Iterator[Finding]:
+def _clashing_ses(network: Network) -> Iterator[Doubt]:
     se = network.column("se")
     implied = network.column("sd") / np.sqrt(network.column("n"))
     for arm in np.flatnonzero((np.abs(implied - se) > se / 4) & ~network.has_patients):
@@ -105,14 +107,14 @@ def _clashing_ses(network: Network) -> Iterator[Finding]:
         yield np.array([arm]), "The SE is below the baseline arm's. Is it this arm's own, and not the contrast's?"
 
 
-def _split_classes(network: Network) -> Iterator[Finding]:
+def _split_classes(network: Network) -> Iterator[Doubt]:
     classes = np.array(network.texts.get("class", [""] * len(network)), object)
     for name, arms in zip(network.treatments, members(network.treatment), strict=True):
-        if len(found := dict.fromkeys(filter(None, classes[arms]))) > 1:
-            yield arms, f"{name} is in more than one class: {listing(found)}."
+        if len(distinct := dict.fromkeys(filter(None, classes[arms]))) > 1:
+            yield arms, f"{name} is in more than one class: {listing(distinct)}."
 
 
-def _uninformative_studies(network: Network) -> Iterator[Finding]:
+def _uninformative_studies(network: Network) -> Iterator[Doubt]:
     designs = network.texts.get("design", ("",) * len(network))
     for arm in network.first_arm[network.arm_counts == 1].tolist():
         if not is_unrandomised(designs[arm]):

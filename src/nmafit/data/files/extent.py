@@ -59,8 +59,8 @@ def _check_excel_part(blocks: Iterator[bytes], source: str) -> None:
     values = height = width = 0
     for block in blocks:
         values += block.count(b"<v>") + block.count(b"<is>") + block.count(b"<si>")
-        if found := re.findall(rb' r="([A-Z]{1,3})(\d{1,9})"[^/>]*>', block):
-            letters, rows = zip(*found, strict=True)
+        if places := re.findall(rb' r="([A-Z]{1,3})(\d{1,9})"[^/>]*>', block):
+            letters, rows = zip(*places, strict=True)
             height, width = max(height, *map(int, set(rows))), max(width, *map(_column_number, set(letters)))
         within(CELLS, max(values, height * width), source)
 

@@ -99,7 +99,7 @@ def sheet_of(source: str, header: Sequence[str], columns: Iterable[Column], line
     """A column without a heading, or with an unknown one that is taken, is named by its place."""
     by_name: dict[str, Column] = {}
     seen: Counter[str] = Counter()
-    for place, (name, column) in enumerate(zip(map(tidy, header), columns, strict=True), 1):
+    for place, (name, column) in enumerate(zip(_told_apart(list(map(tidy, header))), columns, strict=True), 1):
         seen[name] += 1
         if seen[name] > 1 and role_of(name):
             raise InputError(f"{source}: two columns are headed '{name}'. Give each its own heading.", source=source)
@@ -109,6 +109,21 @@ def sheet_of(source: str, header: Sequence[str], columns: Iterable[Column], line
     if not len(sheet):
         raise InputError(f"{source} has a header but no rows of data.", source=source)
     return sheet
+
+
+def _told_apart(header: list[str]) -> list[str]:
+    """In `pain, sd, sleep, sd`, each repeated heading belongs to the outcome before it."""
+    if len(set(header)) == len(header):
+        return header
+    times, outcome, names = Counter(header), "", []
+    for name in header:
+        if times[name] > 1 and role_of(name) in ("sd", "se", "n") and outcome:
+            names.append(f"{outcome} {name}")
+        else:
+            outcome = "" if role_of(name) else name
+            names.append(name)
+    is_clear = len(set(filter(None, names))) == len(list(filter(None, names)))
+    return names if is_clear and all(times[name] == 1 or not name for name in names) else header
 
 
 def with_marks(sheet: Sheet, reading: Reading, separator: str | None) -> Sheet:

@@ -54,19 +54,21 @@ def _two_tiers(upper: list[str], lower: list[str]) -> list[str] | None:
     """One row of headings, if the upper row has some that the lower lacks, or tells its repeated ones apart."""
     if sum(map(bool, upper)) < 2 or known_headings(lower) < 2 or _has_number(lower):
         return None
-    pairs = [(tidy(above), tidy(own)) for above, own in zip_longest(upper, lower, fillvalue="")]
-    times = Counter(own for _, own in pairs if own)
+    pairs = [(tidy(above), tidy(below)) for above, below in zip_longest(upper, lower, fillvalue="")]
+    times = Counter(below for _, below in pairs if below)
     if not any(
-        (role_of(above) and own in ("", above)) or (above and times[own] > 1 and role_of(own)) for above, own in pairs
+        (role_of(above) and below in ("", above)) or (above and times[below] > 1 and role_of(below))
+        for above, below in pairs
     ):
         return None
     groups = list(accumulate([above for above, _ in pairs], _carried))
-    spans = [bool(own) and not above for above, own in pairs[1:]] + [False]
+    spans = [bool(below) and not above for above, below in pairs[1:]] + [False]
     return [
-        f"{group} {own}" if times[own] > 1 else above if not own or (role_of(above) and not wide) else own
-        for (above, own), group, wide in zip(pairs, groups, spans, strict=True)
+        f"{group} {below}" if times[below] > 1 else above if not below or (role_of(above) and not wide) else below
+        for (above, below), group, wide in zip(pairs, groups, spans, strict=True)
     ]
 
 
 def _carried(last: str, above: str) -> str:
+    """A heading that spans several columns stands in the first of them."""
     return above or last

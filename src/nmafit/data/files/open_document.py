@@ -19,8 +19,8 @@ def outlines(xml: bytes) -> Iterator[Outline]:
     for table in re.split(rb"<table:table[ >]", xml)[1:]:
         row = column = height = width = 0
         merges: list[Merge] = []
-        for found in re.finditer(rb"<table:(table-row|(?:covered-)?table-cell)[ />]([^<>]*)", table):
-            tag, attributes = found.groups()
+        for element in re.finditer(rb"<table:(table-row|(?:covered-)?table-cell)[ />]([^<>]*)", table):
+            tag, attributes = element.groups()
             times = _count(attributes, b"-repeated")
             if tag == b"table-row":
                 row, column = row + times, 0
@@ -28,8 +28,8 @@ def outlines(xml: bytes) -> Iterator[Outline]:
             if b"value" in attributes:
                 height, width = row, max(width, column + times)
                 if (span := _count(attributes, b"-rows-spanned")) > 1:
-                    own = range(column, column + min(times, 100))
-                    merges += [((row - 1, left), (row + span - 2, left)) for left in own]
+                    repeats = range(column, column + min(times, 100))
+                    merges += [((row - 1, left), (row + span - 2, left)) for left in repeats]
             column += times
         yield Outline(height * width, merges)
 

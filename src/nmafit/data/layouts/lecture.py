@@ -11,10 +11,10 @@ from nmafit.data.layouts.wide import by_study, with_studies
 
 
 def from_lecture(sheet: Sheet) -> Sheet:
-    found = {name: parts for name in sheet.columns if (parts := re.fullmatch(r"([A-Za-z]) ?: ?(.+)", name))}
+    headings = {name: parts for name in sheet.columns if (parts := re.fullmatch(r"([A-Za-z]) ?: ?(.+)", name))}
     if name := sheet.find("comparison"):
-        filled = np.column_stack([sheet.filled(column) for column in found])
-        letters = np.array([parts[1].upper() for parts in found.values()])
+        filled = np.column_stack([sheet.filled(column) for column in headings])
+        letters = np.array([parts[1].upper() for parts in headings.values()])
         problems, design = sheet.problems(), ""
         for row, cell in enumerate(sheet.cells(name)):
             design = "".join(filter(str.isalpha, tidy(cell).upper())) or design
@@ -25,6 +25,6 @@ def from_lecture(sheet: Sheet) -> Sheet:
                 )
         problems.refuse()
         sheet = sheet.without(name)
-    slots = [Slot({"events": column}, parts[2]) for column, parts in found.items()]
+    slots = [Slot({"events": column}, parts[2]) for column, parts in headings.items()]
     sheet = sheet.replace(layout=f"{BY_STUDY}, with events / n under each treatment")
     return by_study(with_studies(sheet, slots), slots)

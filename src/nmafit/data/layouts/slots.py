@@ -28,19 +28,20 @@ class Slot(NamedTuple):
 
 def find_slots(sheet: Sheet) -> tuple[Sheet, list[Slot]] | None:
     """The places of the arms, if the headings show several."""
-    if found := _sided(sheet):
-        return sheet.replace(layout=sheet.layout or "one row for each treatment and comparator"), found
+    if slots := _sided(sheet):
+        return sheet.replace(layout=sheet.layout or "one row for each treatment and comparator"), slots
     if "treatment" in sheet:
         return None
-    if found := _numbered(sheet):
+    if slots := _numbered(sheet):
         pasted_listing = not sheet.layout and any("[," in name for name in sheet.columns)
-        return sheet.replace(layout=f"{BY_STUDY} (WinBUGS)") if pasted_listing else sheet, found
-    if found := _by_treatment(sheet):
-        return sheet.replace(layout=f"{BY_STUDY}, with treatments in the headings"), found
+        return sheet.replace(layout=f"{BY_STUDY} (WinBUGS)") if pasted_listing else sheet, slots
+    if slots := _by_treatment(sheet):
+        return sheet.replace(layout=f"{BY_STUDY}, with treatments in the headings"), slots
     return None
 
 
 def _numbered(sheet: Sheet) -> list[Slot]:
+    """Arms whose headings end in their number or letter, and each of which has a column of treatments."""
     by_arm: dict[int, dict[str, str]] = {}
     spelling: dict[str, str] = {}
     for name in sheet.columns:
@@ -56,11 +57,11 @@ def _numbered(sheet: Sheet) -> list[Slot]:
             raise lacking(sheet, f"no column names the treatment of {listing(lost)}", [f"treatment{arm}"])
     # `year1` is not an arm's; a column that several arms have, or that is known, is.
     uses = Counter(stem for arm in arms for stem in by_arm[arm])
-    own = [
+    arm_columns = [
         {stem: name for stem, name in by_arm[arm].items() if uses[stem] > 1 or role_of(stem) in ARM_COLUMNS}
         for arm in arms
     ]
-    return [Slot(columns) for columns in own] if len(arms) > 1 else []
+    return [Slot(columns) for columns in arm_columns] if len(arms) > 1 else []
 
 
 def _lettered(heading: str) -> tuple[str, int] | None:
@@ -95,13 +96,13 @@ def _sided(sheet: Sheet) -> list[Slot]:
 
 def _compares(sheet: Sheet) -> bool:
     """Whether rows give an effect against `comparator`, with no row of their own for it."""
-    own = with_fallback(named_arms(sheet), "diff")
-    estimates = [own.filled(role) for role in ("diff", "y", *RATIOS) if role in own]
-    arms = {(study, name) for study, name in zip(own.cells("study"), own.cells("treatment"), strict=True)}
+    named = with_fallback(named_arms(sheet), "diff")
+    estimates = [named.filled(role) for role in ("diff", "y", *RATIOS) if role in named]
+    arms = {(study, name) for study, name in zip(named.cells("study"), named.cells("treatment"), strict=True)}
     baselines = ~np.any(estimates, axis=0) & np.array(
-        [pair in arms for pair in zip(own.cells("study"), own.cells("comparator"), strict=True)]
+        [pair in arms for pair in zip(named.cells("study"), named.cells("comparator"), strict=True)]
     )
-    if not estimates or baselines.any() or ("y" in own and "sd" in own):
+    if not estimates or baselines.any() or ("y" in named and "sd" in named):
         return False
     return bool(sheet.parsed("comparator")[1].any() or not sheet.parsed("treatment")[1].any())
 
@@ -117,13 +118,16 @@ def _by_treatment(sheet: Sheet) -> list[Slot]:
             {name[len(stem) :].strip("_. "): name for name in sheet.columns if name.lower().startswith(stem)}
             for stem in stems
         ]
-        names = [name for name in by_stem[0] if name and all(name in held for held in by_stem)]
+        names = [name for name in by_stem[0] if name and all(name in by_name for by_name in by_stem)]
         if len(names) < 2:
             continue
         if all(map(str.isdigit, names)) and any(map(numbered, _text_columns(sheet))):
             raise lacking(sheet, "it is not clear which columns name the treatments", ["treatment"])
         unpaired = [
-            held[name] for held in by_stem for name in held if name not in names and not sheet.filled(held[name]).all()
+            by_name[name]
+            for by_name in by_stem
+            for name in by_name
+            if name not in names and not sheet.filled(by_name[name]).all()
         ]
         if unpaired := [name for name in unpaired if not sheet.parsed(name)[1].any() and not role_of(name)]:
             raise lacking(
@@ -131,5 +135,7 @@ def _by_treatment(sheet: Sheet) -> list[Slot]:
                 f"{listing(unpaired)} lacks one of {listing(stems)}; mend the headings, or give --ignore-columns",
                 ["treatment"],
             )
-        return [Slot({stem: held[name] for stem, held in zip(stems, by_stem, strict=True)}, name) for name in names]
+        return [
+            Slot({stem: by_name[name] for stem, by_name in zip(stems, by_stem, strict=True)}, name) for name in names
+        ]
     return []
