@@ -5,6 +5,8 @@ import numpy as np
 from nmafit.arrays import Floats
 from nmafit.fitting.fitted import Fitted
 from nmafit.notices import Caveat
+from nmafit.results.families.population.outcomes import Predictor, has_average_outcomes
+from nmafit.results.families.population.populations import has_treatment_effects, populations
 
 CONDITIONAL = Caveat(
     "conditional",
@@ -39,9 +41,6 @@ def as_observed(fit: Fitted, predictors: Floats) -> Floats:
     """Given (arms, kept draws) at each arm's mean covariates, the link of its average outcome, less the offset."""
     network, predictors = fit.model.network, predictors.copy()
     if _can_average(fit):
-        from nmafit.results.families.population.outcomes import Predictor
-        from nmafit.results.families.population.populations import populations
-
         for population in populations(fit):
             if population.study is not None and network.kinds[population.study] != "contrast":
                 predictor = Predictor(fit, population)
@@ -54,7 +53,4 @@ def _can_average(fit: Fitted) -> bool:
     """Whether the model knows each arm's covariates, and has a curved link to average over them."""
     if not fit.spec.population.adjust or fit.model.outcome.has_units:
         return False
-    from nmafit.results.families.population.outcomes import has_average_outcomes
-    from nmafit.results.families.population.populations import has_treatment_effects
-
     return has_average_outcomes(fit) and has_treatment_effects(fit)
