@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support.agreement import Z
+from support.population_trials import STUDIES, simulate
 
 import nmafit
 
@@ -70,3 +71,15 @@ def test_no_finding_hides_a_treatment():
     economics = fit.economics(baseline_outcome=0, value=-1, costs=costs)
     for findings in (fit.ask("new-study").findings, economics.findings[1:]):
         assert all(drug in " ".join(findings) for drug in drugs)
+
+
+def test_populations_give_it_no_ratio_rank_or_sentence(tmp_path):
+    trials = simulate(n=100, studies=STUDIES[:2])
+    for arm in trials.arms:
+        arm["events"] *= arm["treatment"] != "C"
+    data, options = trials.files(tmp_path)
+    fit = nmafit.fit(data, effects="common", better="higher", ess=200, **options | {"prognostic": "age,male"})
+    answer = fit.ask("populations")
+    for name, column in (("conditional_effects", "ratio"), ("marginal_effects", "ratio"), ("ranks", "p_best")):
+        assert {row["treatment"] for row in answer[name].rows() if row[column] is None} == {"C"}
+    assert answer.findings[-1].endswith("rest on the prior, of C.")

@@ -188,7 +188,7 @@ class MaicResult(IndirectResult):
         matched = f"the target's mean of {in_full(design.covariate_names(self.weightings[0].is_matched))}"
         has_sd_matched = np.array([weighting.has_sd_matched for weighting in self.weightings])
         if has_sd_matched.any():
-            matched += f", and its SD of {in_full(design.covariate_names(has_sd_matched.any(0)))}"
+            matched += f", and its SD of {in_full(design.covariate_names(np.asarray(has_sd_matched.any(0))))}"
         if (has_sd_matched.any(0) & ~has_sd_matched.all(0)).any():
             matched += " where that was reported"
         if design.is_survival:

@@ -8,14 +8,16 @@ import numpy as np
 
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.outcomes.base import Measure
+from nmafit.notices import FROM_PRIOR
 from nmafit.results.columns import contrast_table, make_table
 from nmafit.results.estimands import LinearEffects, effects_of
-from nmafit.results.estimate import Estimate, summarise, summarise_contrasts
+from nmafit.results.estimate import RATIOS, Estimate, summarise, summarise_contrasts
 from nmafit.results.families import PartResults
 from nmafit.results.families.population.outcomes import Predictor, combine_caveats, has_average_outcomes
 from nmafit.results.families.population.populations import (
     Population,
     adjustment_of,
+    crossing_caveats,
     has_treatment_effects,
     populations,
     predictor_rows,
@@ -92,10 +94,13 @@ def conditional_effects(fit: Fitted, chosen: Sequence[Population]) -> list[Popul
     """The average of the patients' own effects, which is the effect at their mean covariates."""
     treatments, reference = fit.model.effect_names, fit.model.effect_index(fit.model.reference or "")
     others = np.delete(np.arange(len(treatments)), reference)
-    labels = [(population.name, treatments[treatment]) for population in chosen for treatment in others]
-    rows = np.array([predictor_rows(fit, population.mean) for population in chosen])
-    estimates = summarise_contrasts(fit, (rows[:, others] - rows[:, [reference]]).reshape(len(labels), -1))
-    return [PopulationEstimate(*label, estimate) for label, estimate in zip(labels, estimates, strict=True)]
+    effects = []
+    for population in chosen:
+        rows = predictor_rows(fit, population.mean)
+        for treatment, estimate in zip(others, summarise_contrasts(fit, rows[others] - rows[reference]), strict=True):
+            caveats = combine_caveats(estimate.caveats, crossing_caveats(fit, treatment, reference))
+            effects.append(PopulationEstimate(population.name, treatments[treatment], estimate.with_caveats(caveats)))
+    return effects
 
 
 def conditional_table(fit: Fitted, effects: Sequence[PopulationEstimate]) -> Table:
@@ -104,8 +109,16 @@ def conditional_table(fit: Fitted, effects: Sequence[PopulationEstimate]) -> Tab
 
 
 def _effect_table(title: str, measure: Measure, effects: Sequence[PopulationEstimate]) -> Table:
+    """An effect that rests on the prior gets no ratio, which would make an arbitrary size an absurd one."""
     labels, estimates = [effect.labels() for effect in effects], [effect.estimate for effect in effects]
-    return contrast_table(title, measure, labels, estimates)
+    table = contrast_table(title, measure, labels, estimates)
+    is_bounded = [FROM_PRIOR not in estimate.caveats for estimate in estimates]
+    ratios = {
+        column: [ratio if bounded else None for ratio, bounded in zip(table[column], is_bounded, strict=True)]
+        for column in RATIOS
+        if column in table
+    }
+    return table.replace(columns=table.columns | ratios)
 
 
 def population_ranks(fit: Fitted, chosen: Sequence[Population]) -> Table:

@@ -15,6 +15,7 @@ from nmafit.results.families.ordered import cutpoint_draws
 from nmafit.results.families.population.populations import (
     Level,
     Population,
+    crossing_caveats,
     kept_theta,
     predictor_rows,
     study_level,
@@ -93,7 +94,7 @@ class Predictor:
             at_mean += step
             if not np.abs(step).max() > 1e-7:
                 break
-        return Level(at_mean, self.rows[treatment])
+        return Level(at_mean, self.rows[treatment], treatment)
 
     def baseline(self, is_target: bool) -> PopulationBaseline | None:
         """From the options for a target, or else from the population's own study. None if neither gives one."""
@@ -113,13 +114,17 @@ class Predictor:
         if stated.family == "beta":
             level = self.level_for(treatment, self.link.forward(np.clip(draws, 1e-12, 1 - 1e-12)))
             return PopulationBaseline(level, f"an average risk of {stated} on {name}")
-        level = Level(draws, fit.model.effect_rows[treatment])
+        level = Level(draws, fit.model.effect_rows[treatment], treatment)
         return PopulationBaseline(level, f"{stated} on the link scale, for {name} at the covariates' centre")
 
     def averages(self, level: Level) -> Averages:
         """Every treatment's average outcome, from one known predictor."""
         fit, rows = self.fit, self.rows - level.row
-        at_mean, caveats = level.draws + rows @ self.theta, fit.model.caveats_of(rows)
+        at_mean = level.draws + rows @ self.theta
+        caveats = [
+            combine_caveats(attached, crossing_caveats(fit, treatment, level.treatment))
+            for treatment, attached in enumerate(fit.model.caveats_of(rows))
+        ]
         if not fit.model.outcome.has_units:  # the average then depends on every slope, even at the centre
             caveats = [
                 combine_caveats(attached, self._slope_caveats(treatment)) for treatment, attached in enumerate(caveats)

@@ -12,6 +12,7 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.model.covariates.adjustment.covariates import Moments, require_sds
 from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.covariates.adjustment.target import stated_target, study_index
+from nmafit.notices import Caveats
 from nmafit.spec import Spec
 
 TARGET = "target"
@@ -57,6 +58,8 @@ class Level(NamedTuple):
     """One for each of `posterior.arms.kept`."""
     row: Floats
     """Over `theta`: what that predictor adds to the reference's at the centre."""
+    treatment: int
+    """Whose predictor it is, or one of those that it averages."""
 
 
 def require_adjustment(spec: Spec) -> None:
@@ -110,6 +113,12 @@ def predictor_rows(fit: Fitted, values: Floats, treatments: Ints | None = None) 
     return rows
 
 
+def crossing_caveats(fit: Fitted, treatment: int, against: int) -> Caveats:
+    """Where only a class or component model joins the two, which no row over `theta` shows."""
+    crossing = fit.model.crossing
+    return (crossing.caveat,) if crossing and crossing.parts[treatment] != crossing.parts[against] else ()
+
+
 def kept_theta(fit: Fitted) -> Floats:
     """(theta, draws), for the draws whose arms were kept."""
     return fit.posterior.theta.reshape(-1, len(fit.model.names))[fit.posterior.arms.kept].T
@@ -122,4 +131,4 @@ def study_level(fit: Fitted, study: int) -> Level:
     on_reference = arms[network.treatment[arms] == network.treatment_index(fit.model.reference or "")]
     arms = on_reference if len(on_reference) else arms
     rows = predictor_rows(fit, adjustment_of(fit).covariates.means[arms], network.treatment[arms])
-    return Level(fit.posterior.arms.eta[:, arms].mean(1), rows.mean(0))
+    return Level(fit.posterior.arms.eta[:, arms].mean(1), rows.mean(0), int(network.treatment[arms[0]]))
