@@ -1,5 +1,6 @@
 """Batches give the same numbers wherever they run, and go on after a stop."""
 
+import ctypes
 import os
 import pickle
 import signal
@@ -22,6 +23,10 @@ from nmafit.spec.running import Running
 
 SMOKING = str(files("nmafit") / "examples" / "smoking.csv")
 SPLITS = ("nodesplit", SMOKING, "--effects", "common", "--ess", "1000")
+not_under_wine = pytest.mark.skipif(
+    sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"),
+    reason="Dask waits for the coarse ticks of Windows' clock, which Wine's does not have",
+)
 
 
 @pytest.fixture
@@ -32,6 +37,7 @@ def cluster():
         yield local
 
 
+@not_under_wine
 def test_a_cluster_gives_the_local_numbers_though_a_worker_dies(cluster, tmp_path):
     here = run_json(*SPLITS, "--workers", 1)
     assert run_json(*SPLITS, "--scheduler", cluster.scheduler_address) == here
@@ -67,6 +73,7 @@ def test_a_stopped_run_resumes_in_a_new_process(tmp_path):
     assert len(list(tmp_path.iterdir())) == 2 * len(kept)
 
 
+@not_under_wine
 def test_a_scheduler_that_is_no_address_is_refused():
     pytest.importorskip("distributed", reason="needs the cluster extra")
     result = run(*SPLITS, "--scheduler", "nonsense://127.0.0.1")
