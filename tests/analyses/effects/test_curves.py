@@ -152,7 +152,7 @@ def test_times_may_be_ranges(long_fit):
 
 @pytest.mark.parametrize("times", ["0:240", "soon", "5:1:1", "0:9:0", "-1", "nan", "0:1e9:1"])
 def test_times_that_mean_nothing_are_refused_plainly(long_fit, times):
-    with pytest.raises(nmafit.InputError, match="--times (cannot be '|takes at most)") as error:
+    with pytest.raises(nmafit.InputError, match=r"--times (cannot be '|takes at most)") as error:
         long_fit[1].curves(times=times)
     assert error.value.option == "times"
 

@@ -12,9 +12,9 @@ from nmafit.model.outcomes.survival.records import Records
 from nmafit.model.outcomes.survival.scope import baseline_study
 
 ABOUT_LEVELS = (
-    "Hazards are not proportional, so no one number is a treatment's effect. The effects shown, and any ranks or checks "
-    "built on them, compare only the level of the curves (lower is longer survival) and depend on how the shape is "
-    "written. Compare treatments by their curves and restricted mean survival."
+    "Hazards are not proportional, so no one number is a treatment's effect. The effects shown, and any ranks or "
+    "checks built on them, compare only the level of the curves (lower is longer survival) and depend on how the "
+    "shape is written. Compare treatments by their curves and restricted mean survival."
 )
 """A saved note that no longer holds, since such a fit's effects are now shown as restricted means."""
 
