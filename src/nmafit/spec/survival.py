@@ -70,7 +70,7 @@ class Survival(Options, frozen=True):
     horizon: Annotated[
         Annotated[float, Meta(gt=0, le=1e15)] | None,
         about(
-            "The time up to which mean survival is taken (default: the shortest follow-up of any study).",
+            "The time up to which mean survival is taken (default: the shortest follow-up, rounded down).",
             after_fit=True,
         ),
     ] = None

@@ -14,12 +14,15 @@ from support.agreement import Z
 from support.survival_times import simulate, write
 
 import nmafit
+from nmafit.model.assemble import assemble
 from nmafit.model.outcomes.survival.cox import cox_exposure
+from nmafit.model.outcomes.survival.hazards import Hazards
 from nmafit.model.outcomes.survival.proportional import Gompertz, Weibull
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.results.families.survival.curve import Curve
 from nmafit.results.families.survival.kaplan_meier import kaplan_meier, kaplan_meier_at
 from nmafit.results.families.survival.summaries import survival_outcomes
+from nmafit.spec import Spec
 from nmafit.table import show
 
 QUICK = ("--effects", "common", "--ess", "200")
@@ -137,6 +140,12 @@ def test_no_table_holds_a_patients_event_time(long_fit):
     numbers = re.findall(r"\d+\.\d+(?:e-?\d+)?", json.dumps([fit.to_dict(), fit.curves().to_dict()]))
     assert len(numbers) > 1000
     assert not set(map(float, numbers)) & set(trial["time"][trial["status"] == 1].tolist())
+
+
+def test_the_default_horizon_is_no_patients_time():
+    trial = {"study": ["S"] * 4, "treatment": ["A", "B"] * 2, "time": [1.5, 2.5, 9.5, 12.3456], "status": [1] * 4}
+    hazards = assemble(nmafit.read(trial), Spec()).require(Hazards)
+    assert hazards.horizon(Spec()) == 12
 
 
 def test_kaplan_meier_on_a_grid_counts_every_patient():

@@ -31,7 +31,7 @@ def from_version_1(stored: StoredFit) -> StoredFit:
         changes["shared_knots"] = options.shape_by == "treatment"
     if options.has_spread:
         changes["min_events"] = 0
-    if changes["shape_by"] != "study" and not options.horizon:
+    if not options.horizon:
         changes["horizon"] = _shortest_study(stored)
     if spec.effects == "random":
         changes["baseline_arm"] = _reference(stored)
@@ -40,7 +40,7 @@ def from_version_1(stored: StoredFit) -> StoredFit:
 
 
 def _shortest_study(stored: StoredFit) -> float:
-    """Version 1's default horizon under every model: a study's follow-up, and never an arm's."""
+    """Version 1's default horizon: a study's follow-up, never an arm's, and not rounded."""
     network = stored.network
     assert network.patients is not None
     records, chosen = Records.of(network.patients), baseline_study(network, stored.spec)

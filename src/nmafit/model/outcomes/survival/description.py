@@ -37,6 +37,8 @@ def describe(builder: ModelBuilder, shape_by: ShapeBy, assumption: Assumption) -
             "the mean time without the event, up to the horizon. Any tau, slopes and priors on effects are for the "
             f"log {assumption.ratio}. `nmafit curves` gives survival and hazard ratios over time."
         )
+        if builder.spec.population.adjust:
+            builder.note("Restricted means are marginal, over a population's covariates; only ratios are conditional.")
         return
     if assumption.deciding.clearly_fails:
         builder.caveats[NOT_ACCELERATED if options.is_accelerated else NOT_PROPORTIONAL] = builder.effects

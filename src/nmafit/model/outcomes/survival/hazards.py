@@ -1,6 +1,7 @@
 """The part of a model for survival times: patients' own, or those reconstructed from Kaplan-Meier curves."""
 
 from dataclasses import dataclass
+from decimal import ROUND_DOWN, Context
 from typing import Any
 
 import numpy as np
@@ -62,8 +63,13 @@ class Hazards(Part):
         chosen = baseline_study(self.network, spec)
         studies = self.studies if chosen is None else [chosen]
         if self.shape_by == "study":
-            return min(map(self.follow_up, studies))
-        return float(self.last_times[np.isin(self.network.study, studies)].min())
+            return _rounded_down(min(map(self.follow_up, studies)))
+        return _rounded_down(float(self.last_times[np.isin(self.network.study, studies)].min()))
+
+
+def _rounded_down(time: float) -> float:
+    """To two significant figures, since the end of follow-up is one patient's own time."""
+    return float(Context(prec=2, rounding=ROUND_DOWN).create_decimal(str(time)))
 
 
 def add_survival(builder: ModelBuilder) -> None:

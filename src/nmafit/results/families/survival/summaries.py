@@ -51,7 +51,7 @@ def summary_tables(predictor: Predictor) -> dict[str, Table]:
             medians.append(labelled(prediction, median.cells() | {"extrapolated": median_is_beyond}))
             means.append(labelled(prediction, _mean_cells(predictor.fit, prediction, predictions, mean_is_beyond)))
     median_notes = ["An empty figure means that survival may never fall to a half."] if is_unreached else []
-    notes = [] if options.horizon else ["The horizon is the shortest follow-up of these studies; --horizon sets it."]
+    notes = [] if options.horizon else ["The horizon is the shortest follow-up, rounded down; --horizon sets it."]
     notes += population_notes(predictor)
     if is_extrapolated:
         notes.append(extrapolation_note(options))
