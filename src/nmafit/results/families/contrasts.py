@@ -7,6 +7,7 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.model.effects.contrasts import Names, add_on_contrasts, requested_caveats, requested_contrast
 from nmafit.model.heterogeneity.designs import DesignEffects
 from nmafit.results.columns import contrast_table
+from nmafit.results.estimands import LinearEffects, effects_of, require_linear_effects
 from nmafit.results.estimate import Estimate, summarise_contrasts
 from nmafit.results.families import PartResults
 from nmafit.table import Table
@@ -14,6 +15,7 @@ from nmafit.table import Table
 
 def requested_estimates(fit: Fitted, texts: tuple[str, ...]) -> list[Estimate]:
     """Of contrasts as --contrast takes them, with diagnostics."""
+    require_linear_effects(fit, "A requested contrast")
     rows = np.array([requested_contrast(fit.model, fit.network, text) for text in texts])
     return [
         estimate.with_caveats(requested_caveats(fit.model, fit.network, text))
@@ -58,7 +60,8 @@ def main_contrasts(fit: Fitted, pairs: bool) -> dict[str, Floats]:
 
 
 def _results(fit: Fitted, key: str, title: str, contrasts: list[tuple[Names, Floats]]) -> PartResults:
-    if not contrasts:
+    """No table where effects on the link scale are no result, as under hazards that are not proportional."""
+    if not contrasts or not isinstance(effects_of(fit), LinearEffects):
         return PartResults({})
     labels, rows = zip(*contrasts, strict=True)
     estimates = summarise_contrasts(fit, np.array(rows))

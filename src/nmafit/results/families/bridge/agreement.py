@@ -80,8 +80,9 @@ def agreement_results(fit: Fitted) -> PartResults:
 def bridge_agreement(fit: Fitted) -> Agreement | None:
     """None unless two bridged studies with related baselines inform the same effect."""
     span = fit.model.part(Span)
-    if span is None or fit.spec.bridge.baseline_model == "unrelated" or not (arms := span.rows.any(1)).any():
+    if span is None or fit.spec.bridge.baseline_model == "unrelated" or not span.rows.any():
         return None
+    arms = np.count_nonzero(span.rows, axis=1) > 0
     network, design = span.network, span.rows[arms] @ span.directions
     if not (df := disagreement_freedom(network.study[arms], design)):
         return None
@@ -110,6 +111,7 @@ def bridge_agreement(fit: Fitted) -> Agreement | None:
 
 
 def _expectation(fit: Fitted, network: Network, arms: Bools) -> Expectation:
+    """At evenly spaced draws, and without any extra SD."""
     theta, phi = flat_draws(fit.posterior.theta), flat_draws(fit.posterior.phi)
     chosen = np.linspace(0, theta.shape[1] - 1, DRAWS).astype(int)
     theta, phi = theta[:, chosen], phi[:, chosen]
@@ -120,7 +122,7 @@ def _expectation(fit: Fitted, network: Network, arms: Bools) -> Expectation:
             y, variance = arm_estimates(stages.controls.model.network, fit.model.outcome)
             levels = fit.generator("matched controls").normal(y, np.sqrt(variance), (DRAWS, len(y)))
             draws = draws._replace(levels=levels.T)
-        problem, rows = stages.links.problem, slice(None)
+        problem, rows = stages.links.problem, np.ones(arms.sum(), bool)
         phi, mean = stages.conditions(draws._replace(extra_sd=phi[:0]))
     else:
         problem, rows = fit.model.problem, arms
