@@ -112,3 +112,13 @@ def test_the_reference_changes_no_contrast(table, classes):
 def test_refusals(table, flags, cause):
     result = run("fit", table("study,treatment,class,mean,se; 1,P,p,0,1; 1,A,x,1,1; 1,A+B,x,1,1"), *flags)
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_contrast_across_parts_is_labelled_though_it_equals_one_within(table):
+    """A + C against C, which a trial makes, is the same sum of components as A against placebo, which none does."""
+    data = contrasts(table, ("Placebo", "B", 2), ("C", "A + C", 1), ("A", "A + B", 2))
+    asked = ["A vs Placebo", "A + C vs C", "A - B", "'A + B' - A - B + Placebo"]
+    fit = nmafit.fit(data, components=True, contrast=asked, effects="common", better="higher", ess=200)
+    result, label = fit.to_dict(), "rests on additive components"
+    assert [row["caveat"] for row in result["contrasts"]["rows"]] == [label, "", label, ""]
+    assert result["effects"]["A"]["caveat"] == fit.ranks().row(treatment="A")["caveat"] == label
