@@ -22,6 +22,7 @@ RATED = ARMS | {
         ("high,high,high,some,low", "low,some,high"),
         ("High risk of bias,Unclear,not assessed,not assessed", "Unclear,High risk of bias,not assessed"),
         ("severe,mild,moderate,moderate", "mild,moderate,severe"),
+        ("H,H,M,L", "L,M,H"),
         ("yes,yes,no", "no,yes"),
         ("12,12,7,2", "2,7,12"),
         ("Asia,Europe,europe,,,,America", "Europe,America,Asia"),

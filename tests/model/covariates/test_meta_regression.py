@@ -168,3 +168,11 @@ def test_effects_that_only_a_class_joins_are_labelled_at_every_value():
     fit = nmafit.fit(arms, classes="common", effects="common", ess=200, **options)
     labelled = {(row["treatment"], row["value"]) for row in fit.to_dict()["effects_at"]["rows"] if row["caveat"]}
     assert labelled == {(name, value) for name in "DE" for value in (20, 40)}
+
+
+def test_studies_without_the_covariate_are_left_out_only_when_asked():
+    arms = ARMS | {"dose": [None, None, *ARMS["dose"][2:]]}
+    with pytest.raises(InputError, match="--complete-studies dose") as raised:
+        assemble(nmafit.read(arms), Spec.of(regress="dose"))
+    assert (raised.value.option, raised.value.rows) == ("complete_studies", (2, 3))
+    assert "S0" not in assemble(nmafit.read(arms, complete_studies="dose"), Spec.of(regress="dose")).network.studies

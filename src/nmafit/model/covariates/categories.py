@@ -7,6 +7,7 @@ import numpy as np
 
 from nmafit.arrays import Floats
 from nmafit.data.columns.cells import name_key
+from nmafit.data.ratings import rating_of
 from nmafit.errors import unknown
 from nmafit.model.covariates.values import finite
 
@@ -42,6 +43,9 @@ def ordered_groups(cells: Sequence[str]) -> list[str]:
     if all(finite(group) is not None for group in sizes):
         return sorted(sizes, key=float)
     ranks = max((_ranks(list(sizes), scale) for scale in SCALES), key=len)
+    ratings = {group: rating for group in sizes if (rating := rating_of(group))}
+    if len(ranks) < len(ratings) == len(sizes):  # risk of bias in another spelling, such as L, M and H
+        ranks = ratings
     if len(ranks) > 1:
         return sorted(sizes, key=lambda group: (ranks.get(group, np.inf), -sizes[group], name_key(group)))
     # A lone word of a scale, such as "high" beside "other", must not win a tie by its spelling.

@@ -141,12 +141,14 @@ class Covariate:
         network, missing = self.network, np.isnan(self.known[:, 0])
         if not missing.any():
             return self.known
-        cause = f"{self.name} is missing. Fill it in or --exclude the study"
+        cause = f"{self.name} is missing. Fill it in, or leave such studies out with --complete-studies {self.name}"
         if self.patients is None or np.isnan(self.patients).all():
-            raise network.error(missing, f"{cause}; there are no patient rows to impute it from.", option="exclude")
+            raise network.error(
+                missing, f"{cause}; there are no patient rows to impute it from.", option="complete_studies"
+            )
         if not self.options.impute_covariates:
             remedy = "give --impute-covariates to use the mean of the patient rows"
-            raise network.error(missing, f"{cause}, or {remedy}.", option="exclude")
+            raise network.error(missing, f"{cause}, or {remedy}.", option="complete_studies")
         mean = np.nanmean(self.patients, axis=0)
         for arm in np.flatnonzero(missing):
             self.note(
