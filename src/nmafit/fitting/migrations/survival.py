@@ -44,12 +44,12 @@ def _shortest_study(stored: StoredFit) -> float:
     network = stored.network
     assert network.patients is not None
     records, chosen = Records.of(network.patients), baseline_study(network, stored.spec)
-    compared = [
-        study for study, kind in enumerate(network.kinds) if kind == "survival" and network.arm_counts[study] > 1
-    ]
-    return min(
-        records.of_arms(network.arms_of(study)).last_time for study in (compared if chosen is None else [chosen])
-    )
+    studies = [study for study, kind in enumerate(network.kinds) if kind == "survival"]
+    if chosen is not None:
+        studies = [chosen]
+    elif not stored.spec.bridge.is_used:  # single arms were left out
+        studies = [study for study in studies if network.arm_counts[study] > 1]
+    return min(records.of_arms(network.arms_of(study)).last_time for study in studies)
 
 
 def _reference(stored: StoredFit) -> str | None:
