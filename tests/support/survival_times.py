@@ -51,10 +51,10 @@ def simulate(hazard, *, n=150, seed=1, designs=DESIGNS, coarse=False, slope=0.0,
             entry = rng.uniform(0, 0.4, n) * (rng.random(n) < 0.3 * coarse)
             time = true_time(hazard, rng.random(n) * true_survival(hazard, entry, predictor), predictor)
             censor, visits = rng.uniform(1, 3, n), rng.random(n) < 0.4 * coarse
-            for one in range(n):
-                seen = _seen(time[one], entry[one], censor[one], visits[one])
+            for patient in range(n):
+                seen = _seen(time[patient], entry[patient], censor[patient], visits[patient])
                 label = {"study": f"S{study + 1}", "treatment": treatment}
-                rows.append(label | seen | {"entry": entry[one]} | ({"x": x[one]} if slope else {}))
+                rows.append(label | seen | {"entry": entry[patient]} | ({"x": x[patient]} if slope else {}))
     return rows
 
 
@@ -95,5 +95,6 @@ def write_adjusted(folder, rows, aggregate="S3"):
         "covariates": write(folder / "covariates.csv", summaries),
         "adjust": "x",
         "reference": "A",
+        "control": "A",
         "interactions": "shared",
     }
