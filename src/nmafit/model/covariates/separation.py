@@ -41,9 +41,11 @@ def label_separation(builder: ModelBuilder, terms: list[Term], design: RowDesign
     if not len(directions):
         return
     slopes = [
-        name
-        for group, name, source in builder.quantities
-        if group == "slopes" and isinstance(source, Linear) and leans_on(source.over(size), directions.T)[0]
+        quantity.name
+        for quantity in builder.quantities
+        if quantity.group == "slopes"
+        and isinstance(quantity.source, Linear)
+        and leans_on(quantity.source.over(size), directions.T)[0]
     ]
     # An arm's predictor is that at its mean, which moves with a slope within arms.
     if any(term.level == "within" and directions[:, term.columns].any() for term in terms):
