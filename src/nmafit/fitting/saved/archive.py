@@ -78,7 +78,7 @@ def _digest(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> str:
     digest = hashlib.sha256(msgspec.json.encode(_canonical(document | {"sha256": ""})))
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
-        digest.update(np.ascontiguousarray(array))
+        digest.update(array.tobytes())
     return digest.hexdigest()
 
 
