@@ -17,15 +17,18 @@ from nmafit.fitting.saved.format import SavedNetwork, SavedPatients
 
 VERSION_1 = Path(__file__).parent / "version1.nmafit"
 """Of three invented trials. Never write it again: every later release must open it as it is."""
+VERSION_2 = VERSION_1.with_stem("version2")
+"""The same fit, and under the same rule."""
 
 
-def test_version_1_opens_whole():
-    result = run_json("fit", VERSION_1)
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2], ids=lambda path: path.stem)
+def test_each_version_opens_whole(path):
+    result = run_json("fit", path)
     assert result["effects"]["C"]["mean"] == pytest.approx(1.20810512)
     assert result["tau"]["median"] == pytest.approx(0.212622252)
     assert result["fit"]["dic"] == pytest.approx(11.8868138)
     assert result["model"]["options"] == {"better": "higher", "prior_tau": "halfnormal(0.5)", "ess": 100, "seed": 7}
-    assert nmafit.load(VERSION_1).network.column("events").tolist() == [10, 20, 12, 18, 30, 15, 22]
+    assert nmafit.load(path).network.column("events").tolist() == [10, 20, 12, 18, 30, 15, 22]
 
 
 def assert_holds(now, then, place):
