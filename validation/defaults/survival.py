@@ -78,6 +78,14 @@ def at_visits(rng: Generator) -> Columns:
     return data | {"time": time, "status": status, "time2": np.where(status == 3, visit + 3, np.nan)}
 
 
+def crossing_in_one(rng: Generator) -> Columns:
+    """The curves cross in the first trial, and hazards are proportional in the other nine."""
+    data, first = trials(rng, constant(-0.5), 10, 200)[0], trials(rng, CROSSING, 1, 200)[0]
+    for column in ("time", "status"):
+        data[column][:400] = first[column]
+    return data
+
+
 def log_normal(rng: Generator, treated_spread: float = 1.0) -> Columns:
     """Treatment doubles the median. With equal spreads acceleration is constant, and hazards are not proportional."""
     arms = [(8, 1.0), (16, treated_spread)] * 3
@@ -134,6 +142,7 @@ SCENARIOS = (
         is_true=True,
         hazard="log-normal",
     ),
+    _test("crossing in 1 of 10 trials of 200 an arm", crossing_in_one, is_true=True),
     _test("delayed effect, 5 trials of 200 an arm", plain(DELAYED, 5, 200), is_true=True),
     _fit("crossing, 1 trial of 250 an arm", CROSSING, 1, 250),
     _fit("proportional, 5 trials of 100 an arm, tau 0.1", constant(-0.5), 5, 100, 0.1),

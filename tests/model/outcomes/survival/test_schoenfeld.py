@@ -6,6 +6,7 @@ from scipy import optimize, stats
 from support import shared
 
 import nmafit
+from nmafit.model.outcomes.survival.assumption import TrialTests
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.model.outcomes.survival.schoenfeld import ChiSquared, constant_acceleration_test, proportional_hazards_test
 
@@ -23,6 +24,16 @@ def without_covariates(trial):
 @pytest.mark.parametrize("statistic", [0.0, 0.3, 7.0, 120.0])
 def test_the_chi_squared_tail_matches_scipy(statistic, df):
     assert ChiSquared(statistic, df).p == pytest.approx(stats.chi2.sf(statistic, df), rel=1e-9, abs=0)
+
+
+def test_the_overall_verdict_finds_one_clear_failure_or_many_slight_ones():
+    def verdict(*statistics):
+        return TrialTests({str(number): ChiSquared(value, 1) for number, value in enumerate(statistics)})
+
+    assert verdict(16, *[0.5] * 9).overall_p == pytest.approx(20 * stats.chi2.sf(16, 1))
+    assert verdict(*[3] * 10).overall_p == pytest.approx(2 * stats.chi2.sf(30, 10))
+    assert verdict(16, *[0.5] * 9).clearly_fails
+    assert not verdict(8, *[1] * 9).clearly_fails
 
 
 def test_the_statistic_is_the_score_test_of_efrons_likelihood():

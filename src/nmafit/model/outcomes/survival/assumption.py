@@ -23,13 +23,20 @@ class TrialTests(NamedTuple):
     by_study: dict[str, ChiSquared | None]
 
     @property
-    def overall(self) -> ChiSquared | None:
+    def overall_p(self) -> float | None:
+        """The sum of the statistics finds a slight change in many trials, and the smallest p a marked one in a few.
+
+        Bonferroni's correction allows for the number of trials in the second, and then for taking the smaller p.
+        """
         tests = [test for test in self.by_study.values() if test is not None]
-        return ChiSquared.total(tests) if tests else None
+        if len(tests) < 2:
+            return tests[0].p if tests else None
+        smallest = len(tests) * min(test.p for test in tests)
+        return min(2 * min(ChiSquared.total(tests).p, smallest), 1.0)
 
     @property
     def clearly_fails(self) -> bool:
-        return self.overall is not None and self.overall.p < CLEAR_FAILURE
+        return self.overall_p is not None and self.overall_p < CLEAR_FAILURE
 
     @property
     def doubtful_studies(self) -> list[str]:
@@ -54,11 +61,11 @@ class Assumption(NamedTuple):
 
     def failure(self) -> str:
         """A sentence without its full stop, for an assumption that clearly fails."""
-        overall, studies = self.deciding.overall, self.deciding.doubtful_studies
-        assert overall is not None
+        p, studies = self.deciding.overall_p, self.deciding.doubtful_studies
+        assert p is not None
         what = "Acceleration factors are not constant" if self.constant_acceleration else "Hazards are not proportional"
         where = f", most clearly in {listing(studies)}" if studies else ""
-        return f"{what} ({p_text(overall.p)}{where})"
+        return f"{what} ({p_text(p)}{where})"
 
 
 def p_text(p: float) -> str:

@@ -72,7 +72,7 @@ def _effect_method(options: Survival, shape_by: ShapeBy, assumption: Assumption)
 def _test_method(options: Survival) -> list[str]:
     sentences = [
         "Proportional hazards were tested in each trial with enough events, by the Schoenfeld residuals (Grambsch and "
-        "Therneau 1994), and overall by the sum of the trials' statistics."
+        "Therneau 1994), and overall by their sum and their smallest p, with Bonferroni's correction."
     ]
     if options.is_accelerated:
         sentences.append("A constant acceleration factor was tested likewise (Wei, Ying and Lin 1990).")

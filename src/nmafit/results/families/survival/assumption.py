@@ -18,11 +18,13 @@ def assumption_table(fit: Fitted) -> Table:
     """A row for each study that has times, and one for them all."""
     assumption = fit.model.require(Hazards).assumption
     proportional, accelerated = assumption.proportional_hazards, assumption.constant_acceleration
-    rows = [_row(name, test) for name, test in (*proportional.by_study.items(), (OVERALL, proportional.overall))]
+    rows = [_row(name, test) for name, test in proportional.by_study.items()]
+    rows.append(_row(OVERALL, None) | {"p": proportional.overall_p})
     notes = ["A small p means that the hazard ratio changes over time."]
     if accelerated:
-        for row, test in zip(rows, (*accelerated.by_study.values(), accelerated.overall), strict=True):
-            row["acceleration_p"] = test.p if test else None
+        p_values = [test.p if test else None for test in accelerated.by_study.values()]
+        for row, p in zip(rows, (*p_values, accelerated.overall_p), strict=True):
+            row["acceleration_p"] = p
         notes.append("This family assumes a constant acceleration factor instead, so the last column is what counts.")
     if None in proportional.by_study.values():
         notes.append(f"A test needs {MIN_EVENTS} events, in two arms or more that are at risk together.")
@@ -38,14 +40,12 @@ def _row(study: str, test: ChiSquared | None) -> dict[str, Any]:
 
 
 def _lesser_verdict(assumption: Assumption) -> str:
-    overall = assumption.deciding.overall
-    if overall is None:
+    p = assumption.deciding.overall_p
+    if p is None:
         return f"There are too few events to test whether the {assumption.ratio} is constant."
-    if overall.p < DOUBT:
+    if p < DOUBT:
         return f"The {assumption.ratio} may change over time: compare --shape-by study with --shape-by treatment."
-    return (
-        f"No clear sign that the {assumption.ratio} changes ({p_text(overall.p)}), though small trials seldom show it."
-    )
+    return f"No clear sign that the {assumption.ratio} changes ({p_text(p)}), though small trials seldom show it."
 
 
 def assumption_findings(fit: Fitted) -> tuple[Finding, ...]:
