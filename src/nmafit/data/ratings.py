@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _LEVELS = {word: level for level, words in SPELLINGS.items() for word in words.s
 
 OVERALL = r"(overall)?(study)?(rob2?|riskofbias|bias)(overall|category|judge?ment)?|overall"
 DOMAIN = r"rob.+|.+rob|d[1-5]|domainjudge?ment.+|bias(arising|dueto|in).+"
+WORDS = ("rob", "bias", "overall", "process", "outcome", "result")
 ROB_2_DOMAINS = (
     "randomi[sz]ationprocess|deviationsfrom(the)?intendedinterventions|missingoutcomedata|measurementoftheoutcome"
     "|selectionofthereportedresults?"
@@ -32,11 +34,14 @@ def rating_of(cell: str) -> int | None:
     return None if heading_key(cell) == "no" else _LEVELS.get(word)
 
 
+@lru_cache(5_000)
 def rated_as(heading: str) -> str | None:
     """ "rob", "indirectness" or "domain", if the heading is one under which such ratings stand."""
     key = heading_key(heading)
     if key == "indirectness":
         return "indirectness"
+    if not (key.startswith("d") or any(word in key for word in WORDS)):
+        return None  # without the time that the patterns take to compile
     if re.fullmatch(OVERALL, key):
         return "rob"
     return "domain" if re.fullmatch(f"{DOMAIN}|{ROB_2_DOMAINS}", key) else None
@@ -50,11 +55,11 @@ def lowest_level(levels: Iterable[str]) -> str | None:
     return min(ratings, key=lambda level: ratings[level] or UNRATED)
 
 
-def study_ratings(network: Network) -> dict[str, Ints]:
+def study_ratings(network: Network, *, domains: bool = True) -> dict[str, Ints]:
     """For each column of ratings, every study's level: (studies,). A study has the worst of its arms' levels."""
     ratings = {}
     for name in (*network.numbers, *network.texts):
-        if not rated_as(name):
+        if rated_as(name) is None or (rated_as(name) == "domain" and not domains):
             continue
         cells = network.texts[name] if name in network.texts else list(map(written, network.numbers[name].tolist()))
         levels = {cell: rating_of(cell) if cell else UNRATED for cell in set(cells)}
@@ -65,7 +70,7 @@ def study_ratings(network: Network) -> dict[str, Ints]:
 
 def rating_roles(network: Network) -> dict[str, str]:
     """The columns of overall risk of bias ("rob") and of "indirectness", where one column alone gives each."""
-    names = list(study_ratings(network))
+    names = list(study_ratings(network, domains=False))
     roles = {}
     for role in ("rob", "indirectness"):
         claims = [name for name in names if rated_as(name) == role]

@@ -5,6 +5,7 @@
 3. build/ selects rows and makes the `Network`; convert/ checks its outcome and puts it in canonical form.
 
 A step that is in doubt raises a `Question`, and hints.py then looks for options under which all the steps succeed.
+Throughout this folder, a module that a plain table of arms does not need is imported where it is used, to start sooner.
 """
 
 import os

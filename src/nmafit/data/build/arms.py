@@ -65,7 +65,7 @@ def identify(sheet: Sheet, problems: Problems) -> tuple[Labels, Labels, list[str
     for role in ("study", "treatment"):
         labels = sheet.labels(role)
         problems.each(
-            labels.among([""]),
+            labels.unnamed(),
             f"the {role} is missing. Fill it in, or delete the row if it holds no data (NA counts as empty).",
             settles=True,
         )

@@ -39,7 +39,7 @@ def complete_cases(sheet: Sheet, names: tuple[str, ...]) -> Sheet:
     lacks = np.zeros(len(sheet), bool)
     for name in columns:
         values, unread = sheet.parsed(name)
-        lacks |= sheet.labels(name).among([""]) if unread.any() else np.isnan(values)
+        lacks |= sheet.labels(name).unnamed() if unread.any() else np.isnan(values)
     if not lacks.any():
         return sheet
     studies = sheet.labels("study")

@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 
 from nmafit.arrays import Ints
-from nmafit.data.build.times import time_answers
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.columns.questions import Options
@@ -28,7 +27,7 @@ def settle_repeats(sheet: Sheet, reading: Reading) -> Sheet:
     # Arms on other doses are other arms.
     doses = [sheet.labels(name).code for name in sheet.columns if heading_key(name).startswith("dose")]
     arm = np.unique(np.column_stack([arm, *doses]), axis=0, return_inverse=True)[1].ravel()
-    nameless = studies.among([""]) | treatments.among([""])
+    nameless = studies.unnamed() | treatments.unnamed()
     by_study = members(studies.code)
     is_grouped = np.mean([rows[-1] - rows[0] < len(rows) for rows in by_study]) >= 0.5
     strata = {
@@ -78,6 +77,8 @@ def _stratum_advice(name: str, heading: str) -> str:
 
 def _stratum_answers(sheet: Sheet, name: str) -> list[Options]:
     if heading_key(name) in synonyms.TIMES:
+        from nmafit.data.build.times import time_answers
+
         return time_answers(sheet, name)
     commonest = Counter(filter(None, sheet.labels(name).tolist())).most_common(3)
     return [{"only": (f"{sheet.heading(name)}={value}",)} for value, _ in commonest]

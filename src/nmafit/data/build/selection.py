@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.arrays import Bools
-from nmafit.data.build.times import at_time_point
 from nmafit.data.build.unreported import only_reporting
 from nmafit.data.columns import cells
 from nmafit.data.columns.cells import heading_key, name_key
@@ -16,7 +15,6 @@ from nmafit.data.columns.problems import counted
 from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import role_of
 from nmafit.data.columns.sheet import Sheet, coded
-from nmafit.data.columns.side_by_side import columns_of, with_outcome
 from nmafit.data.ratings import UNRATED, rated_as, rating_of
 from nmafit.errors import InputError, listing, unknown
 from nmafit.spec.reading import Reading
@@ -142,6 +140,10 @@ class Selection:
         self.has_found_outcome |= sheet.outcome is not None
         if "outcome" in sheet and lists_outcomes(sheet) and sheet.outcome is None:
             sheet = self._of_listed_outcome(sheet)
+        if self.reading.time_point is None:
+            return sheet
+        from nmafit.data.build.times import at_time_point
+
         return at_time_point(sheet, self.reading)
 
     def _of_listed_outcome(self, sheet: Sheet) -> Sheet:
@@ -161,7 +163,7 @@ class Selection:
             if not outcomes.among([name_key(name)]).any():
                 raise unknown("outcome", name, outcomes.names, "outcome")
         problems = sheet.problems()
-        problems.each(outcomes.among([""]), "the outcome is not named.")
+        problems.each(outcomes.unnamed(), "the outcome is not named.")
         problems.refuse()
         self.has_found_outcome = True
         return only_reporting(sheet, outcomes.among(map(name_key, wanted.split("|"))), wanted)
@@ -208,6 +210,8 @@ class Selection:
         wanted = self.reading.outcome
         if wanted is None or sheet.outcome or ("outcome" in sheet and _is_listed(sheet, wanted)):
             return sheet
+        from nmafit.data.columns.side_by_side import columns_of, with_outcome
+
         columns = columns_of(sheet, wanted)
         if (bare := sheet.find(wanted)) and not {"events", "mean", "diff"} & columns.keys():
             columns[_role_of_bare_column(sheet, columns, bare)] = bare

@@ -6,10 +6,9 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key, name_key
-from nmafit.data.columns.questions import Options, Question, column_answers
-from nmafit.data.columns.roles import has_estimates, lacking
+from nmafit.data.columns.questions import Question, column_answers
+from nmafit.data.columns.roles import has_estimates
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.columns.side_by_side import outcome_names, which_outcome
 from nmafit.data.columns.synonyms import RATIOS, SPREADS
 from nmafit.errors import InputError
 from nmafit.spec.reading import Measure, Reading
@@ -24,63 +23,6 @@ def has_arm_outcome(sheet: Sheet) -> bool:
     counts = "events" in sheet and ("n" in sheet or "exposure" in sheet)
     spread = any(role in sheet for role in SPREADS)
     return counts or any(role in sheet for role in RATIOS) or (has_estimates(sheet) and spread)
-
-
-def no_outcome(sheet: Sheet) -> InputError:
-    """The question for a table whose outcome columns are not all there."""
-    if has_estimates(sheet):
-        return _no_spread(sheet)
-    if "events" in sheet:
-        return lacking(sheet, "there are events, but no n or exposure column", ["n"])
-    has_spread = any(role in sheet for role in SPREADS)
-    if not has_spread and (names := outcome_names(sheet)):
-        advice = "Or say what the columns hold with --columns; for an ordered outcome, give --categories."
-        return which_outcome(sheet.source, names, advice)
-    cause = "there are no outcome columns (events and n; events and exposure; mean, sd and n; or diff and se)"
-    if has_spread:
-        question = lacking(sheet, cause, ["mean"])
-        question.answers += [{"outcome": name} for name in outcome_names(sheet)]
-    elif "n" in sheet:
-        question = lacking(sheet, "there is no events column", ["events"])
-        question.answers += _n_as_events(sheet) + lacking(sheet, cause, ["mean"]).answers
-    else:
-        question = lacking(sheet, cause, ["n", "events"])
-    return question
-
-
-def _no_spread(sheet: Sheet) -> Question:
-    doubtful = [name for name in sheet.columns if heading_key(name) in ("v", "var", "s", "error", "err")]
-    if not doubtful:
-        question = lacking(sheet, "there is no se or sd column, and no interval", ["se"])
-        question.answers = lacking(sheet, "", ["sd"]).answers + question.answers + _interval_answers(sheet)
-        if "diff" in sheet and "sd" in sheet and "n" not in sheet:
-            question.answers += column_answers("se", [sheet.heading("sd")])  # an effect's SD is its SE
-        return question
-    name = doubtful[0]
-    roles = ("variance", "se", "sd") if heading_key(name).startswith("v") else ("sd", "se", "variance")
-    return Question(
-        f"{sheet.source}: the column '{name}' could be an SE, an SD or a variance. Say which: "
-        f"--columns se={name}, sd={name} or variance={name} (the square of the SE).",
-        [{"columns": {role: name}} for role in roles],
-        is_choice=True,
-        source=sheet.source,
-    )
-
-
-def _interval_answers(sheet: Sheet) -> list[Options]:
-    """The likeliest two ends of an interval, as one answer."""
-    lower, upper = (lacking(sheet, "", [role]).answers for role in ("lower", "upper"))
-    return [{"columns": lower[0]["columns"] | upper[0]["columns"]}] if lower and upper else []
-
-
-def _n_as_events(sheet: Sheet) -> list[Options]:
-    """Papers write n of N, so `n` may be the events among a larger column."""
-    n = sheet.parsed("n", counts=True)[0]
-    larger = [name for name in sheet.columns if name not in synonyms.ROLES and (sheet.parsed(name)[0] > n).all()]
-    study = sheet.labels("study").code
-    first_row = np.unique(study, return_index=True)[1][study]
-    by_arm = [name for name in larger if (sheet.parsed(name)[0] != sheet.parsed(name)[0][first_row]).any()]
-    return [{"columns": {"events": sheet.heading("n"), "n": sheet.heading(name)}} for name in by_arm]
 
 
 def settle_meanings(sheet: Sheet, reading: Reading) -> Sheet:

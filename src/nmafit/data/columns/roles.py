@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
-from nmafit.data.columns.guesses import guesses
 from nmafit.data.columns.questions import Question, column_answers
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.columns.synonyms import ARM_ROLES, RATIOS, ROLES
@@ -39,6 +38,7 @@ def _key(heading: str) -> str:
     return heading_key(re.sub(LEVEL, "95%", heading) if "%" in heading else heading)
 
 
+@lru_cache(20_000)
 def role_of(heading: str) -> str | None:
     """What a heading names in a table of arms, if the rest of the table is left aside."""
     key = _key(heading)
@@ -199,6 +199,8 @@ def require(sheet: Sheet, *roles: str) -> None:
 
 def lacking(sheet: Sheet, cause: str, roles: Iterable[str]) -> Question:
     """The question for columns that were not found. Its answers guess at the first role."""
+    from nmafit.data.columns.guesses import guesses
+
     roles = list(roles)
     example = ",".join(f"{role}=HEADING" for role in roles)
     headings = listing((sheet.origin(name)[:60] for name in sheet.columns), 30)

@@ -13,6 +13,7 @@ from nmafit.data.columns.cells import Marks, heading_key, label, name_key
 from nmafit.data.columns.problems import Problems, brief
 
 BREAK = "\x1f"
+IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")
 
 Column = str | Floats
 """Numbers, or cells joined by `BREAK`: as separate strings, a million rows take ten times the memory."""
@@ -49,6 +50,10 @@ class Labels(msgspec.Struct, frozen=True):
     def tolist(self) -> list[str]:
         return np.array(self.names, object)[self.code].tolist()
 
+    def unnamed(self) -> Bools:
+        """Which rows hold no name."""
+        return self.code == (self.names.index("") if "" in self.names else -1)
+
     def among(self, keys: Iterable[str]) -> Bools:
         """Which rows hold a name with one of these keys."""
         wanted = set(keys)
@@ -79,6 +84,8 @@ class Sheet(msgspec.Struct, frozen=True):
     """The studies that were left out for not reporting it."""
     notes: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
+    known_labels: dict[str, Labels] = {}
+    """By the column's packed text. Copies of a sheet share it, since most steps ask for the studies again."""
 
     def __len__(self) -> int:
         return len(self.line)
@@ -149,6 +156,14 @@ class Sheet(msgspec.Struct, frozen=True):
 
     def labels(self, name: str) -> Labels:
         """A column as names, in order of first appearance."""
+        column = self.columns.get(name)
+        if not isinstance(column, str) or not column:
+            return self._labels(name)
+        if column not in self.known_labels:
+            self.known_labels[column] = self._labels(name)
+        return self.known_labels[column]
+
+    def _labels(self, name: str) -> Labels:
         raw, raw_code = coded(self.cells(name))
         spellings, spelling = coded(list(map(label, raw)))
         keys, key = coded([_spelling_key(text) for text in spellings])
@@ -219,7 +234,8 @@ class Sheet(msgspec.Struct, frozen=True):
 
 def _spelling_key(name: str) -> str:
     """Case, a final full stop and spaces tell no names apart; but a space between digits does."""
-    return re.sub(r"(?<!\d) | (?!\d)", "", cells.folded(name).removesuffix("."))
+    key = cells.folded(name).removesuffix(".")
+    return IDLE_SPACE.sub("", key) if " " in key else key
 
 
 def _floats(texts: list[str]) -> Floats:

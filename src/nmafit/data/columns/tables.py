@@ -14,11 +14,9 @@ from nmafit.data.columns import roles, synonyms
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.compound import taken_apart
 from nmafit.data.columns.limits import within
-from nmafit.data.columns.meanings import has_arm_outcome, no_outcome, settle_meanings
+from nmafit.data.columns.meanings import has_arm_outcome, settle_meanings
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.columns.side_by_side import outcome_names
 from nmafit.data.columns.values import check_roles
-from nmafit.data.convert.ordered import has_counts, named_counts
 from nmafit.data.files.load import load
 from nmafit.errors import InputError, unknown
 from nmafit.spec.reading import Reading
@@ -170,14 +168,16 @@ def _as_arms(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet | No
     sheet = roles.named_arms(sheet if reshaped is None else reshaped)
     roles.require(sheet, "study", "treatment")
     if reading.categories:
+        from nmafit.data.convert.ordered import has_counts, named_counts
+
         if reshaped is None and not has_counts(sheet, reading):
             return None
         sheet = named_counts(sheet, reading)
     elif not has_arm_outcome(sheet := taken_apart(sheet)):
         if reshaped is not None or not _has_patients(sheet):
-            if reading.outcome and not (sheet.outcome or "outcome" in sheet):
-                raise unknown("outcome", reading.outcome, outcome_names(sheet) or sheet.columns, "outcome")
-            raise no_outcome(sheet)
+            from nmafit.data.columns.no_outcome import no_outcome
+
+            raise no_outcome(sheet, reading.outcome)
         return None
     if reshaped is None:
         within("arms", len(sheet), sheet.source)

@@ -4,10 +4,8 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
-from nmafit.data.columns.guesses import guesses
 from nmafit.data.columns.questions import Question, column_answers
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.columns.side_by_side import columns_of, outcome_names, outcome_of, which_outcome
 from nmafit.errors import listing
 
 MOST_STUDIES = 0.8
@@ -29,6 +27,8 @@ def _check_one_outcome(sheet: Sheet, others: list[str]) -> None:
         return
     rivals = [name for name in others if heading_key(name) in named_events and sheet.filled(name).any()]
     if rivals:
+        from nmafit.data.columns.side_by_side import outcome_names, which_outcome
+
         names = dict.fromkeys([sheet.heading("events"), *rivals, *outcome_names(sheet)])
         raise which_outcome(sheet.source, list(names))
 
@@ -36,6 +36,8 @@ def _check_one_outcome(sheet: Sheet, others: list[str]) -> None:
 def _check_own_columns(sheet: Sheet) -> None:
     """Where the user named the outcome's column, as in mean=change, `change_sd` is its SD, and a plain `sd` is not."""
     for estimate in sheet.stated & {"events", "mean", "diff"}:
+        from nmafit.data.columns.side_by_side import columns_of, outcome_of
+
         columns = columns_of(sheet, outcome_of(sheet.heading(estimate), estimate))
         for role in ("sd", "se", "n"):
             rivals = [role] if role == "n" else ["sd", "se"]
@@ -66,6 +68,8 @@ def _check_arm_sizes(sheet: Sheet, others: list[str]) -> None:
         # Some of those randomised may be missing from the arms.
         share = np.bincount(study, sheet.parsed(name, counts=True)[0]) / n[first_row]
         return (is_constant & (share == 1)).any() and (is_constant & (share > 0.85) & (share <= 1)).sum() >= enough
+
+    from nmafit.data.columns.guesses import guesses
 
     if sizes := [name for name in others if sheet.heading(name) in guesses(sheet, "n") and adds_up(name)]:
         raise Question(

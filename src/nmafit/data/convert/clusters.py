@@ -10,7 +10,7 @@ from nmafit.spec.reading import Reading
 
 
 def with_design_effects(network: Network, reading: Reading, problems: Problems) -> Network:
-    """The design effect is as given, or 1 + (cluster size - 1) * ICC (Rao and Scott 1992). Raises any problems so far."""
+    """The design effect is as given, or 1 + (cluster size - 1) * ICC (Rao and Scott 1992). Raises any problems."""
     given, size, icc = map(network.column, ("design_effect", "cluster_size", "icc"))
     if "icc" in network.numbers:
         icc = np.where(np.isnan(icc) & (size > 0), _largest_in_study(network, icc), icc)

@@ -13,8 +13,6 @@ from nmafit.data.convert.checks import check_positive
 from nmafit.data.convert.imputed import with_imputed_baseline_ses, with_imputed_sds
 from nmafit.data.convert.kinds import KINDS, OUTCOMES, REPORTED
 from nmafit.data.convert.missing import with_missing_participants
-from nmafit.data.convert.ordered import with_categories
-from nmafit.data.convert.reported import from_reported
 from nmafit.data.network import Kind, Network
 from nmafit.errors import listing
 from nmafit.spec.reading import Reading
@@ -26,10 +24,14 @@ StudiesByKind = dict[Kind, Bools]
 def with_outcomes(network: Network, sheet: Sheet, reading: Reading, problems: Problems) -> Network:
     """The network with each study's kind, and with checked outcome columns in their canonical form."""
     if reading.categories:
+        from nmafit.data.convert.ordered import with_categories
+
         network = with_categories(network, reading, problems)
     else:
         network = replace(network, kinds=_kinds(network, sheet, reading, problems))
     if any(name in network.numbers for name in REPORTED):
+        from nmafit.data.convert.reported import from_reported
+
         network = from_reported(network, sheet, problems)
     _query_zero_means(network, problems)
     if reading.impute_sd:

@@ -123,7 +123,7 @@ def _told_apart(header: list[str]) -> list[str]:
             outcome = "" if role_of(name) else name
             names.append(name)
     is_clear = len(set(filter(None, names))) == len(list(filter(None, names)))
-    return names if is_clear and all(times[name] == 1 or not name for name in names) else header
+    return names if is_clear and all(times[name] <= 1 or not name for name in names) else header
 
 
 def with_marks(sheet: Sheet, reading: Reading, separator: str | None) -> Sheet:

@@ -10,7 +10,8 @@ from nmafit.data.build.unreported import without_incomplete, without_unreported
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.columns.compound import taken_apart
 from nmafit.data.columns.limits import within
-from nmafit.data.columns.meanings import no_outcome, with_measure
+from nmafit.data.columns.meanings import with_measure
+from nmafit.data.columns.no_outcome import no_outcome
 from nmafit.data.columns.problems import Problems, rows
 from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import lacking, named_arms, role_of, with_fallback
@@ -125,7 +126,7 @@ def _of_effects(sheet: Sheet, slots: list[Slot], reading: Reading) -> Sheet:
         return _of_effects(without_incomplete(sheet, problems.incomplete, least_rows=1), slots, reading)
     check_positive(problems, "the SE", se, has_effects)
     effects = Effects(diff, se, baseline_se(columns.__getitem__, problems))
-    named = np.bincount(row, ~arms.labels("treatment").among([""]), len(sheet))
+    named = np.bincount(row, ~arms.labels("treatment").unnamed(), len(sheet))
     problems.each(has_effects & (named < 2), "a treatment is missing.")
     problems.refuse()
 

@@ -21,8 +21,8 @@ def once_each(arms: Sheet, row: Ints, compared: Bools, reading: Reading) -> tupl
     _, arm = coded(list(zip(study.code.tolist(), treatment.code.tolist(), twin.tolist(), strict=True)))
     first, times = np.unique(arm, return_index=True)[1], np.bincount(arm)[arm]
     problems = arms.problems()
-    problems.each(study.among([""]), "the study is missing.", settles=True)
-    problems.settled |= treatment.among([""])  # reported with the arms
+    problems.each(study.unnamed(), "the study is missing.", settles=True)
+    problems.settled |= treatment.unnamed()  # reported with the arms
     values = {name: arms.numbers(name, problems, counts=name in ("events", "n")) for name in OF_AN_ARM}
     again = compared & (times > 1)
     # Reviews split only a control that all the other arms are compared with, once each.

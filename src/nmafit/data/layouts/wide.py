@@ -29,7 +29,7 @@ def with_studies(sheet: Sheet, slots: list[Slot]) -> Sheet:
 def by_study(sheet: Sheet, slots: list[Slot]) -> Sheet:
     """The arms of a table in which each row is a whole study."""
     studies = sheet.labels("study")
-    shared = (np.bincount(studies.code) > 1)[studies.code] & ~studies.among([""])
+    shared = (np.bincount(studies.code) > 1)[studies.code] & ~studies.unnamed()
     if shared.any():
         names = [
             f"{studies.at(row)} (row {sheet.line[row]})" if again else studies.at(row)
