@@ -9,7 +9,7 @@ from support import run, run_json, shared
 from support.regression_trials import simulate_arms, simulate_rows
 
 import nmafit
-from nmafit.analyses.sensitivity.select.selection import gain_by_chance, select
+from nmafit.analyses.sensitivity.select.selection import p_after_search, select
 from nmafit.errors import InputError
 from nmafit.notices import EXPLORATORY
 from nmafit.spec import Spec
@@ -161,10 +161,11 @@ def test_adjust_is_refused_in_its_own_name():
     assert refusal.value.option == "adjust" and "--across" not in str(refusal.value)
 
 
-def test_a_gain_must_pass_what_the_best_useless_term_would_give():
-    """One useless term lowers DIC by the square of a normal, less 2."""
+def test_slopes_must_pass_what_the_best_useless_term_would_give():
+    noise = np.random.default_rng(0).standard_normal((1, 100))
+    three_sds = 3 + (noise - noise.mean()) / noise.std(ddof=1)
     for terms in (1, 10):
-        assert gain_by_chance(terms, 1, 1.0) == pytest.approx(NormalDist().inv_cdf(0.025 / terms / 2) ** 2 - 2)
+        assert p_after_search(three_sds, terms, 1) == pytest.approx(2 * terms * 2 * NormalDist().cdf(-3))
     network, options = nmafit.read(simulate_rows(3, size=100)), {"sigma": "common", "effects": "common"}
     real, useless = (nmafit.ask("select", network, candidates=name, levels="within", **options) for name in "xz")
     assert (real.alarms, real.document["preferred"]) == (("covariates_preferred",), True)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.effects.wording import in_full, marked
+from nmafit.analyses.effects.wording import assumption, in_full, marked
 from nmafit.arrays import Floats, Ints
 from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import INCONSISTENCY_SD
 from nmafit.model.outcomes.base import Measure
-from nmafit.notices import FROM_PRIOR, UNANCHORED, Finding
+from nmafit.notices import FROM_PRIOR, Finding, join_caveats
 from nmafit.results.columns import MEDIANS, make_table, posterior_columns, ratio_headings
 from nmafit.results.estimands import Effects, effects_of, require_linear_effects
 from nmafit.results.estimate import Estimate, summarise
@@ -57,8 +57,8 @@ class NewStudy(Result):
             "A new study's interval crosses the null, while the mean effect's does not, for: "
             f"{in_full(marked(treatment, caveats) for treatment, caveats in unsure)}."
         )
-        if any(UNANCHORED in caveats for _, caveats in unsure):
-            text += " What is unanchored is so only if the bridge holds."
+        if clause := assumption(join_caveats(*(caveats for _, caveats in unsure))):
+            text += f" For those that are marked, that is so only {clause}."
         return [Finding(text)]
 
     def methods(self) -> str:

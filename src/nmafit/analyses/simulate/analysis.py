@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.checks.compare.analysis import Versus, changed_spec
+from nmafit.analyses.checks.compare.rivals import Versus, changed_spec
 from nmafit.analyses.effects.wording import in_full
 from nmafit.analyses.refits import refit_note
 from nmafit.analyses.sensitivity.select.analysis import Candidates

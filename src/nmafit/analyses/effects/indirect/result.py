@@ -6,7 +6,7 @@ from typing import Any
 
 from nmafit.analyses.answer import Result
 from nmafit.analyses.effects.indirect.comparison import Comparison, Comparisons
-from nmafit.analyses.effects.wording import in_full
+from nmafit.analyses.effects.wording import in_full, proviso
 from nmafit.notices import Finding, caveat_text
 from nmafit.results.columns import Z95, make_table
 from nmafit.results.estimate import MAX_EXPONENT
@@ -79,9 +79,9 @@ class IndirectResult(Result):
         lower, upper = _interval(comparison)
         text += f": {self.design.outcome.measure.name} {show(estimate.value)} ({show(lower)} to {show(upper)})"
         text += f" by {self.method}"
-        if not names.anchor:
-            text += f", {UNANCHORED_CONDITION}"
-        return f"{text} ({caveat_text(caveats)})." if caveats else f"{text}."
+        if names.anchor:
+            return f"{text}{proviso(caveats)}."
+        return f"{text}, {UNANCHORED_CONDITION} ({caveat_text(caveats)})."
 
     def studies_sentence(self) -> str:
         """For the methods: whose patient rows were adjusted, and to whom."""

@@ -3,19 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nmafit.analyses.answer import Result
 from nmafit.analyses.sensitivity.select.search import Score, forward, scorer_for
 from nmafit.analyses.sensitivity.select.space import Space
+from nmafit.arrays import Floats
 from nmafit.data.columns.problems import counted
 from nmafit.data.network import Network
 from nmafit.engine.marginal.subsets import Subset
 from nmafit.errors import ConvergenceError
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
+from nmafit.model.assemble import assemble
 from nmafit.model.covariates.covariate import IMPUTED
 from nmafit.notices import EXPLORATORY, NOT_CONVERGED, Finding, caveat_text
 from nmafit.results.columns import make_table
@@ -34,16 +38,18 @@ WARNING = (
 )
 
 
-def gain_by_chance(terms: int, chosen: int, added_pd: float) -> float:
-    """The fall in DIC that `chosen` of `terms` must pass, to be more than the best of many useless ones.
+def p_after_search(slopes: Floats, terms: int, chosen: int) -> float:
+    """Of a Wald test that the `slopes` (coefficients, draws) of `chosen` among `terms` are all zero.
 
-    Useless terms lower the deviance by about a chi-square on the parameters that they add, and DIC charges 2 for
-    each. Models of one term share half of `FALSE_ALARMS`, those of two a quarter, and so on (a Bonferroni bound).
+    It allows for the search by Bonferroni's bound: models of one term share half of the error rate, those of two a
+    quarter, and so on. The fall in DIC would make a poor test, since random effects absorb most of what a study-level
+    covariate explains, and DIC then hardly moves.
     """
-    from scipy.special import chdtri
+    from scipy.special import chdtrc
 
-    freedom = max(added_pd, chosen)
-    return float(chdtri(freedom, FALSE_ALARMS / 2**chosen / math.comb(terms, chosen))) - 2 * freedom
+    z = slopes.mean(1) / slopes.std(1, ddof=1)
+    statistic = z @ np.linalg.lstsq(np.atleast_2d(np.corrcoef(slopes)), z)[0]
+    return min(float(chdtrc(len(slopes), statistic)) * 2**chosen * math.comb(terms, chosen), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +82,23 @@ class Selection(Result):
         """In DIC, over the model with none of the candidates; NaN if that did not converge."""
         return self.scores[()].dic - self.scores[self.listed[0]].dic
 
-    @property
-    def needed_gain(self) -> float:
-        best = self.listed[0]
-        return gain_by_chance(len(self.space.terms), len(best), self.scores[best].pd - self.scores[()].pd)
+    @cached_property
+    def p(self) -> float:
+        """`p_after_search` of the best model; 1 where that has none of the candidates."""
+        best, space = self.listed[0], self.space
+        if not best:
+            return 1.0
+        given = assemble(space.network, space.spec_of(())).names
+        is_added = ~np.isin(self.fit.model.names, given)
+        if not is_added.any():
+            return 1.0
+        slopes = self.fit.combine(np.eye(len(is_added))[is_added])
+        return p_after_search(slopes.reshape(len(slopes), -1), len(space.terms), len(best))
 
     @property
     def is_preferred(self) -> bool:
-        """Whether the best model beats the one without any candidate by more than chance would."""
-        return self.gain > 0 and self.gain > self.needed_gain
+        """Whether the best model's slopes are further from zero than the best of so many useless ones would be."""
+        return self.p < FALSE_ALARMS
 
     def tables(self) -> dict[str, Table]:
         tables = {} if self.path is None else {"path": self._path_table(self.path)}
@@ -126,17 +140,16 @@ class Selection(Result):
         least = self.scores[best].dic
         findings = [Finding(f"Of {self.models:,} models, the least DIC ({least:.1f}) is that of {chosen}.")]
         if self.gain > 0:
-            lead = f"That is {self.gain:.1f} below the DIC without any candidate"
-            chance = f"a search of {counted(len(self.space.terms), 'useless term', 'useless terms')}"
-            if self.is_preferred:
-                text = (
-                    f"{lead}, more than {chance} would gain by chance ({self.needed_gain:.1f}). So at least one of "
-                    "its covariates matters, though not every one need."
-                )
-                findings.append(Finding(text, PREFERRED))
-            else:
-                text = f"{lead}, too little to prefer it: {chance} can gain {self.needed_gain:.1f} by chance."
-                findings.append(Finding(text))
+            findings.append(Finding(f"That is {self.gain:.1f} below the DIC without any candidate."))
+        search = f"a search of {counted(len(self.space.terms), 'useless term', 'useless terms')}"
+        if self.is_preferred:
+            text = (
+                f"Its slopes are further from zero than {search} would find by chance, so at least one of its "
+                "covariates probably matters."
+            )
+            findings.append(Finding(text, PREFERRED))
+        elif best:
+            findings.append(Finding(f"That is too little to prefer it: {search} could find such slopes by chance."))
         if self.failed:
             failed = counted(len(self.failed), "model", "models")
             findings.append(Finding(f"{failed} did not converge, and could not be chosen."))
@@ -150,9 +163,9 @@ class Selection(Result):
         search = "scoring every subset" if self.path is None else "forward selection"
         return (
             f"Covariates were chosen by DIC (Spiegelhalter et al. 2002), by {search}, in {self.models:,} models. The "
-            f"terms were: {terms}. {self.method} The best model was preferred to that without any of them only if its "
-            "gain passed a Bonferroni bound, at 5%, on what useless terms would gain. Estimates from the chosen model "
-            "do not allow for the search."
+            f"terms were: {terms}. {self.method} The best model was preferred only if a Wald test of its added slopes "
+            "passed a Bonferroni bound over the search, at 5%. Estimates from the chosen model do not allow for the "
+            "search."
         )
 
 
