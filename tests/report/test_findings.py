@@ -14,7 +14,7 @@ from support.reporting import ARMS, page, words, write_trials
 import nmafit
 from nmafit.analyses.answer import Answer
 from nmafit.model.outcomes.base import Measure
-from nmafit.notices import UNANCHORED, UNRANDOMISED, Caveat, Finding
+from nmafit.notices import NOT_ESTIMABLE, UNANCHORED, UNRANDOMISED, Caveat, Finding
 from nmafit.report.estimates import Estimates
 from nmafit.report.findings import fit_findings
 from nmafit.report.methods import methods
@@ -144,6 +144,15 @@ def test_the_common_effect_stands_beside_a_headline_that_rests_on_taus_prior(tab
     numbers = [float(number) for number in re.findall(r"\d\.\d+", sentence)]
     assert numbers == pytest.approx([2, 2 - 0.98, 2 + 0.98], abs=0.09)  # the SE is 0.5; a limit's MCSE is 0.021
     assert "under a common effect" in fit_text(fit).split("\n\n")[2]
+
+
+def test_a_scenario_that_shares_no_estimate_is_not_said_to_agree(fit):
+    lost = Contrast("C", "A", Estimate(caveats=(NOT_ESTIMABLE,)))
+    main, other = (
+        Variant("scenarios", name, {}, replace(Estimates.of(fit), contrasts=contrasts))
+        for name, contrasts in (("Main", (Contrast("B", "A", estimate(1)), lost)), ("Less", (lost,)))
+    )
+    assert variant_findings([main, other]) == ["Scenario 'Less' has no estimate in common with the main analysis."]
 
 
 def test_a_scenario_on_a_reversed_scale_changes_no_conclusion(fit):

@@ -114,4 +114,4 @@ def _heterogeneity_findings(estimates: Estimates) -> list[str]:
         return []
     link_measure = estimates.model.link_measure
     scale = f"of the {link_measure.name}" if link_measure == estimates.measure else "on the model's link scale"
-    return [f"How much effects vary between studies, as an SD {scale}: {', '.join(sizes)}."]
+    return [f"How much effects vary between studies, as an SD {scale}: {'; '.join(sizes)}."]

@@ -142,14 +142,15 @@ def variant_findings(variants: Sequence[Variant]) -> list[str]:
         if not isinstance(variant.result, Estimates):
             continue
         after = {name: estimate for name, estimate in _comparisons(variant.result).items() if name in before}
-        if not after:
-            findings.append(f"{variant.label} estimates other comparisons than the main analysis does.")
-        elif changes := _changes(before, main.result, after, variant.result):
+        shared, total = _count_with_numbers(after), _count_with_numbers(before)
+        if changes := _changes(before, main.result, after, variant.result):
             findings.append(
                 " ".join([f"{variant.label} changes a conclusion: {'; '.join(changes)}.", *variant.caveats])
             )
-        elif len(after) < len(before):
-            steady.append(f"'{variant.name}' (with {len(after)} of the {len(before)} effects)")
+        elif not shared:
+            findings.append(f"{variant.label} has no estimate in common with the main analysis.")
+        elif shared < total:
+            steady.append(f"'{variant.name}' (with {shared} of the {total} effects)")
         else:
             steady.append(f"'{variant.name}'")
         for finding in variant.result.findings:
@@ -159,6 +160,10 @@ def variant_findings(variants: Sequence[Variant]) -> list[str]:
         against = f" against {main.result.reference}" if main.result.reference else ""
         findings.append(f"The same effects{against} are clear, or unclear, in these {main.kind}: {', '.join(steady)}.")
     return findings
+
+
+def _count_with_numbers(estimates: Mapping[str, Estimate]) -> int:
+    return sum(standing(estimate) not in WITHOUT_NUMBERS for estimate in estimates.values())
 
 
 def _comparisons(result: Estimates) -> dict[str, Estimate]:

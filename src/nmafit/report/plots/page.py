@@ -133,6 +133,8 @@ def render(figure: Figure, format: str, dpi: int = DPI) -> bytes:
         raise unknown("figure format", format, METADATA)
     file, dpi = BytesIO(), min(dpi, int((MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5))
     settings: Any = {"svg.hashsalt": "nmafit", "svg.fonttype": "none", "pdf.fonttype": 42, "savefig.bbox": None}
+    if dpi < DPI:  # hinting would widen small letters past the room that was measured for them
+        settings["text.hinting"] = "no_hinting"
     quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if format == "png" else {}
     with rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # one for each letter; `font_notes` says it once
