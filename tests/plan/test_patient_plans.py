@@ -52,3 +52,11 @@ def test_the_study_that_gives_the_population_can_be_left_out(file, options, stud
 def test_the_frequentist_refusal_of_a_spline_names_the_outcome():
     result = run("frequentist", "times.csv", "--effects", "common")
     assert result.exit_code == 2 and "survival outcomes" in result.stderr
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_plan_for_a_maic_is_headed_as_one(tmp_path):
+    keys = {"data": "arms.csv", **ADJUSTED, "ask": ["maic"], "report": "report.html"}
+    (tmp_path / "plan.toml").write_text("".join(f"{key} = {value!r}\n" for key, value in keys.items()))
+    results = nmafit.run("plan.toml", "out")
+    assert (results.to_dict()["title"], results.failures) == ("Population-adjusted indirect comparison", {})

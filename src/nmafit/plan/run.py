@@ -10,7 +10,7 @@ from nmafit.fitting.batch import running
 from nmafit.fitting.progress import OnProgress, reporting_to
 from nmafit.plan.analyse import Networks, analyse, error_of, read_data
 from nmafit.plan.folder import Folder
-from nmafit.plan.plan import Plan
+from nmafit.plan.plan import Plan, PlanSettings
 from nmafit.plan.read import read_plan
 from nmafit.plan.results import Results
 from nmafit.plan.write import check_endings, foreseen_files, write_exports, write_results
@@ -97,10 +97,17 @@ def _run(plan: Plan, out: Path, notes: tuple[str, ...]) -> Results:
             outcomes = [analyse(outcome, networks, home, digests) for outcome in plan.outcomes]
         _require_a_result(outcomes)
         outcomes = [write_exports(plan, index, outcome, stage, out) for index, outcome in enumerate(outcomes)]
-        review = Review(settings.title, outcomes, plan.description, plan.text, _without_folders(digests))
+        review = Review(_title(plan, outcomes), outcomes, plan.description, plan.text, _without_folders(digests))
         results = Results(review, tuple(out / name for name in plan.reports), settings.pairwise, notes)
         write_results(plan, results, stage, out)
     return results
+
+
+def _title(plan: Plan, outcomes: Sequence[OutcomeResult]) -> str:
+    """Where every outcome has a MAIC or an STC, the report is of that, and a default title says so."""
+    if plan.settings.title == PlanSettings().title and all(outcome.indirect_comparisons for outcome in outcomes):
+        return "Population-adjusted indirect comparison"
+    return plan.settings.title
 
 
 def _possible_inputs(plan: Plan, networks: Networks) -> Iterator[str]:
