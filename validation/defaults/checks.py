@@ -15,9 +15,7 @@ from nmafit.analyses.checks.inconsistency import INCONSISTENT
 from nmafit.analyses.checks.nodesplit import SPLIT_CONFLICT
 from nmafit.analyses.refits import REFIT_NOT_CONVERGED
 from nmafit.analyses.sensitivity.priors import PRIOR_CONFLICT, tau_updates
-from nmafit.fitting.batch import running
 from nmafit.results.adequacy import POOR_FIT
-from nmafit.spec.running import Running
 from validation.defaults.networks import Truth
 from validation.defaults.study import Alarm, Scenario
 
@@ -48,12 +46,11 @@ class Checked:
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Alarm]:
         options = {"effects": self.effects, "prior_tau": self.prior_tau, **self.truth.options()}
-        with running(Running(workers=1)):
-            fit = nmafit.fit(self.truth.simulate(rng), ess=ESS, **options)
-            for check in self.checks:
-                codes = [code for code in self.due or CODES[check] if code in CODES[check] and self._can_fire(code)]
-                fired = _alarms(fit, check) if codes else set()
-                yield from (Alarm(code, code in fired, code in self.due) for code in codes)
+        fit = nmafit.fit(self.truth.simulate(rng), ess=ESS, **options)
+        for check in self.checks:
+            codes = [code for code in self.due or CODES[check] if code in CODES[check] and self._can_fire(code)]
+            fired = _alarms(fit, check) if codes else set()
+            yield from (Alarm(code, code in fired, code in self.due) for code in codes)
 
     def _can_fire(self, code: str) -> bool:
         if code == SMALL_STUDY_EFFECT:
@@ -69,7 +66,7 @@ class Checked:
 def _alarms(fit: nmafit.Fit, check: str) -> set[str]:
     if check == "priors":  # its alarm needs none of its refits
         return {finding.alarm for update in tau_updates(fit) for finding in update.findings()}
-    answer = fit.ask(check)
+    answer = fit.ask(check, workers=1)
     return {*answer.alarms, ANY_MISFIT} if answer.document.get("poor_fit") else set(answer.alarms)
 
 

@@ -10,8 +10,8 @@ from nmafit.model.model import Model
 from nmafit.notices import Finding
 
 POOR_FIT = "poor_fit"
-LEVEL = 0.05 / 3
-"""Of each of three tests of fit: of the whole model, of its studies, and of its arms."""
+LEVEL = 0.01
+"""Of each of three approximate tests, which must stay under 5% together: of the model, its studies and its arms."""
 MAX_INFLATION = 1.16
 """The most that a Poisson count's mean deviance can be under a true model. It is reached near 1.5 events."""
 

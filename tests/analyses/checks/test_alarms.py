@@ -181,3 +181,10 @@ def test_a_bad_versus_is_explained_in_plain_words(text):
     with pytest.raises(nmafit.InputError, match="--versus") as raised:
         changed_spec(nmafit.Spec(), text)
     assert raised.value.option == "versus" and "Expected `" not in str(raised.value)
+
+
+@pytest.mark.parametrize("link", ["log", "logit"])
+def test_a_few_events_where_hardly_any_were_expected_are_no_conflict(link):
+    """Of 3 events, each falls on A with a chance of 1 in 21, so two do in about 1 study in 150."""
+    answer = nmafit.ask("deviance", trials([("AB", 5, 100, 2000)] * 9 + [("AB", 2, 1, 30)]), link=link, **QUICK)
+    assert not answer.document["poor_fit"]

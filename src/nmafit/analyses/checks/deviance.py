@@ -1,6 +1,6 @@
 """How well the model, each study and each arm fit (NICE TSD 2, section 4.4).
 
-The three tests share one false-alarm rate of 5%, and those of studies and arms allow for how many there are.
+Each of the three tests has a level of 1%, and those of studies and arms allow for how many there are.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 
 from nmafit.analyses.answer import Answer, Result
 from nmafit.arrays import Bools, Floats, Ints, group_sum
-from nmafit.engine import Normal
+from nmafit.engine import Likelihood, Normal
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
@@ -24,8 +24,6 @@ from nmafit.spec.options import Options
 from nmafit.table import Table
 
 OUTLYING_STUDY, OUTLYING_ARM = "outlying_study", "outlying_arm"
-MAX_LEVERAGE = 0.5
-"""For each data point, the most that an arm's test allows for. Past it the error in the leverage would decide."""
 LABELS = {"dic": "DIC"}
 
 
@@ -196,15 +194,36 @@ def _study_tests(fit: Fitted) -> Tests:
     if fit.spec.bridge.is_cut:
         return Tests(np.full(len(fit.model.network.studies), np.nan))
     q, df = linearise(fit).conflicts()
-    return Tests(np.where(df > 0, chdtrc(np.maximum(df, 1), q), np.nan))
+    return Tests(np.where(df > 0, chdtrc(np.maximum(df, 1), q * _sparse_count_factor(fit)), np.nan))
+
+
+def _sparse_count_factor(fit: Fitted) -> Floats:
+    """(studies,): the exact deviance over that of its normal approximation, where that is less than 1.
+
+    The approximation is Pearson's chi-squared, to which 2 events where 0.2 were expected are far rarer than they are.
+    """
+    model, eta, theta = fit.model, fit.posterior.arms.eta.mean(0), fit.posterior.theta.mean((0, 1))
+    study = model.network.study
+    if isinstance(model.problem.data, Normal):
+        return np.ones(len(model.network.studies))
+    exact, approximate = np.zeros((2, len(eta)))
+    for likelihood in model.problem.data:
+        arms, beta = likelihood.arms, theta[likelihood.columns]
+        site = Likelihood.site_at(likelihood, eta[arms], beta)  # the generic one, which smooths no count
+        # Under a bounded link an arm with an empty cell can have no curvature, and then its deviance stands.
+        is_curved = site.weight > 1e-6
+        exact[arms] = -2 * likelihood.log_density(eta[arms, None], beta[:, None])[:, 0]
+        approximate[arms] = np.where(is_curved, site.slope**2 / np.maximum(site.weight, 1e-6), exact[arms])
+    is_judged = has_yardstick(model)
+    exact, approximate = np.bincount(study, exact * is_judged), np.bincount(study, approximate * is_judged)
+    return np.minimum((np.maximum(exact, 0) + 1e-9) / (approximate + 1e-9), 1)
 
 
 def _unit_tests(fit: Fitted, units: Units, last_arm: Ints) -> Tests:
-    """The deviance at the posterior mean fit, which is about a chi-squared shrunk by the leverage."""
+    """The mean deviance has the mean of a chi-squared on the unit's points, and a lighter tail."""
     is_tested = (group_sum(units.of_arm, 1.0 * has_yardstick(fit.model)) > 0) & (units.points > 0)
     points = np.where(is_tested, units.points, 1)
-    shrinkage = 1 - np.clip(units.leverage / points, 0, MAX_LEVERAGE)
-    statistic = np.maximum(units.deviance - units.leverage, 0) / (shrinkage * deviance_inflation(fit.model)[last_arm])
+    statistic = np.maximum(units.deviance, 0) / deviance_inflation(fit.model)[last_arm]
     return Tests(np.where(is_tested, chdtrc(points, statistic), np.nan))
 
 
