@@ -23,7 +23,6 @@ from nmafit.results.families.population.populations import (
 )
 from nmafit.results.outcomes import Outcomes
 
-MEASURES = {"binary": "risk", "ordered": "risk", "rate": "rate", "continuous": "mean"}
 NODES = 48
 """The most points over which a risk is averaged in each draw."""
 MAX_STEPS = 500
