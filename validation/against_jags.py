@@ -12,7 +12,7 @@ import numpy as np
 
 import nmafit
 from nmafit.report.exports.jags import write_jags
-from nmafit.results.untyped import summary_cells
+from nmafit.results.estimate import summarise
 from tests.support import jags
 from validation.awkward import awkward_network
 
@@ -29,7 +29,7 @@ def compare(seed: int, iterations: int) -> list[object]:
     ours = fit.to_dict()
     nodes = {f"d[{number}]": ours["effects"].get(name) for number, name in enumerate(fit.network.treatments, 1)}
     pairs = [
-        (own, summary_cells(draws[node][None], diagnose=True)[0])
+        (own, summarise(draws[node][None], diagnose=True)[0].cells(diagnostics=True))
         for node, own in (nodes | {"tau": ours["tau"]}).items()
         if own
     ]

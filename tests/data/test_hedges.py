@@ -68,7 +68,7 @@ def test_effects_are_those_of_the_exact_covariance(effects):
     assert (np.abs(draws.mean(1) - mean) < 4 * np.sqrt(variance / ess)).all()
     assert (np.abs(away.mean(1) - variance) < 4 * away.std(1) * np.sqrt(2 / ess)).all()
     assert fit.model.points.sum() == pytest.approx(len(y))
-    assert not any(fit.model.caveat_labels(rows))
+    assert not any(fit.model.caveats_of(rows))
 
 
 def test_deviance_is_that_of_the_exact_covariance():

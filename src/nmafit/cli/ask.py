@@ -8,7 +8,7 @@ from nmafit.analyses.registry import find_analysis
 from nmafit.cli.shared import Command, chosen, data_argument, emit, force_option, json_option, options_of
 from nmafit.fitting.batch import running
 from nmafit.fitting.subject import subject_of
-from nmafit.report.outputs import check_files, files_of, write_file
+from nmafit.report.outputs import check_files, files_of, write_files
 from nmafit.report.text import notes_text
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
@@ -17,6 +17,7 @@ from nmafit.spec.running import Running
 
 
 def question_command(name: str) -> click.Command:
+    """The command of the analysis of this name, with its own options and the model's."""
     analysis = find_analysis(name)
     outputs = [Outputs] if analysis.writes_files else []
     idle = analysis.idle_options if analysis.refits else (*analysis.idle_options, *declared(Running))
@@ -33,10 +34,10 @@ def question_command(name: str) -> click.Command:
             named = [value for value in options.given().values() if isinstance(value, str)]  # such as --costs
             check_files(files, subject, [data, *named])
             answer = analysis.run(subject, options)
-            for option, path in files:
+            if files:
                 from nmafit.report.review import AnalysisResult
 
-                write_file(option, subject.fit, path, [AnalysisResult(name, options.given(), answer)])
+                write_files(files, subject.fit, [AnalysisResult(analysis.name, options.given(), answer)])
         emit(
             as_json,
             lambda: answer.to_dict() | {"notes": list(subject.notes)},

@@ -12,7 +12,7 @@ from nmafit.model.builder import Crossing, PriorUsed, Quantity
 from nmafit.model.identification import leans_on
 from nmafit.model.outcomes.scale import OutcomeScale
 from nmafit.model.part import Description, Part, SomePart, find_part
-from nmafit.notices import NOT_ESTIMABLE, Caveat, Caveats, Note, caveat_text, join_caveats
+from nmafit.notices import NOT_ESTIMABLE, Caveat, Caveats, Note, join_caveats
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +90,6 @@ class Model:
         applies = {caveat: leans_on(contrasts, directions).tolist() for caveat, directions in self.caveats.items()}
         by_row = [tuple(caveat for caveat in applies if applies[caveat][row]) for row in range(len(contrasts))]
         return [(NOT_ESTIMABLE,) if NOT_ESTIMABLE in caveats else caveats for caveats in by_row]
-
-    def caveat_labels(self, contrasts: Floats) -> list[str]:
-        return [caveat_text(caveats) for caveats in self.caveats_of(contrasts)]
 
     def comparable(self) -> Ints:
         """A number for each effect, equal where two can be compared."""

@@ -7,7 +7,7 @@ from support.agreement import assert_agrees
 from support.broken_networks import PRIORS, TRIALS, simulate, write
 
 import nmafit
-from nmafit.results.untyped import summary_cells
+from nmafit.results.estimate import summarise
 
 LIKELIHOODS = {
     "binary": "y[a] ~ dbin(ilogit(eta[a]), size[a])",
@@ -54,7 +54,11 @@ def by_jags(rows, kind, names, *, design_effects=False, tau_by=None, tau_per_add
     }
     model = MODEL.replace("LIKELIHOOD", LIKELIHOODS[kind])
     draws = jags.sample(model, data, ["d", "m", "s", "tau", "omega"], draws=8000, chains=2, inits={"m": 0})
-    return {name: summary_cells(values[None], diagnose=True)[0] for name, values in draws.items() if name != "d[1]"}
+    return {
+        name: summarise(values[None], diagnose=True)[0].cells(diagnostics=True)
+        for name, values in draws.items()
+        if name != "d[1]"
+    }
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,13 @@ import click
 
 from nmafit.cli.shared import Command, chosen, data_argument, force_option, options_of
 from nmafit.errors import InputError
+from nmafit.files import together
 from nmafit.fitting.subject import subject_of
-from nmafit.report.exports import check_covariance, check_draws, write_covariance, write_draws
+from nmafit.report.exports.jags import write_jags
+from nmafit.report.outputs import check_files, files_of, write_file
 from nmafit.report.text import notes_text
 from nmafit.spec import Spec
+from nmafit.spec.outputs import Outputs
 
 
 @click.command("export", cls=Command)
@@ -24,20 +27,18 @@ def command(data: str, draws: str | None, covariance: str | None, jags: str | No
     if not (draws or covariance or jags):
         raise InputError("Say what to write: --draws, --covariance or --jags.", option="draws")
     subject = subject_of(data, None, chosen(Spec, flags))
-    files = [
-        (check(path, subject.network.inputs), write)
-        for path, check, write in ((draws, check_draws, write_draws), (covariance, check_covariance, write_covariance))
-        if path
-    ]
-    if len({path.resolve() for path, _ in files}) < len(files):
-        raise InputError("--draws and --covariance name the same file.", option="draws")
-    if jags:
-        from nmafit.report.exports.jags import write_jags
-
-        write_jags(subject.network, subject.spec, jags)
-        click.echo(f"Wrote the JAGS model to {jags}. Run it there with: jags run.jags")
-    for path, write in files:
-        write(subject.fit, path)
-        click.echo(f"Wrote {path}")
+    files = files_of(Outputs.of(jags=jags, draws=draws, covariance=covariance))
+    check_files(files, subject, [data])
+    with together():
+        for option, path in files:
+            if option == "jags":  # it needs no fit
+                write_jags(subject.network, subject.spec, path)
+            else:
+                write_file(option, subject.fit, path)
+    for option, path in files:
+        if option == "jags":
+            click.echo(f"Wrote the JAGS model to {path}. Run it there with: jags run.jags")
+        else:
+            click.echo(f"Wrote {path}")
     for block in notes_text(subject.notes):
         click.echo(block)

@@ -7,7 +7,7 @@ import click
 from nmafit.cli.shared import Command, chosen, data_argument, emit, force_option, json_option, options_of
 from nmafit.fitting.subject import subject_of
 from nmafit.report.document import fit_document
-from nmafit.report.outputs import check_files, files_of, write_file
+from nmafit.report.outputs import check_files, files_of, write_files
 from nmafit.report.text import fit_text
 from nmafit.spec import Spec
 from nmafit.spec.outputs import Outputs
@@ -29,6 +29,5 @@ def command(data: str, pairwise: bool, as_json: bool, **flags: Any) -> None:
     files = files_of(Outputs.of(**chosen(Outputs, flags)))
     check_files(files, subject, [data])
     fit = subject.fit
-    for option, path in files:
-        write_file(option, fit, path)
+    write_files(files, fit)
     emit(as_json, lambda: fit_document(fit), lambda: fit_text(fit, pairwise))

@@ -43,18 +43,18 @@ def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: An
     from nmafit.report.plots.page import METADATA, add_notes, font_notes, render
 
     asked, form = find_plot(name).question, Path(out).suffix.lower()[1:]
-    question = find_analysis(asked) if asked else None
+    analysis = find_analysis(asked) if asked else None
     if form not in METADATA:
         raise InputError(f"Cannot write a plot to {out}: its name must end in one of .{', .'.join(METADATA)}.")
-    own = question.options if question else Options
-    given = {key: declared(held)[key] for held in _option_sets() for key in chosen(held, flags)}
-    if idle := [option.flag for key, option in given.items() if key not in declared(own)]:
+    own_options = analysis.options if analysis else Options
+    given = {key: declared(option_set)[key] for option_set in _option_sets() for key in chosen(option_set, flags)}
+    if idle := [option.flag for key, option in given.items() if key not in declared(own_options)]:
         raise InputError(f"The {name} plot does not use {listing(idle)}.")
-    options = own.of(**chosen(own, flags))
+    options = own_options.of(**chosen(own_options, flags))
     with running(Running.of(**chosen(Running, flags))):
         subject = subject_of(data, None, chosen(Spec, flags))
         target = check_output(out, [*subject.network.inputs, data, flags["costs"]])
-        figure = draw_plot(name, question.run(subject, options) if question else subject.fit)
+        figure = draw_plot(name, analysis.run(subject, options) if analysis else subject.fit)
     add_notes(figure, [*caveat, *stated_caveats(subject.network)])
     boxes = [] if form == "svg" else font_notes(figure)
     with replacing(target) as partial:
@@ -63,6 +63,7 @@ def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: An
 
 
 def _option_sets() -> list[type[Options]]:
+    """The options of every analysis that has a plot."""
     from nmafit.report.plots.catalogue import PLOTS
 
     return [find_analysis(name).options for name in dict.fromkeys(plot.question for plot in PLOTS.values()) if name]
