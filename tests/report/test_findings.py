@@ -13,6 +13,7 @@ from support.reporting import ARMS, page, words, write_trials
 
 import nmafit
 from nmafit.analyses.answer import Answer
+from nmafit.analyses.effects.wording import CONDITIONS
 from nmafit.model.outcomes.base import Measure
 from nmafit.notices import NOT_ESTIMABLE, UNANCHORED, UNRANDOMISED, Caveat, Finding
 from nmafit.report.estimates import Estimates
@@ -22,7 +23,7 @@ from nmafit.report.opening import caveats
 from nmafit.report.review import AnalysisResult, OutcomeResult, Variant
 from nmafit.report.text import fit_text
 from nmafit.report.variants import variant_findings
-from nmafit.report.wording import CONDITIONS, SIZE_FROM_PRIOR, verdict
+from nmafit.report.wording import SIZE_FROM_PRIOR, verdict
 from nmafit.results.effects import Contrast
 from nmafit.results.estimate import Estimate
 from nmafit.table import Table

@@ -3,22 +3,15 @@
 import math
 from enum import Enum, auto
 
+from nmafit.analyses.effects.wording import assumption
 from nmafit.model.outcomes.base import Measure
-from nmafit.notices import FROM_PRIOR, UNANCHORED, UNRANDOMISED, Caveats, caveat_text
+from nmafit.notices import FROM_PRIOR, Caveats, caveat_text
 from nmafit.results.estimate import MAX_EXPONENT, Estimate
 
 LIMIT_NOISE = 10
 """An interval's limit has three or four times the Monte Carlo SE of the mean, and may be three of those off."""
 SIZE_FROM_PRIOR = (FROM_PRIOR.code, "separated", "too_vague", "unbounded_cutpoint")
 """The codes of the caveats under which an estimate's numbers say more of the prior than of the data."""
-CONDITIONS = {
-    UNANCHORED.code: "the bridge holds",
-    "single_arm_data": "the bridge holds",
-    UNRANDOMISED.code: "the studies that were not randomised are free of confounding",
-    "shared_classes": "treatments of one class are alike",
-    "additive_components": "the components add up",
-}
-"""By a caveat's code: what a verdict assumes in place of randomisation."""
 
 
 class Standing(Enum):
@@ -73,10 +66,8 @@ def verdict(estimate: Estimate, direction: int | None) -> str:
 
 def condition(estimate: Estimate) -> str:
     """What follows a verdict that randomisation does not support, from its space onwards; otherwise empty."""
-    assumed = dict.fromkeys(CONDITIONS[caveat.code] for caveat in estimate.caveats if caveat.code in CONDITIONS)
-    if not assumed or standing(estimate) in WITHOUT_NUMBERS:
-        return ""
-    return " if " + " and ".join(assumed)
+    clause = assumption(estimate.caveats)
+    return f" {clause}" if clause and standing(estimate) not in WITHOUT_NUMBERS else ""
 
 
 def labels(estimate: Estimate) -> str:
