@@ -42,7 +42,7 @@ def run_export(folder):
         (None, {}),
         (None, {"reference": "C", "prior_tau": "uniform(0,2)", **TIGHT}),
         (None, {"heterogeneity": "uncorrelated", "link": "probit", "prior_tau": "halft(4,0.5)", **TIGHT}),
-        (None, {"heterogeneity": "active-arms", "prior_tau": "lognormal_squared(-2,1.5)", **TIGHT}),
+        (None, {"heterogeneity": "active-arms", "control": "A", "prior_tau": "lognormal_squared(-2,1.5)", **TIGHT}),
         (None, {"link": "log", "effects": "common"}),
         (None, {"link": "identity", "effects": "common"}),
         ("diabetes", {"effects": "common"}),

@@ -14,7 +14,6 @@ from nmafit.results.effects import Contrast, contrasts_against, pairwise, relati
 from nmafit.results.estimands import LinearEffects, effects_of
 from nmafit.results.estimate import Estimate
 from nmafit.results.families.common_effect import common_effect_contrasts
-from nmafit.results.families.contrasts import requested_estimates
 from nmafit.results.overview import family_results, model_line
 from nmafit.results.parameters import Deviance, deviance_of, model_fit, parameter_estimates, parameters, priors
 from nmafit.table import Table
@@ -200,6 +199,8 @@ def _requested(fit: Fitted) -> dict[str, Estimate]:
     texts = fit.spec.bridge.contrast
     if not texts or not isinstance(effects_of(fit), LinearEffects):
         return {}
+    from nmafit.results.families.contrasts import requested_estimates  # a usual fit needs none of its imports
+
     return dict(zip(texts, requested_estimates(fit, texts), strict=True))
 
 
