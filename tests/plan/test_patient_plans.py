@@ -56,7 +56,10 @@ def test_the_frequentist_refusal_of_a_spline_names_the_outcome():
 
 @pytest.mark.usefixtures("no_figures")
 def test_a_plan_for_a_maic_is_headed_as_one(tmp_path):
+    arms = tmp_path / "arms.csv"
+    arms.write_text(arms.read_text().replace("Theirs,B", "Theirs,C"))
     keys = {"data": "arms.csv", **ADJUSTED, "ask": ["maic"], "report": "report.html"}
     (tmp_path / "plan.toml").write_text("".join(f"{key} = {value!r}\n" for key, value in keys.items()))
     results = nmafit.run("plan.toml", "out")
-    assert (results.to_dict()["title"], results.failures) == ("Population-adjusted indirect comparison", {})
+    assert results.failures == {}
+    assert results.to_dict()["title"] == "Population-adjusted indirect comparison"

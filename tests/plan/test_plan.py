@@ -283,6 +283,7 @@ def test_init_writes_a_plan_that_runs_and_lists_every_key(folder):
     [outcome] = run_json("run", "work/plan.toml", "--out", "out")["outcomes"]
     assert set(outcome["questions"]) >= {"ranks", "nodesplit"}
     assert outcome["fit"]["effects"] == run_json("fit", "my trials.csv", "--ess", 200)["effects"]
+    Path("work/plan.toml").write_text(text := text + "# Edited\n", encoding="utf-8")
     again = run("init", "my trials.csv", "--out", "work/plan.toml")
     assert (again.exit_code, Path("work/plan.toml").read_text(encoding="utf-8")) == (2, text)
 
