@@ -1,4 +1,4 @@
-"""A new analysis, model part or outcome family is one module and one line: the recipes of CONTRIBUTING.md, as written."""
+"""A new analysis, model part or outcome family is one module and one line: the recipes of CONTRIBUTING.md."""
 
 import re
 import sys

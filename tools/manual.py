@@ -36,7 +36,7 @@ def options_table(options: Iterable[Option]) -> Iterator[str]:
 
 def options_page() -> Iterator[str]:
     yield "# Reference: options"
-    yield "In a plan or in Python, write `--prior-tau` as `prior_tau`. A command's `--help` lists those that apply to it."
+    yield "In a plan or in Python, `--prior-tau` is `prior_tau`. A command's `--help` lists those that apply to it."
     for group in dict.fromkeys(option.group for option in declared(Spec).values()):
         yield f"## {HEADINGS[group] if group else 'The model'}"
         yield from options_table(option for option in declared(Spec).values() if option.group == group)
