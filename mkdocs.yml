@@ -11,6 +11,6 @@ nav:
       [data.md, models.md, broken-networks.md, regression.md, population-adjustment.md, maic-stc.md, survival.md,
        ordered-outcomes.md, structured-treatments.md]
   - Analyses: [checks.md, economics.md, simulation.md]
-  - Running and writing: [plans.md, reports.md, plots.md, exports.md, saved-fits.md, batches.md, api.md, other-tools.md]
+  - Running and writing: [plans.md, reports.md, plots.md, exports.md, saved-fits.md, files.md, batches.md, api.md, other-tools.md]
   - Reference: [reference-options.md, reference-api.md, glossary.md, references.md]
   - Evidence: [validation.md, false-alarms.md, benchmarks.md, sampler.md, architecture.md]

@@ -51,7 +51,7 @@ def spline_studies(folder: Path) -> dict[str, dict[str, np.ndarray]]:
 def main(folder: Path, python: str | None, draws: int) -> None:
     """Prints CPU seconds for whole processes on one thread, with their medians and restricted means."""
     data, files = folder / "ndmm_agd.csv", {"ipd": folder / "ndmm_ipd.csv", "covariates": folder / "ndmm_agd_covs.csv"}
-    common = files | {"effects": "common", "prior_effect": f"normal(0,{EFFECT_SD})"}
+    common = files | {"effects": "common", "shape_by": "study", "prior_effect": f"normal(0,{EFFECT_SD})"}
     ours = time_nmafit("unadjusted", data, common, "smoothing")
     time_nmafit("adjusted", data, common | ADJUSTED, "smoothing")
     if python:
