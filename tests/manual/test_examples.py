@@ -14,6 +14,7 @@ import pytest
 from support import run
 
 import nmafit
+from tools import manual
 
 ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"((?:^.+\n)*)\n?^```(\w+)\n((?s:.*?))^```$", re.MULTILINE)
@@ -63,3 +64,13 @@ def test_links_between_pages_lead_somewhere():
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_pages_are_current():
+    stale = [path.name for path, text in manual.pages().items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "Run python -m tools.manual"
+
+
+def test_the_site_lists_every_page():
+    listed = set(re.findall(r"[\w-]+\.md", (ROOT / "mkdocs.yml").read_text(encoding="utf-8")))
+    assert listed == {page.name for page in (ROOT / "docs").glob("*.md")}

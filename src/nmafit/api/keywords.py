@@ -22,6 +22,9 @@ class ReadOptions(TypedDict, total=False):
     columns: str | Mapping[str, str]
     ignore_columns: str | Sequence[str]
     outcome: str | None
+    time_point: float | None
+    time_window: float
+    doses: Literal["pool", "separate"]
     outcome_type: Literal["binary", "rate", "continuous", "contrast", "survival"] | None
     categories: str | Sequence[str]
     cumulative: bool
@@ -39,12 +42,19 @@ class ReadOptions(TypedDict, total=False):
     )
     direction: Literal["first-minus-second", "second-minus-first"] | None
     shared_arms: Literal["whole", "split"] | None
+    reconcile_pairs: bool
+    repeated_arms: Literal["arms", "trials"] | None
+    hash_rows: Literal["data", "comments"] | None
+    missing_participants: Literal["no-event", "event", "excluded"] | None
     icc: float | None
     impute_sd: bool
     impute_baseline_se: bool
+    skip_incomplete: bool
     exclude: str | Sequence[str]
     exclude_treatment: str | Sequence[str]
     only: str | Sequence[str]
+    only_studies: str | Sequence[str]
+    complete_studies: str | Sequence[str]
     merge: str | Mapping[str, str]
     complete_cases: str | Sequence[str]
 
@@ -52,10 +62,12 @@ class ReadOptions(TypedDict, total=False):
 class FitOptions(ReadOptions, total=False):
     baseline: Literal["unrelated", "exchangeable", "exchangeable-trials", "predicted", "shared", "matched"] | None
     prior_baseline_sd: str | None
+    prior_bridge_sd: str | None
     control: str | None
     match_on: str | Sequence[str]
     constructed_control: str | None
     contrast: str | Sequence[str]
+    include_unrandomised: bool
     quality: str | Mapping[str, float]
     power_prior: str | Mapping[str, float]
     design_effects: bool
@@ -72,10 +84,12 @@ class FitOptions(ReadOptions, total=False):
     interactions: Literal["shared", "class", "exchangeable", "independent"] | None
     pool_slopes: bool
     categorical: str | Sequence[str]
+    group_order: str | Mapping[str, str]
     centre: str | Mapping[str, str]
     at: str | Mapping[str, str]
     impute_covariates: bool
     prior_slope: str | None
+    slope_scale: float | None
     prior_slope_sd: str | None
     classes: Literal["common", "exchangeable"] | None
     class_sd: Literal["by-class", "common"]
@@ -288,8 +302,9 @@ class AnalysisMethods(ABC):
         baseline_treatment : str
             The treatment that the baseline describes (default: the reference).
         baseline_from : {'mean', 'predictive', 'studies'}
-            Without --baseline-outcome: the mean (default) or a new study's value in a separate model of
-            that treatment's arms (NICE TSD 5), or the fitted baselines of the chosen studies.
+            Without --baseline-outcome: the mean (default) or a new study's value in a model of that
+            treatment's arms (NICE TSD 5; under a bridge, the bridge's own), or the fitted baselines of the
+            chosen studies.
         baseline_study : str | Sequence[str]
             A study to take the baseline from; may be repeated.
         predictive_effects : bool
@@ -345,7 +360,8 @@ class AnalysisMethods(ABC):
         Parameters
         ----------
         margin : float
-            The least effect that matters, on the link scale.
+            The least effect that matters, on the link scale (or in time, where effects are restricted
+            means).
         margin_ratio : float
             The same as a ratio, such as 1.25 or 0.8.
         better : {'higher', 'lower', 'longer', 'shorter'}
@@ -386,7 +402,7 @@ class AnalysisMethods(ABC):
         times : str | Sequence[str]
             When to give the curves: times such as 6,12, or START:END:STEP (default: a fine grid).
         horizon : float
-            The time up to which mean survival is taken (default: the shortest follow-up of any study).
+            The time up to which mean survival is taken (default: the shortest follow-up, rounded down).
         time_unit : {'days', 'weeks', 'months', 'years'}
             What the survival times are counted in.
         survival_in : str
@@ -460,6 +476,7 @@ class AnalysisMethods(ABC):
         anchor: str | None = DEFAULT,
         unanchored: bool = DEFAULT,
         means_only: bool = DEFAULT,
+        patient_weights: bool = DEFAULT,
         adjust: str | Sequence[str] = DEFAULT,
         prognostic: str | Sequence[str] = DEFAULT,
         target_study: str | None = DEFAULT,
@@ -476,11 +493,13 @@ class AnalysisMethods(ABC):
         index_study : str
             The study whose patient rows are adjusted (default: each).
         anchor : str
-            The common comparator (default: the reference, or a placebo).
+            The common comparator (default: the only one, or the only control among them).
         unanchored : bool
             Compare single arms, with no common comparator.
         means_only : bool
             Match the covariates' means, and not their SDs as well.
+        patient_weights : bool
+            Also give each patient's weight, in JSON, and their quartiles. They reveal patients' covariates.
         adjust : str | Sequence[str]
             Covariates for multilevel network meta-regression, MAIC or STC.
         prognostic : str | Sequence[str]
@@ -506,6 +525,7 @@ class AnalysisMethods(ABC):
             anchor=anchor,
             unanchored=unanchored,
             means_only=means_only,
+            patient_weights=patient_weights,
             adjust=adjust,
             prognostic=prognostic,
             target_study=target_study,
@@ -535,7 +555,7 @@ class AnalysisMethods(ABC):
         index_study : str
             The study whose patient rows are adjusted (default: each).
         anchor : str
-            The common comparator (default: the reference, or a placebo).
+            The common comparator (default: the only one, or the only control among them).
         unanchored : bool
             Compare single arms, with no common comparator.
         adjust : str | Sequence[str]
@@ -619,9 +639,9 @@ class AnalysisMethods(ABC):
         workers : int
             Processes for refits (default: every core, if that pays).
         scheduler : str
-            The address of a Dask scheduler to run refits on.
+            The address of a Dask scheduler to run refits on; the data are sent there.
         resume : str
-            A folder of your own that keeps finished refits, so that a stopped run can go on.
+            A folder that keeps finished refits, so that a stopped run can go on.
         on_progress : callable
             Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
         **options
@@ -666,9 +686,9 @@ class AnalysisMethods(ABC):
         workers : int
             Processes for refits (default: every core, if that pays).
         scheduler : str
-            The address of a Dask scheduler to run refits on.
+            The address of a Dask scheduler to run refits on; the data are sent there.
         resume : str
-            A folder of your own that keeps finished refits, so that a stopped run can go on.
+            A folder that keeps finished refits, so that a stopped run can go on.
         on_progress : callable
             Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
         **options
@@ -704,9 +724,9 @@ class AnalysisMethods(ABC):
         workers : int
             Processes for refits (default: every core, if that pays).
         scheduler : str
-            The address of a Dask scheduler to run refits on.
+            The address of a Dask scheduler to run refits on; the data are sent there.
         resume : str
-            A folder of your own that keeps finished refits, so that a stopped run can go on.
+            A folder that keeps finished refits, so that a stopped run can go on.
         on_progress : callable
             Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
         **options
@@ -771,15 +791,16 @@ class AnalysisMethods(ABC):
         Parameters
         ----------
         control : str
-            The treatment whose outcome is the baseline (default: placebo, else the reference).
+            The treatment that baselines and interactions are measured from (default: the one named like a
+            control; else nmafit asks).
         across : str | Sequence[str]
             Covariates whose arm means shift the baseline.
         workers : int
             Processes for refits (default: every core, if that pays).
         scheduler : str
-            The address of a Dask scheduler to run refits on.
+            The address of a Dask scheduler to run refits on; the data are sent there.
         resume : str
-            A folder of your own that keeps finished refits, so that a stopped run can go on.
+            A folder that keeps finished refits, so that a stopped run can go on.
         on_progress : callable
             Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
         **options
@@ -892,9 +913,9 @@ class AnalysisMethods(ABC):
         workers : int
             Processes for refits (default: every core, if that pays).
         scheduler : str
-            The address of a Dask scheduler to run refits on.
+            The address of a Dask scheduler to run refits on; the data are sent there.
         resume : str
-            A folder of your own that keeps finished refits, so that a stopped run can go on.
+            A folder that keeps finished refits, so that a stopped run can go on.
         on_progress : callable
             Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
         **options
@@ -942,9 +963,9 @@ class AnalysisMethods(ABC):
         workers : int
             Processes for refits (default: every core, if that pays).
         scheduler : str
-            The address of a Dask scheduler to run refits on.
+            The address of a Dask scheduler to run refits on; the data are sent there.
         resume : str
-            A folder of your own that keeps finished refits, so that a stopped run can go on.
+            A folder that keeps finished refits, so that a stopped run can go on.
         on_progress : callable
             Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
         **options
@@ -1030,9 +1051,9 @@ class AnalysisMethods(ABC):
         workers : int
             Processes for refits (default: every core, if that pays).
         scheduler : str
-            The address of a Dask scheduler to run refits on.
+            The address of a Dask scheduler to run refits on; the data are sent there.
         resume : str
-            A folder of your own that keeps finished refits, so that a stopped run can go on.
+            A folder that keeps finished refits, so that a stopped run can go on.
         on_progress : callable
             Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
         **options
@@ -1122,9 +1143,9 @@ class AnalysisMethods(ABC):
         workers : int
             Processes for refits (default: every core, if that pays).
         scheduler : str
-            The address of a Dask scheduler to run refits on.
+            The address of a Dask scheduler to run refits on; the data are sent there.
         resume : str
-            A folder of your own that keeps finished refits, so that a stopped run can go on.
+            A folder that keeps finished refits, so that a stopped run can go on.
         on_progress : callable
             Called as ``on_progress(label, done, total)`` during long work. It may raise, which cancels the work.
         **options
