@@ -18,7 +18,7 @@ from pathlib import Path
 
 from nmafit.errors import InputError
 from nmafit.files.failures import explaining_failures
-from nmafit.files.record import RECORD, Record, digest_of, updating_record
+from nmafit.files.record import RECORD, digest_of, holding_record, updating_record
 from nmafit.files.swap import swap_in
 
 PathLike = str | os.PathLike[str]
@@ -72,7 +72,9 @@ def check_output(path: PathLike, inputs: Inputs = ()) -> Path:
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {target}: there is no folder {target.parent}.", source=str(target))
     if os.path.lexists(target):
-        check_replaceable(target, inputs, Record.of(target.parent).digests_of(target.name))
+        with holding_record(target.parent) as record:  # on Windows, reading it would block a command that writes it
+            written = record.digests_of(target.name)
+        check_replaceable(target, inputs, written)
     return target
 
 

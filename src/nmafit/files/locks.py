@@ -4,9 +4,10 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 if sys.platform == "win32":
     import msvcrt
@@ -14,6 +15,18 @@ else:
     import fcntl
 
 RETRY_SECONDS = 0.02
+WINDOWS_RETRIES = 50
+
+Result = TypeVar("Result")
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows denies a file for the moment in which another process, or a virus scanner, reads or removes it."""
+    for _ in range(WINDOWS_RETRIES if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(RETRY_SECONDS)
+    return action()
 
 
 @contextmanager
@@ -43,7 +56,7 @@ def locking(path: Path, wait_seconds: float = 0.0) -> Iterator[bool]:
 
 def _acquire(path: Path) -> int:
     """The descriptor of the locked file. Raises `BlockingIOError` if the lock is taken."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o666)
+    descriptor = patiently(lambda: os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o666))
     try:
         if sys.platform == "win32":
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from nmafit.files.failures import explaining_failures
-from nmafit.files.locks import locking
+from nmafit.files.locks import locking, patiently
 
 RECORD, LOCK = ".nmafit-files.json", ".nmafit-files.lock"
 LOCK_SECONDS = 30.0
@@ -39,7 +39,7 @@ class Record(msgspec.Struct):
         path = folder / RECORD
         with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
             if path.is_file() and path.stat().st_size <= MAX_BYTES:
-                return msgspec.json.decode(path.read_bytes(), type=cls)
+                return msgspec.json.decode(patiently(path.read_bytes), type=cls)
         return cls()
 
     def digests_of(self, name: str) -> list[str]:
@@ -53,7 +53,7 @@ class Record(msgspec.Struct):
             if self.files or self.others:
                 partial.write_bytes(msgspec.json.encode(self))
                 _hide(partial)
-                partial.replace(path)
+                patiently(lambda: partial.replace(path))
             else:
                 path.unlink(missing_ok=True)
         finally:
