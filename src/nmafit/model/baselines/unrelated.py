@@ -45,8 +45,8 @@ def _note_prior_conflict(builder: ModelBuilder, has_arms: Bools, mean: float, sd
         builder.note("Contrasts have no baselines, so --prior-baseline was not used.")
         return
     y, variance = (study_means(builder, by_arm) for by_arm in arm_estimates(builder.network, builder.outcome))
-    # Among many studies, some lie far out by chance: this is Bonferroni's limit.
-    limit = max(FAR, -NormalDist().inv_cdf(0.025 / has_arms.sum()))
+    # Among many studies, some lie far out by chance: this is Bonferroni's limit at the 1% level.
+    limit = max(FAR, -NormalDist().inv_cdf(0.005 / has_arms.sum()))
     far = has_arms & (np.abs(y - mean) > limit * np.sqrt(sd**2 + variance))
     if far.any():
         builder.note(
