@@ -143,3 +143,11 @@ def test_the_psoriasis_review_reads_as_its_authors_saved_it():
     assert "mean of 0 and no SD" in refusal(shared("data/reviews/psoriasis.csv"), outcome="dlqi", impute_sd=True)
     pairs = load(shared("data/reviews/psoriasis_pairs.csv"), outcome="1")
     assert (pairs.measure, pairs.column("diff")[1]) == ("log risk ratio", pytest.approx(-0.58895, abs=1e-5))
+
+
+def test_a_plain_sd_goes_only_with_its_own_variable(file):
+    beside_means = file("study,t,mean,sd,n,falls\nS,A,1,2,20,3\nS,B,2,2,20,5\n")
+    assert load(beside_means, outcome="falls").kind == "binary"
+    after_age = file("study,t,n,age,sd,change\nS,A,20,60,11,-1\nS,B,20,61,12,-3\n")
+    assert "right after 'age'" in refusal(after_age, outcome="change")
+    assert load(after_age, columns="mean=change,sd=sd").column("sd").tolist() == [11, 12]

@@ -46,7 +46,8 @@ def find_outcomes(data: Any, reading: Reading) -> list[FoundOutcome]:
 
 def outcome_tables(outcomes: list[FoundOutcome]) -> dict[str, Table]:
     """What each outcome has, and the number of arms for which each study reports it."""
-    rows, arms = [], {}
+    rows: list[dict[str, Any]] = []
+    arms: dict[str, dict[str, int]] = {}
     for name, way_on in outcomes:
         if way_on is None:
             rows.append({"outcome": name, "options": "none found; choose it to see why"})

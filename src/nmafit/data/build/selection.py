@@ -15,6 +15,7 @@ from nmafit.data.columns.problems import counted
 from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import role_of
 from nmafit.data.columns.sheet import Sheet, coded
+from nmafit.data.columns.synonyms import ESTIMATES
 from nmafit.data.ratings import UNRATED, rated_as, rating_of
 from nmafit.errors import InputError, listing, unknown
 from nmafit.spec.reading import Reading
@@ -109,13 +110,15 @@ def _has_rating(sheet: Sheet, name: str, wanted: list[str]) -> Bools | None:
     ratings = [rating_of(text) if text else UNRATED for text in labels.names]
     if None in levels or None in ratings or labels.among(map(name_key, wanted)).any():
         return None
-    return np.isin(ratings, list(filter(None, levels)))[labels.code]
+    return np.isin(np.array(ratings), [level for level in levels if level])[labels.code]
 
 
 class Selection:
     """Applies to each table the choices that it has the columns for, and at the end refuses any left over."""
 
     def __init__(self, reading: Reading) -> None:
+        if reading.time_window and reading.time_point is None:
+            raise InputError("--time-window needs the --time-point that it is around.", option="time_point")
         self.reading = reading
         self.conditions = conditions_of(reading.only, reading.only_studies)
         self.applied: set[tuple[Condition, str]] = set()
@@ -138,7 +141,7 @@ class Selection:
     def of_outcome(self, sheet: Sheet) -> Sheet:
         """The rows of the chosen outcome and time, where columns list several."""
         self.has_found_outcome |= sheet.outcome is not None
-        if "outcome" in sheet and lists_outcomes(sheet) and sheet.outcome is None:
+        if "outcome" in sheet and lists_outcomes(sheet):
             sheet = self._of_listed_outcome(sheet)
         if self.reading.time_point is None:
             return sheet
@@ -147,7 +150,8 @@ class Selection:
         return at_time_point(sheet, self.reading)
 
     def _of_listed_outcome(self, sheet: Sheet) -> Sheet:
-        wanted, outcomes = self.reading.outcome, sheet.labels("outcome")
+        # A choice that headings or a worksheet have answered picks no rows.
+        wanted, outcomes = None if sheet.outcome else self.reading.outcome, sheet.labels("outcome")
         if wanted is None and len(outcomes.names) > 1:
             raise Question(
                 f"{sheet.source} holds several outcomes: {listing(name or '(empty)' for name in outcomes.names)}. "
@@ -243,7 +247,11 @@ def _role_of_bare_column(sheet: Sheet, own_columns: dict[str, str], name: str) -
     if sizes != {"n"} and len(sheet) > 2 * len(set(_arms(sheet))):
         return "y"
     is_named_count = role_of(sheet.heading(name)) == "events"
-    if {"sd", "se"} & roles and not is_named_count:
+    # A plain `sd` belongs to the table's own outcome, if it has one.
+    has_other_outcome = any(role_of(heading) in ESTIMATES for heading in sheet.columns if heading != name)
+    is_named_mean = role_of(sheet.heading(name)) in ("mean", "y")
+    spreads = own_columns.keys() if has_other_outcome and not is_named_mean else roles
+    if {"sd", "se"} & spreads and not is_named_count:
         return "mean"
     return "events" if sizes or is_named_count else "y"
 
@@ -261,7 +269,7 @@ def lists_outcomes(sheet: Sheet) -> bool:
     arms = set(_arms(sheet))
     outcomes = len(sheet.labels("outcome").names)
     has_sizes = any(heading_key(name) in ("n", "n1", "se", "sete", "samplesize") for name in sheet.columns)
-    return has_sizes and outcomes < len(arms) and 1.5 * len(arms) <= len(sheet)
+    return has_sizes and outcomes < len(arms) < len(sheet)
 
 
 def _arms(sheet: Sheet) -> list[tuple[str, str]]:

@@ -55,7 +55,10 @@ def without_incomplete(sheet: Sheet, incomplete: Bools, *, least_rows: int = 2) 
     lost, left = np.bincount(studies.code, incomplete), np.bincount(studies.code, ~incomplete)
     is_gone = (lost > 0) & (left < least_rows)
     gone = [studies.names[study] for study in np.flatnonzero(is_gone)]
-    cut = [f"row {sheet.line[row]} ({studies.at(row)})" for row in np.flatnonzero(incomplete & ~is_gone[studies.code])]
+    cut = [
+        f"row {sheet.line[row]} ({studies.at(row)})"
+        for row in np.flatnonzero(incomplete & ~is_gone[studies.code]).tolist()
+    ]
     parts = [f"all of {listing(gone, MAX_NAMED)}"] if gone else []
     if cut:
         parts.append(listing(cut, MAX_NAMED))

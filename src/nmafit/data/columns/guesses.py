@@ -81,7 +81,9 @@ def _fits(sheet: Sheet, name: str, role: str) -> bool:
     if role == "study":
         return "treatment" not in sheet or "comparator" in sheet or 1.5 * len(sheet.labels(name).names) <= len(sheet)
     if role in ("treatment", "comparator"):
-        return _differs_between_arms(sheet, name) or (sheet.parsed(name)[1].any() and not _has_several_arms(sheet))
+        return _differs_between_arms(sheet, name) or (
+            bool(sheet.parsed(name)[1].any()) and not _has_several_arms(sheet)
+        )
     values, unread = sheet.parsed(name, counts=role in synonyms.COUNTS)
     if unread.any():
         return False

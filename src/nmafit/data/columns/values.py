@@ -1,5 +1,7 @@
 """A heading fills a role only if its values fit, and no other column has as good a claim."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from nmafit.data.columns import synonyms
@@ -17,6 +19,7 @@ def check_roles(sheet: Sheet) -> None:
     if others:
         _check_one_outcome(sheet, others)
         _check_own_columns(sheet)
+        _check_spread_is_the_means(sheet)
         _check_arm_sizes(sheet, others)
 
 
@@ -50,6 +53,23 @@ def _check_own_columns(sheet: Sheet) -> None:
                     [{"columns": {role: heading}} | ({} if taken == [role] else {"ignore_columns": (other,)})],
                     source=sheet.source,
                 )
+
+
+def _check_spread_is_the_means(sheet: Sheet) -> None:
+    """In `age, sd, change`, the `sd` is that of age, even once the user has named `change` as the mean."""
+    if "mean" not in sheet.stated or "mean" not in sheet:
+        return
+    from nmafit.data.columns.guesses import is_background
+
+    for before, role in pairwise(sheet.columns):
+        if role in ("sd", "se") and role not in sheet.stated and before not in synonyms.ROLES and is_background(before):
+            heading = sheet.heading(role)
+            raise Question(
+                f"{sheet.source}: '{heading}' stands right after '{before}', and so may be its {role}. If it is that of "
+                f"'{sheet.heading('mean')}', give --columns '{role}={heading}'.",
+                option="columns",
+                source=sheet.source,
+            )
 
 
 def _check_arm_sizes(sheet: Sheet, others: list[str]) -> None:

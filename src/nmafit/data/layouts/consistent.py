@@ -73,7 +73,7 @@ def from_baseline(pairs: StudyPairs, baseline_se: float, *, reconcile: bool = Fa
     gaps = np.maximum(np.abs(fitted - diff) / se, np.abs((fitted_se / se) ** 2 - 1))
     moves = [
         f"{pairs.name(pair)} from {diff[pair]:.3g} (SE {se[pair]:.3g}) to {fitted[pair]:.3g} ({fitted_se[pair]:.3g})"
-        for pair in np.flatnonzero(gaps > EXACT)
+        for pair in np.flatnonzero(gaps > EXACT).tolist()
     ]
     arm_se = np.sqrt([variances[0], *(variances[0] + variances[1:])])
     return StudyArms(np.append(np.nan, effects), arm_se, not moves, "; ".join(moves) if fault else "")
@@ -107,7 +107,7 @@ def _fault(pairs: StudyPairs, fitted: Floats, variances: Floats) -> str | None:
     signs = np.eye(len(names))[other] - np.eye(len(names))[base]
     implied = signs[pair] @ np.linalg.lstsq(signs[rest] / se[rest, None], diff[rest] / se[rest])[0]
     gap = abs(diff[pair] - implied)
-    others = " and ".join(map(pairs.name, np.flatnonzero(rest))) if len(diff) == 3 else "the other pairs"
+    others = " and ".join(map(pairs.name, np.flatnonzero(rest).tolist())) if len(diff) == 3 else "the other pairs"
     return (
         f"the effects do not add up: {pairs.name(pair)} is {diff[pair]:.3g}, but {others} imply {implied:.3g}, "
         f"a gap of {gap:.3g} ({gap / se[pair]:.2g} SE)."
