@@ -190,3 +190,9 @@ def test_what_is_not_a_workbook_or_not_there(file, tmp_path):
 def test_limits(what, monkeypatch, file):
     monkeypatch.setitem(LIMITS, what, 2)
     assert f"limit of 2 {what}" in refusal(file(TEXT + "\n" * 100))
+
+
+def test_amounts_in_one_currency(file):
+    text = 'study,t,mean,se\nS,A,$0,1\nS,B,"$1,100",1\n'
+    assert load(file(text)).column("mean").tolist() == [0, 1100]
+    assert "not a plain, finite number" in refusal(file(text.replace("$0", "\xa30")))

@@ -151,3 +151,11 @@ def test_a_plain_sd_goes_only_with_its_own_variable(file):
     after_age = file("study,t,n,age,sd,change\nS,A,20,60,11,-1\nS,B,20,61,12,-3\n")
     assert "right after 'age'" in refusal(after_age, outcome="change")
     assert load(after_age, columns="mean=change,sd=sd").column("sd").tolist() == [11, 12]
+
+
+def test_init_leaves_a_guess_in_a_comment(file, tmp_path):
+    path = file("study,t,pain_r,fall_r,n\nS,P,1,2,9\nS,A,2,3,9\nS,P,3,1,8\nS,A,4,2,8\nT,P,1,2,7\nT,A,2,4,7\n")
+    run("init", path, "--out", tmp_path / "plan.toml")
+    text = (tmp_path / "plan.toml").read_text(encoding="utf-8")
+    assert tomllib.loads(text)["outcomes"]["pain"] == {"outcome": "pain"}
+    assert '# repeated_arms = "trials"  # This reads' in text

@@ -137,7 +137,8 @@ def test_pairwise_output_gives_its_arms(file):
 
 def test_numbered_outcomes_use_only_counts_that_give_their_effects(file):
     header = "studlab,treat1,treat2,TE1,seTE1,event11,n11,event21,n21,effect_size1\n"
-    assert load(file(header + "S,A,B,-0.589,0.110,80,347,231,556,RR\n")).column("n").tolist() == [347, 556]
+    counts = load(file(header + "S,A,B,-0.589,0.110,80,347,231,556,RR\n"))
+    assert (counts.measure, counts.column("n").tolist()) == ("log risk ratio", [347, 556])
     scrambled = load(file(header + "S,A,B,-0.589,0.110,80,347,231,347,RR\n"))
     assert (scrambled.measure, scrambled.column("diff")[1]) == ("log risk ratio", -0.589)
 

@@ -135,8 +135,12 @@ def _outcome_lines(outcomes: list[FoundOutcome], reading: Reading) -> Iterator[s
         yield f"[outcomes.{_toml(name)}]"
         yield f"# {len(way_on.network.studies)} studies; {summary.reading_line(way_on.network)}"
         for key, value in way_on.reading.given().items():
-            if value != reading.value_of(key):
+            if value == reading.value_of(key):
+                continue
+            if key in ("outcome", "sheet", "skip_incomplete"):
                 yield f"{key} = {_toml(value)}"
+            else:  # a guess, such as a direction, must not reach a result unseen
+                yield f"# {key} = {_toml(value)}  # This reads the data. If it is right, take away the #."
         yield '# better = "..."\n'
 
 

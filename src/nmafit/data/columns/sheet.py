@@ -13,6 +13,8 @@ from nmafit.data.columns.cells import Marks, heading_key, label, name_key
 from nmafit.data.columns.problems import Problems, brief
 
 BREAK = "\x1f"
+CURRENCIES = {"$": Marks("thousands"), "\xa3": Marks("thousands"), "\u20ac": None}
+"""Signs that may stand beside an amount, with the marks that they imply."""
 IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")
 
 Column = str | Floats
@@ -206,6 +208,10 @@ class Sheet(msgspec.Struct, frozen=True):
             unread = np.abs(column) >= cells.LARGEST
             return np.where(unread, np.nan, column), unread
         texts, marks = self.cells(name), self.marks
+        currencies = [sign for sign in CURRENCIES if sign in column]
+        if len(currencies) == 1:  # amounts in two currencies are not on one scale
+            column = column.replace(currencies[0], "")
+            texts, marks = column.split(BREAK), marks if marks.comma else CURRENCIES[currencies[0]] or marks
         if marks.comma == "decimal" and not counts and "." not in column:
             texts = column.replace(",", ".").split(BREAK)[: len(self)]
             marks = Marks()

@@ -65,8 +65,8 @@ def _check_spread_is_the_means(sheet: Sheet) -> None:
         if role in ("sd", "se") and role not in sheet.stated and before not in synonyms.ROLES and is_background(before):
             heading = sheet.heading(role)
             raise Question(
-                f"{sheet.source}: '{heading}' stands right after '{before}', and so may be its {role}. If it is that of "
-                f"'{sheet.heading('mean')}', give --columns '{role}={heading}'.",
+                f"{sheet.source}: '{heading}' stands right after '{before}', and so may be its {role}. "
+                f"If it is that of '{sheet.heading('mean')}', give --columns '{role}={heading}'.",
                 option="columns",
                 source=sheet.source,
             )

@@ -22,6 +22,8 @@ Doubt = tuple[Ints, str]
 MAX_NOTES = 3
 UNUSUAL = 2.5
 """The factor by which an SD must differ from the usual one."""
+MANY_STUDIES, UNUSUAL_AMONG_MANY = 30, 3.0
+"""Among more studies, chance alone takes some SD further."""
 SHORTEST_WORD = 5
 """One letter's difference in a shorter word, as in SSRI and SNRI, is no slip."""
 
@@ -85,10 +87,12 @@ def _swapped_spreads(network: Network) -> Iterator[Doubt]:
     """SDs far from the median one, which a factor of the root of n would bring near it."""
     sd, root = spread_of_patients(network), np.sqrt(network.column("n"))
     known = network.of_kind("continuous") & (sd > 0) & (root > 0)
-    if len(set(network.study[known].tolist())) < 3:
+    studies = len(set(network.study[known].tolist()))
+    if studies < 3:
         return
     usual = np.sort(sd[known])[known.sum() // 2]
-    unusual = (sd < usual / UNUSUAL) | (sd > usual * UNUSUAL)
+    factor = UNUSUAL if studies <= MANY_STUDIES else UNUSUAL_AMONG_MANY
+    unusual = (sd < usual / factor) | (sd > usual * factor)
     for arm in np.flatnonzero(known & unusual & ~network.has_patients):
         ratio = sd[arm] / usual
         if ratio < 1 / UNUSUAL and 1 / UNUSUAL < ratio * root[arm] < UNUSUAL:

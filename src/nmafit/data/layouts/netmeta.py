@@ -39,10 +39,9 @@ def as_plain_pairs(sheet: Sheet, reading: Reading) -> Sheet:
     if reading.outcome_type:
         return sheet
     note = f"TE in {sheet.source} is the {measure} of its arms, so the arms are used; --outcome-type contrast uses TE."
-    if measure in ("log risk ratio", "risk difference"):
-        note += f" --link {'log' if measure.startswith('log') else 'identity'} fits the {measure} to them."
-    sheet = sheet.without("TE", "seTE", "measure")
-    return sheet.replace(measure=SMD if measure == SMD else None).noting(note)
+    # The fit keeps the scale of TE, wherever that is not the default for such arms.
+    scale = measure if measure in ("log risk ratio", "risk difference", SMD) and not reading.measure else None
+    return sheet.without("TE", "seTE", "measure").replace(measure=scale).noting(note)
 
 
 def _arm_columns() -> list[str]:
@@ -76,7 +75,7 @@ def _without_leftovers(sheet: Sheet, reading: Reading) -> Sheet:
 
     def is_leftover(name: str) -> bool:
         stem, arm = numbered(name) or (name, 0)
-        if ".orig" in name or stem in ("incr", "allstudies"):
+        if ".orig" in name or name.startswith(".") or stem in ("incr", "allstudies"):
             return True
         if arm:
             return was_wide or role_of(stem) in ("treatment", *synonyms.NUMERIC, "y")
