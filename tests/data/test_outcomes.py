@@ -7,7 +7,7 @@ import xlsxwriter
 from support import run, run_json, shared
 from support.reading import SHEETS, load, noted, refusal
 
-from nmafit.data.ratings import lowest_level, study_ratings
+from nmafit.data.ratings import study_ratings
 from nmafit.data.read import fingerprint
 from nmafit.data.reselect import reselected
 from nmafit.spec.reading import Reading
@@ -129,7 +129,6 @@ def test_ratings_in_each_tools_spelling(levels):
     ratings = {name: column.tolist() for name, column in study_ratings(network).items()}
     assert ratings == {"Overall": [1, 2, 3], "rob.attrition": [3, 2, 1], "D1": [1, 2, 3], "indirectness": [1, 2, 3]}
     assert network.roles["rob"] == "Overall"
-    assert (lowest_level(sorted(levels)), lowest_level(["high", "adult"])) == (levels[0], None)
 
 
 def test_the_psoriasis_review_reads_as_its_authors_saved_it():

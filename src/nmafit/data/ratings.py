@@ -1,7 +1,6 @@
 """Risk of bias and indirectness, as CINeMA, MetaInsight, RevMan and RoB 2 spell them."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -45,14 +44,6 @@ def rated_as(heading: str) -> str | None:
     if re.fullmatch(OVERALL, key):
         return "rob"
     return "domain" if re.fullmatch(f"{DOMAIN}|{ROB_2_DOMAINS}", key) else None
-
-
-def lowest_level(levels: Iterable[str]) -> str | None:
-    """The level of least concern, which is a covariate's natural base; `None` unless all the levels are ratings."""
-    ratings = {level: rating_of(level) for level in levels}
-    if not ratings or None in ratings.values():
-        return None
-    return min(ratings, key=lambda level: ratings[level] or UNRATED)
 
 
 def study_ratings(network: Network, *, domains: bool = True) -> dict[str, Ints]:
