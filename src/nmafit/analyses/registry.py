@@ -1,10 +1,9 @@
 """Every analysis beyond one fit. Each entry is a command, a key of the plan and a call of the API at once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 from nmafit.errors import unknown
 
@@ -25,8 +24,7 @@ class Chapter(StrEnum):
     ECONOMICS = "Economics"
 
 
-@dataclass(frozen=True)
-class Analysis:
+class Analysis(NamedTuple):
     """What the command line, plans and reports know of an analysis before they load it."""
 
     name: str

@@ -6,17 +6,24 @@ from typing import Any, get_origin
 import click
 import msgspec
 
-from nmafit.files import forcing
 from nmafit.spec.options import Option, Options, declared
 
 data_argument = click.argument("data", metavar="DATA")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 
+
+def _force(ctx: click.Context, _parameter: click.Parameter, force: bool) -> None:
+    if force:
+        from nmafit.files import forcing  # a command that only prints does not load the writer
+
+        ctx.with_resource(forcing(True))
+
+
 force_option = click.option(
     "--force",
     is_flag=True,
     expose_value=False,
-    callback=lambda ctx, parameter, force: ctx.with_resource(forcing(force)),
+    callback=_force,
     help="Replace a file that nmafit did not write, or that was edited since.",
 )
 

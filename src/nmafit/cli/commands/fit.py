@@ -7,7 +7,6 @@ import click
 from nmafit.cli.shared import Command, chosen, data_argument, emit, force_option, json_option, options_of
 from nmafit.fitting.subject import subject_of
 from nmafit.report.document import fit_document
-from nmafit.report.outputs import check_files, files_of, write_files
 from nmafit.report.text import fit_text
 from nmafit.spec import Spec
 from nmafit.spec.outputs import Outputs
@@ -26,8 +25,11 @@ def command(data: str, pairwise: bool, as_json: bool, **flags: Any) -> None:
     se, or diff with se. No option is needed.
     """
     subject = subject_of(data, None, chosen(Spec, flags))
-    files = files_of(Outputs.of(**chosen(Outputs, flags)))
-    check_files(files, subject, [data])
+    if outputs := chosen(Outputs, flags):
+        from nmafit.report.outputs import check_files, files_of, write_files  # a fit that is only printed starts sooner
+
+        files = files_of(Outputs.of(**outputs))
+        check_files(files, subject, [data])
+        write_files(files, subject.fit)
     fit = subject.fit
-    write_files(files, fit)
     emit(as_json, lambda: fit_document(fit), lambda: fit_text(fit, pairwise))

@@ -41,7 +41,8 @@ def grid(surrogate: Surrogate, phi_map: HyperparameterTransform) -> tuple[Floats
     widths = np.diff(edges)
     wide = 1 + np.flatnonzero(widths[1:-1] > 1.5 * np.minimum(widths[:-2], widths[2:]))
     edges = np.append(edges, np.linspace(edges[wide], edges[wide + 1], VALLEY_CELLS, endpoint=False))
-    edges = np.unique(np.clip(edges, axes.lower, axes.upper))
+    edges = np.sort(np.clip(edges, axes.lower, axes.upper))
+    edges = edges[np.diff(edges, prepend=-np.inf) > 0]  # `np.unique` would load NumPy's masked arrays, which is slow
     middle = (edges[None, 1:] + edges[None, :-1]) / 2
     phi = axes.phi(middle)
     return edges, Nodes(phi, normalise(surrogate.log_marginal(phi) + axes.log_prior(middle) + np.log(np.diff(edges))))
