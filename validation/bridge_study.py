@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
-from nmafit.analyses.simulate.options import Chosen
+from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.analyses.simulate.performance import performance_table, selection_table
 from nmafit.analyses.simulate.replicates import Competitor, Replicate, Search, run_replicates
 from nmafit.analyses.simulate.truth import choose_truth
@@ -76,7 +76,7 @@ def study(count: int) -> dict[str, tuple[list[Replicate], dict[str, float]]]:
     """By scenario, the replicates and the true values. Scenarios share their random numbers."""
     fit, results = fit_network(pah_like(), EXCHANGEABLE.replace(ess=ESS)), {}
     for name, changes in SCENARIOS.items():
-        truth = choose_truth(fit, Chosen.of(**TRUTH, **changes))
+        truth = choose_truth(fit, StatedTruth.of(**TRUTH, **changes))
         results[name] = run_replicates(truth, COMPETITORS, count, ESS, seed=1), truth.values
     return results
 

@@ -5,7 +5,9 @@ import re
 import pytest
 from support import run
 
+from nmafit.analyses.effects.indirect.comparison import USED
 from nmafit.analyses.registry import ANALYSES
+from nmafit.analyses.simulate.truth import NOT_GENERATED
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
 
@@ -31,6 +33,19 @@ def test_the_usual_options_come_first():
 def test_options_that_do_not_apply_are_left_out(command, shown, hidden):
     listed = flags(command)
     assert shown in listed and not set(hidden) & set(listed)
+
+
+def model_options_shown(command):
+    listed = flags(command)
+    return {name for name, option in declared(Spec).items() if option.flag in listed and option.group != "reading"}
+
+
+def test_maic_shows_just_the_options_that_it_reads():
+    assert model_options_shown("maic") == set(USED)
+
+
+def test_simulate_shows_no_option_that_it_refuses():
+    assert not model_options_shown("simulate") & set(NOT_GENERATED)
 
 
 @pytest.mark.parametrize("analysis", ANALYSES, ids=lambda analysis: analysis.name)

@@ -67,9 +67,11 @@ class Analysis(NamedTuple):
         return get_type_hints(self.run)["options"]
 
 
-PRIORS = ("prior_effect", "prior_baseline", "prior_tau")
+PRIORS = ("prior_effect", "prior_baseline", "prior_tau", "sd_yardstick")
 SAMPLING = ("ess", "seed")
-BRIDGES = ("baseline", "prior_baseline_sd", "match_on", "constructed_control")
+BRIDGES = ("baseline", "prior_baseline_sd", "prior_bridge_sd", "match_on", "constructed_control")
+DIVIDED_HETEROGENEITY = ("design_effects", "prior_design_sd", "tau_by", "tau_per_addition")
+NOT_WITHOUT_SAMPLING = (*PRIORS, *SAMPLING, *BRIDGES, *DIVIDED_HETEROGENEITY, "quality", "power_prior", "contrast")
 NOT_WITH_INCONSISTENCY = (
     "structure",
     "split",
@@ -81,8 +83,8 @@ NOT_WITH_INCONSISTENCY = (
     *BRIDGES,
 )
 NOT_IN_PAIRED_COMPARISONS = (
-    *("effects", "better", "heterogeneity", *PRIORS, *SAMPLING),
-    *("bridge", "regression", "structure", "consistency", "survival"),
+    *("effects", "reference", "better", "heterogeneity", *NOT_WITHOUT_SAMPLING),
+    *("regression", "structure", "consistency", "survival"),
     *("own_interactions", "target", "target_baseline", "target_treatment"),
 )
 
@@ -136,7 +138,7 @@ ANALYSES = (
         details=(
             "The interval of the true effect in a further study adds the between-study SD to the doubt about the mean."
         ),
-        idle_options=("effects", "better", "tau_by", "tau_per_addition", "design_effects", "prior_design_sd"),
+        idle_options=("effects", "better", *DIVIDED_HETEROGENEITY),
     ),
     Analysis(
         "absolute",
@@ -144,7 +146,7 @@ ANALYSES = (
         "Risks, rates or means under each treatment, and numbers needed to treat.",
         Chapter.RESULTS,
         "nmafit.analyses.effects.absolute.analysis:run",
-        details=("The effects are added to a baseline that you state, or that the control arms give (NICE TSD 5)."),
+        details="The effects are added to a baseline that you state, or that the control arms give (NICE TSD 5).",
         example='baseline_outcome="beta(20,80)"',
         usual_options=("better",),
         idle_options=("consistency",),
@@ -267,7 +269,7 @@ ANALYSES = (
         "Unrelated mean effects and design-by-treatment inconsistency, beside consistency.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.inconsistency:run",
-        details=("Two models relax consistency for the whole network at once (NICE TSD 4; Jackson et al. 2014)."),
+        details="Two models relax consistency for the whole network at once (NICE TSD 4; Jackson et al. 2014).",
         idle_options=(*NOT_WITH_INCONSISTENCY, "prior_split"),
         refits=True,
         checks_consistency=True,
@@ -315,7 +317,7 @@ ANALYSES = (
         "The comparison-adjusted funnel, and a test of small-study effects.",
         Chapter.CHECKS,
         "nmafit.analyses.checks.funnel:run",
-        details=("Each study's effect is centred on its own comparison's (Chaimani and Salanti 2012)."),
+        details="Each study's effect is centred on its own comparison's (Chaimani and Salanti 2012).",
         idle_options=("better", *PRIORS, *SAMPLING, "constructed_control", "consistency"),
     ),
     Analysis(
@@ -331,9 +333,8 @@ ANALYSES = (
         usual_options=("better",),
         idle_options=(
             "heterogeneity",
-            *PRIORS,
-            *SAMPLING,
-            "bridge",
+            *NOT_WITHOUT_SAMPLING,
+            *("prior_slope", "slope_scale", "prior_slope_sd", "class_sd", "share_class_sd", "prior_class_sd"),
             "consistency",
             "population",
             "survival",
@@ -346,7 +347,7 @@ ANALYSES = (
         "Refit under other priors and show what moves; tau's prior against its posterior.",
         Chapter.SENSITIVITY,
         "nmafit.analyses.sensitivity.priors:run",
-        details=("With no prior named, a standard set on the outcome's own scale is tried."),
+        details="With no prior named, a standard set on the outcome's own scale is tried.",
         example='try_tau="halfnormal(0.5)"',
         usual_options=("better",),
         refits=True,
@@ -357,7 +358,7 @@ ANALYSES = (
         "Refit without each study in turn, and show what moves.",
         Chapter.SENSITIVITY,
         "nmafit.analyses.sensitivity.leave_one_out:run",
-        details=("Defaults that follow the data are held still, so that only the study's own influence shows."),
+        details="Defaults that follow the data are held still, so that only the study's own influence shows.",
         usual_options=("better",),
         refits=True,
     ),
@@ -367,7 +368,7 @@ ANALYSES = (
         "How far each comparison or study must move to change the best treatment.",
         Chapter.SENSITIVITY,
         "nmafit.analyses.sensitivity.threshold:run",
-        details=("The limits between which the recommendation stays the same (Phillippo et al. 2018)."),
+        details="The limits between which the recommendation stays the same (Phillippo et al. 2018).",
         example='better="higher"',
         usual_options=("better",),
         idle_options=("match_on",),
@@ -414,7 +415,10 @@ ANALYSES = (
             "them (Morris et al. 2019)."
         ),
         example="replicates=2",
-        idle_options=("better", "consistency", "population", "survival"),
+        idle_options=(
+            *("better", "structure", "consistency", "population", "survival"),
+            *("baseline_risk", "pool_slopes", *DIVIDED_HETEROGENEITY),
+        ),
         refits=True,
         writes_files=False,
     ),

@@ -10,10 +10,11 @@ from nmafit.data.network import Network
 from nmafit.engine import Hyperparameter, Likelihood, Normal, Penalty, ScaledByHyperparameter
 from nmafit.model.outcomes.scale import OutcomeScale, effect_unit, link_offsets
 from nmafit.model.part import Description, Part, SomePart, find_part
-from nmafit.model.priors import FAMILIES, Prior, flag_of, parse_prior
+from nmafit.model.priors import FAMILIES, Prior, parse_prior
 from nmafit.model.yardsticks import sd_yardstick
 from nmafit.notices import Caveat, Note
 from nmafit.spec import Spec
+from nmafit.spec.options import flag_of
 
 PATIENT_LEVEL_ESS = 2000
 """The default target of a model whose likelihood visits every patient or integration point."""

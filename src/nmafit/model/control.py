@@ -87,7 +87,7 @@ def _candidates(network: Network, spec: Spec) -> list[int]:
     return [index for index in usual_controls(network) if index in studied]
 
 
-def control_treatment(network: Network, spec: Spec, reference: int | None = None) -> int:
+def control_treatment(network: Network, spec: Spec) -> int:
     """The treatment whose outcome is a study's baseline, and from which random effects are measured.
 
     Where the choice can change no contrast and no control is known, another treatment stands in.
@@ -99,7 +99,7 @@ def control_treatment(network: Network, spec: Spec, reference: int | None = None
         return control
     if spec.bridge.tau_per_addition and (single_therapies := _single_therapies(network)):
         return single_therapies[0]
-    return reference_and_parts(network, spec)[0] if reference is None else reference
+    return reference_and_parts(network, spec)[0]
 
 
 def _single_therapies(network: Network) -> list[int]:

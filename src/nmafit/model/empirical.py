@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nmafit.distributions import FORM
 from nmafit.errors import InputError, unknown
 from nmafit.model.outcomes.scale import OutcomeScale
-from nmafit.model.priors import flag_of
+from nmafit.spec.options import flag_of
 
 Cell = tuple[float, float] | None
 """Location and scale."""

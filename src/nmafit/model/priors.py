@@ -84,11 +84,6 @@ def halfnormal(sd: float) -> Prior:
     return Prior("halfnormal", (float(sd),))
 
 
-def flag_of(option: str) -> str:
-    """From "prior_tau" to "--prior-tau"."""
-    return "--" + option.replace("_", "-")
-
-
 def parse_prior(text: str, flag: str, families: tuple[str, ...] = tuple(FAMILIES)) -> Prior:
     """The prior that was given with this flag, such as "--prior-tau"."""
     option = flag.removeprefix("--").replace("-", "_")

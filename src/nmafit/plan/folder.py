@@ -104,6 +104,10 @@ class Folder:
         return earlier.title != self.plan.settings.title or not shares_data
 
     def _publish(self, stage: Path) -> None:
+        """Moves the files of `stage` into the folder, all or none, and removes ours that this run did not write.
+
+        While they move, the record lists the old and the new contents, so a rerun knows either as nmafit's own.
+        """
         staged = {path.relative_to(stage).as_posix(): path for path in sorted(stage.rglob("*")) if path.is_file()}
         new = {name: [digest_of(path)] for name, path in staged.items()}
         with holding_record(self.path) as earlier, explaining_failures(self.path):

@@ -45,6 +45,7 @@ def chapters(outcome: OutcomeResult, exhibits: Exhibits) -> Chapters:
 
 
 def _fit_chapters(outcome: OutcomeResult, fit: Fitted, estimates: Estimates, exhibits: Exhibits) -> Chapters:
+    """The fit's own tables, findings and figures, by the chapter that they stand in."""
     figures: Chapters = {chapter: [] for chapter in Chapter}
     for name, picture in exhibits.pictures(lambda plots: plots.figures_of_fit(fit)).items():
         figures[FIGURE_CHAPTERS.get(name, Chapter.RESULTS)].append(picture)

@@ -52,6 +52,7 @@ def _findings(outcome: OutcomeResult) -> list[Block]:
 
 
 def _reproducing(review: Review, exhibits: Exhibits) -> Section:
+    """The versions, digests and seeds of the run, and the plan or command that repeats it."""
     facts = {
         "Written": date.today().isoformat(),
         "Software": f"nmafit {__version__}, Python {python_version()}, NumPy {np.__version__}",

@@ -29,6 +29,7 @@ def methods(outcome: OutcomeResult) -> list[str]:
 
 
 def _model_paragraph(fit: Fitted, estimates: Estimates, is_secondary: bool) -> str:
+    """The methods of one fit. It `is_secondary` where a MAIC or an STC leads the report."""
     model, outcome = fit.model, fit.model.outcome
     opening = "Separately, we" if is_secondary else "We"
     likelihood = outcome.family.likelihood_name.removesuffix(" contrasts")

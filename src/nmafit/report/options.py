@@ -9,7 +9,7 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.report.review import AnalysisResult
 from nmafit.shell import command_text
 from nmafit.spec import Spec
-from nmafit.spec.options import declared
+from nmafit.spec.options import declared, flag_of
 from nmafit.table import Table
 
 
@@ -47,7 +47,7 @@ def command_line(fit: Fitted, asked: Sequence[AnalysisResult] = (), report: Path
         command, options = find_analysis(asked[0].question).command, options | dict(asked[0].options)
     words = ["nmafit", command, fit.network.source]
     for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
+        flag = flag_of(name)
         if value is True:
             words.append(flag)
         else:

@@ -91,6 +91,10 @@ class Frequentist:
         return tests
 
     def back_calculation(self) -> BackCalculation:
+        """Each comparison's indirect estimate, by taking its direct one out of the network's (Dias et al. 2010).
+
+        It is NaN where the direct evidence is all that there is.
+        """
         from scipy.special import ndtr
 
         estimate, variance = self.observed.of_pairs(self.pairs)
@@ -145,6 +149,7 @@ def _summed(solutions: list[LeastSquares]) -> Test:
 
 
 def _require_least_squares_form(model: Model, spec: Spec) -> None:
+    """Refuses a model that weighted least squares cannot imitate, and names the feature that stands in the way."""
     require_consistency(spec)
     problem = model.problem
     if not model.outcome.family.has_one_number:

@@ -23,6 +23,11 @@ def about(
     return msgspec.Meta(description=help, extra=extra)
 
 
+def flag_of(option: str) -> str:
+    """From "prior_tau" to "--prior-tau"."""
+    return "--" + option.replace("_", "-")
+
+
 class Option(NamedTuple):
     """One option, as `declared` finds it. The last four fields are those of `about`."""
 
@@ -39,7 +44,7 @@ class Option(NamedTuple):
 
     @property
     def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+        return flag_of(self.name)
 
     @property
     def choices(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from support.agreement import Z
 
 import nmafit
 from nmafit.analyses.simulate.generate import generate
-from nmafit.analyses.simulate.options import Chosen
+from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.analyses.simulate.truth import choose_truth
 
 COUNT = 1500
@@ -22,7 +22,7 @@ MEANS = ARMS | {"mean": [0, 1, 0, 0.3, 0.5], "se": SE}
 
 
 def networks(data, truth, count=COUNT, **options):
-    found = choose_truth(nmafit.fit(data, **{"ess": 200, "effects": "common"} | options), Chosen.of(**truth))
+    found = choose_truth(nmafit.fit(data, **{"ess": 200, "effects": "common"} | options), StatedTruth.of(**truth))
     rng = np.random.default_rng(1)
     return [generate(found, rng) for _ in range(count)]
 

@@ -176,6 +176,7 @@ def _slope(data: PairData, pooled: Pooled, direction: Floats, tau2: float) -> tu
 
 
 def _pair_data(model: Model, pairs: Pairs, observed: Observed, tested: Bools) -> PairData:
+    """What the test needs of the `tested` pairs of arms. A pair's size is 1 / (1/n1 + 1/n2)."""
     node = np.array([pairs.high, pairs.low])[:, tested]
     events, at_risk = _counts(model, pairs)
     estimate = observed.of_pairs(pairs)[0][tested]

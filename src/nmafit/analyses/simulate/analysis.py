@@ -13,7 +13,7 @@ from nmafit.analyses.refits import refit_note
 from nmafit.analyses.sensitivity.select.analysis import Candidates
 from nmafit.analyses.simulate import performance
 from nmafit.analyses.simulate.competitors import competitors_of
-from nmafit.analyses.simulate.options import Chosen
+from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.analyses.simulate.replicates import Competitor, Replicate, run_replicates
 from nmafit.analyses.simulate.truth import Truth, check_can_generate, choose_truth
 from nmafit.analyses.simulate.verdicts import verdicts
@@ -34,7 +34,7 @@ class Simulate(Options, frozen=True):
     versus: Versus = ()
     candidates: Candidates = ()
     estimates: Annotated[bool, about("Also list the estimates from each simulated network.")] = False
-    truth: Chosen = Chosen()
+    truth: StatedTruth = StatedTruth()
 
 
 @dataclass(frozen=True, eq=False)

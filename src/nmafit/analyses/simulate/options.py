@@ -11,7 +11,7 @@ Number = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
 Spread = Annotated[float, Meta(ge=0, le=LARGEST)]
 
 
-class Chosen(Options, frozen=True):
+class StatedTruth(Options, frozen=True):
     true_effect: Annotated[
         dict[str, Number], about("TREATMENT=VALUE, against the reference on the link scale; may be repeated.")
     ] = {}  # noqa: RUF012 (msgspec copies it)

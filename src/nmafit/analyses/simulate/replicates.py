@@ -62,6 +62,7 @@ def run_replicates(
 
 
 def _replicate(truth: Truth, competitors: Mapping[str, Competitor], ess: int, seed: int, index: int) -> Replicate:
+    """Simulates the network numbered `index`, and fits every competitor to it."""
     try:
         network = generate(truth, np.random.default_rng(task_seed(seed, f"data {index}")))
     except InputError as error:

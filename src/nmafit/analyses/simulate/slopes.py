@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.simulate.options import Chosen
+from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.arrays import Bools, Floats
 from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
@@ -45,12 +45,12 @@ def fitted_slopes(model: Model, covariate: str, role: str) -> list[Quantity]:
     return [slope for slope in slopes if slope.name.startswith(start) and slope.name.endswith(f"({level})")]
 
 
-def true_slopes(fit: Fitted, chosen: Chosen) -> list[Slope]:
+def true_slopes(fit: Fitted, stated: StatedTruth) -> list[Slope]:
     """Those that the user chose, and the posterior means of the others that the fit has."""
     network, options, slopes = fit.network, fit.spec.regression, []
     in_model = list(map(network.column_name, options.across + options.within + options.regress + options.interact))
     for role, (level, on_effects) in ROLES.items():
-        given = {network.column_name(name): value for name, value in chosen.value_of(f"true_{role}").items()}
+        given = {network.column_name(name): value for name, value in stated.value_of(f"true_{role}").items()}
         for name in dict.fromkeys([*in_model, *given]):
             # Effects are those at the centre of the studies that the model used.
             covariate = Covariate(fit.model.network if on_effects else network, options, name)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nmafit.analyses.effects.wording import marked
-from nmafit.analyses.simulate.options import Chosen
+from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.analyses.simulate.slopes import Slope, slope_shifts, true_slopes
 from nmafit.arrays import Bools, Floats
 from nmafit.data.network import Network
@@ -21,6 +21,7 @@ from nmafit.model.outcomes.scale import OutcomeScale, arm_estimates, family_of
 from nmafit.notices import NOT_ESTIMABLE, Caveats
 from nmafit.results.families.contrasts import main_contrasts
 from nmafit.spec import Spec
+from nmafit.spec.options import flag_of
 from nmafit.table import Table
 
 GIVEN, FITTED, OBSERVED = "given", "fit", "data"
@@ -83,34 +84,34 @@ def check_can_generate(network: Network, spec: Spec) -> None:
     for name in NOT_GENERATED:
         if spec.value_of(name):
             raise InputError(
-                f"simulate cannot generate data from a model with --{name.replace('_', '-')}. "
+                f"simulate cannot generate data from a model with {flag_of(name)}. "
                 f"Leave it out; such a model can still compete, as in --versus {name}=VALUE.",
                 option="versus",
             )
 
 
-def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
+def choose_truth(fit: Fitted, stated: StatedTruth) -> Truth:
     """What the user chose and, for the rest, the fit's estimates."""
     network, model = fit.network, fit.model
-    effects, shown = _effects(fit, chosen)
+    effects, shown = _effects(fit, stated)
     on_effects = np.linalg.pinv(model.effect_rows)  # turns a row over theta into weights on the effects
     over_control = effects_over_control(model, network, fit.spec)
-    active, slopes = np.count_nonzero(over_control, axis=1) > 0, true_slopes(fit, chosen)
+    active, slopes = np.count_nonzero(over_control, axis=1) > 0, true_slopes(fit, stated)
     by_arm, by_patient = slope_shifts(fit, slopes, active)
     by_arm += over_control @ on_effects @ effects
-    shown[TAU] = _value(chosen.true_tau, _fitted(fit, "heterogeneity", TAU), Value(0.0, FITTED))
-    baselines, baseline_sd, of_baselines = _baselines(fit, chosen, by_arm)
+    shown[TAU] = _value(stated.true_tau, _fitted(fit, "heterogeneity", TAU), Value(0.0, FITTED))
+    baselines, baseline_sd, of_baselines = _baselines(fit, stated, by_arm)
     shown |= of_baselines
     if single_arms(network).any():
-        shown["drift of single-arm baselines"] = Value(chosen.drift, GIVEN if chosen.drift else "default")
-    elif chosen.drift:
+        shown["drift of single-arm baselines"] = Value(stated.drift, GIVEN if stated.drift else "default")
+    elif stated.drift:
         raise InputError(
             f"--drift moves single-arm studies, and {network.source} has none.", option="drift", source=network.source
         )
     for slope in slopes:
         about = f", about {slope.centre:.6g}" if slope.role in ("across", "regress") else ""
         shown[slope.name + about] = Value(slope.value, GIVEN if slope.is_given else FITTED)
-    sigmas, of_sigmas = _sigmas(fit, chosen)
+    sigmas, of_sigmas = _sigmas(fit, stated)
     rows = ({"parameter": name, **value._asdict()} for name, value in (shown | of_sigmas).items())
     notes = ["From the fit, an SD is its posterior median and anything else its posterior mean."]
     if not of_baselines and network.kind != "contrast":
@@ -126,7 +127,7 @@ def choose_truth(fit: Fitted, chosen: Chosen) -> Truth:
         slopes=slopes,
         tau=shown[TAU].value,
         active=active,
-        by_arm=by_arm + chosen.drift * single_arms(network),
+        by_arm=by_arm + stated.drift * single_arms(network),
         by_patient=by_patient,
         baselines=baselines,
         baseline_sd=baseline_sd,
@@ -160,7 +161,7 @@ def _source_of_effect(caveats: Caveats) -> str:
     return marked(FITTED, caveats)
 
 
-def _effects(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
+def _effects(fit: Fitted, stated: StatedTruth) -> tuple[Floats, dict[str, Value]]:
     """The true effects, and their rows in the table of the truth."""
     model = fit.model
     theta, unseen = fit.posterior.theta.mean((0, 1)), model.caveats[NOT_ESTIMABLE]
@@ -169,7 +170,7 @@ def _effects(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
     effects = model.effect_rows @ theta
     effects[np.abs(effects) <= NOISE * np.abs(effects).max()] = 0
     sources = [_source_of_effect(caveats) for caveats in model.effect_caveats()]
-    for name, value in chosen.true_effect.items():
+    for name, value in stated.true_effect.items():
         index = model.effect_index(name)
         if model.effect_names[index] == model.reference and value:
             raise InputError(
@@ -192,9 +193,9 @@ def _contrasts(fit: Fitted, on_effects: Floats) -> dict[str, Floats]:
     return contrasts
 
 
-def _baselines(fit: Fitted, chosen: Chosen, by_arm: Floats) -> tuple[Floats, float, dict[str, Value]]:
+def _baselines(fit: Fitted, stated: StatedTruth, by_arm: Floats) -> tuple[Floats, float, dict[str, Value]]:
     """Each study's expected baseline and their SD. They are drawn afresh wherever a model may relate them."""
-    network, is_given = fit.network, (chosen.true_baseline, chosen.true_baseline_sd) != (None, None)
+    network, is_given = fit.network, (stated.true_baseline, stated.true_baseline_sd) != (None, None)
     if network.kind == "contrast":
         if is_given:
             raise InputError(
@@ -215,27 +216,27 @@ def _baselines(fit: Fitted, chosen: Chosen, by_arm: Floats) -> tuple[Floats, flo
     excess = levels[used].var(ddof=1) - np.median(1 / precision[used]) if used.sum() > 1 else 0.0
     is_shared = fit.spec.bridge.baseline_model == "shared"
     default_sd = Value(0.0, FITTED) if is_shared else Value(max(excess, 0) ** 0.5, OBSERVED)
-    mean = _value(chosen.true_baseline, _fitted(fit, "baseline", "mean", np.mean), Value(levels[used].mean(), OBSERVED))
-    sd = _value(chosen.true_baseline_sd, _fitted(fit, "baseline", "sd"), default_sd)
+    mean = _value(stated.true_baseline, _fitted(fit, "baseline", "mean", np.mean), Value(levels[used].mean(), OBSERVED))
+    sd = _value(stated.true_baseline_sd, _fitted(fit, "baseline", "sd"), default_sd)
     return np.full(len(levels), mean.value), sd.value, {"mean baseline": mean, "SD of baselines": sd}
 
 
-def _sigmas(fit: Fitted, chosen: Chosen) -> tuple[Floats, dict[str, Value]]:
+def _sigmas(fit: Fitted, stated: StatedTruth) -> tuple[Floats, dict[str, Value]]:
     """`Truth.sigmas`, and their rows in the table of the truth."""
     network, shown = fit.network, {}
     sigmas = np.full(len(network.studies), np.nan)
     if not (network.patients and fit.model.outcome.family.natural_scale == "mean"):
-        if chosen.true_sigma is not None:
+        if stated.true_sigma is not None:
             raise InputError(
                 "--true-sigma is for patient rows with a continuous outcome, and these data have none.",
                 option="true_sigma",
             )
         return sigmas, {}
-    is_common = chosen.true_sigma is not None or fit.spec.regression.sigma == "common"
+    is_common = stated.true_sigma is not None or fit.spec.regression.sigma == "common"
     for study in np.unique(network.study[network.has_patients]):
         name, arms = "all studies" if is_common else network.studies[study], network.arms_of(study)
         # A study that the model left out has no SD in the fit.
         observed = Value(float(np.mean(network.column("se")[arms] * network.column("n")[arms] ** 0.5)), OBSERVED)
-        shown[f"patients' SD, {name}"] = sigma = _value(chosen.true_sigma, _fitted(fit, "sigma", name), observed)
+        shown[f"patients' SD, {name}"] = sigma = _value(stated.true_sigma, _fitted(fit, "sigma", name), observed)
         sigmas[study] = sigma.value
     return sigmas, shown

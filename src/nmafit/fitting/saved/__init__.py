@@ -58,6 +58,7 @@ def load_fit(path: PathLike) -> Fitted:
 
 
 def _manifest(fit: Fitted, target: Path) -> Manifest:
+    """All that is saved at `target`: the data, options and draws, and what `rebuild` checks them against."""
     model, posterior, given = fit.model, fit.posterior, fit.spec.given()
     network = without_unused_columns(fit.network, fit.spec)
     withheld_notes = set(fit.network.notes) - set(network.notes)

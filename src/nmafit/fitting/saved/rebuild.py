@@ -40,6 +40,7 @@ def chosen_defaults(fit: Fitted) -> dict[str, Any]:
 
 
 def rebuild(saved: Manifest, saved_at: Path, checks_sources: bool = False) -> Fitted:
+    """The fit that was saved, after any migration. With `checks_sources`, a changed source file gets a note."""
     inputs = (*absolute_inputs(saved.network.inputs, saved_at), str(saved_at.resolve()))
     network = saved.network.to_network(inputs)
     defaults = {name: value for name, value in saved.defaults.items() if name in declared(Spec)}
@@ -78,6 +79,8 @@ def _with_its_own_model(stored: StoredFit, saved: Manifest) -> Fitted:
 
 
 def _checked_fit(stored: StoredFit, saved: Manifest) -> Fitted:
+    """Assembles the model again, and refuses it unless the stored draws mean in it what they meant when saved."""
+
     def require(holds: bool, what: str) -> None:
         if not holds:
             raise InputError(

@@ -128,6 +128,7 @@ def predicted_model(network: Network, spec: Spec) -> Model:
 
 
 def _stages(network: Network, spec: Spec) -> Stages:
+    """The models that are fitted in turn: the trials alone, their forecast of control arms, and the bridged arms."""
     whole, _ = prepared(network, spec)
     trials = assemble_parts(network, without_bridge(spec))
     rows, controls = effects_over_control(trials, whole, spec), trial_controls(trials, whole, spec)

@@ -11,9 +11,9 @@ from nmafit.errors import InputError, listing, unknown
 from nmafit.model.admission import admitted
 from nmafit.model.baselines.constructed import with_constructed_controls
 from nmafit.model.evidence import single_arms, trial_arms, with_arms
-from nmafit.model.priors import flag_of
 from nmafit.notices import Note
 from nmafit.spec import Spec
+from nmafit.spec.options import flag_of
 
 WEIGHT = "likelihood weight"
 """The column that holds the power of each arm's likelihood."""

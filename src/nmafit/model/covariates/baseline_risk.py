@@ -173,6 +173,7 @@ def _refusal(cause: str, option: str = "baseline_risk") -> InputError:
 
 
 def _check_model(builder: ModelBuilder) -> None:
+    """Refuses the data and options that a regression on baseline risk cannot take."""
     network, spec = builder.network, builder.spec
     if "contrast" in network.kinds:
         raise _refusal(f"needs each arm's own outcome, and {network.source} has contrasts")

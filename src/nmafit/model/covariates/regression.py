@@ -15,9 +15,9 @@ from nmafit.model.covariates.separation import label_separation
 from nmafit.model.covariates.settings import add_settings
 from nmafit.model.covariates.slopes import Slopes
 from nmafit.model.covariates.terms import Terms
-from nmafit.model.covariates.values import flag_of
 from nmafit.model.outcomes.scale import family_of
 from nmafit.spec import Spec
+from nmafit.spec.options import flag_of
 
 
 class Roles(NamedTuple):

@@ -5,13 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from nmafit.data.columns.cells import heading_key
 from nmafit.errors import InputError
+from nmafit.spec.options import flag_of
 
 MAX_STATED = 1e100
 """Past this, a value's square would soon overflow."""
-
-
-def flag_of(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def stated_for(name: str, values: Mapping[str, str]) -> str | None:

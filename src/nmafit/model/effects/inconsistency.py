@@ -12,8 +12,9 @@ from nmafit.model.builder import Linear, ModelBuilder
 from nmafit.model.effects.unrelated import EFFECT_SD, add_effects
 from nmafit.model.loops import has_indirect, inconsistency_freedom
 from nmafit.model.part import Part
-from nmafit.model.priors import flag_of, halfnormal, normal, parse_prior
+from nmafit.model.priors import halfnormal, normal, parse_prior
 from nmafit.notices import Caveat
+from nmafit.spec.options import flag_of
 
 SPLIT = Caveat(
     "split",
@@ -72,6 +73,10 @@ def add_inconsistent_effects(builder: ModelBuilder) -> None:
 
 
 def _add_split(builder: ModelBuilder, pairs: Pairs) -> Split:
+    """Gives the direct evidence on one comparison an effect of its own (Dias et al. 2010).
+
+    The new parameter is direct less indirect; half of it goes to each side, so neither treatment is singled out.
+    """
     treatment, against = _split_treatments(builder.network, builder.spec.consistency.split)
     label = f"{builder.network.treatments[treatment]} against {builder.network.treatments[against]}"
     matches = np.flatnonzero(

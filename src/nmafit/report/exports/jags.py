@@ -20,7 +20,7 @@ from nmafit.model.priors import Prior
 from nmafit.notices import caveat_text
 from nmafit.report.exports.jags_code import ARMS, COMMON, CONTRASTS, EFFECTS, LIKELIHOODS, RANDOM, RISKS, TAU_PRIORS
 from nmafit.spec import Spec
-from nmafit.spec.options import declared
+from nmafit.spec.options import declared, flag_of
 from nmafit.spec.reading import Reading
 
 STANDARD = {"effects", "link", "reference", "better", "heterogeneity", "ess", "seed", *declared(Reading)}
@@ -130,7 +130,7 @@ def _standard_model(network: Network, spec: Spec) -> Model:
         )
 
     if further := [name for name in spec.given() if name not in STANDARD]:
-        raise refuse(listing("--" + name.replace("_", "-") for name in further))
+        raise refuse(listing(map(flag_of, further)))
     if network.kind not in (*LIKELIHOODS, "contrast") or network.patients:
         raise refuse("patient rows" if network.kind in LIKELIHOODS else f"{network.kind} outcomes")
     if (loaded := loaded_arms(network)).any():

@@ -16,7 +16,7 @@ from nmafit.data.network import Network
 from nmafit.data.regimens import as_regimens
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.baselines.anchors import Span
-from nmafit.model.control import control_treatment, reference_and_parts
+from nmafit.model.control import control_treatment
 from nmafit.model.evidence import has_backgrounds, single_arms
 from nmafit.report.plots.caveats import left_out
 from nmafit.report.plots.lettering import SIZE, SMALL, width, wrap
@@ -155,12 +155,13 @@ def _notes(evidence: Evidence, parts: Ints, is_counted: bool) -> list[str]:
 
 
 def _evidence(fit: Fitted, network: Network) -> Evidence:
+    """What the picture shows: the trials on each edge, the bridges, and each node's single arms and size."""
     span = fit.model.part(Span)
     bridged = bridged_studies(fit)
     used = {*fit.model.network.studies, *bridged, *(span.network.studies if span else ())}
     control = 0  # of regimens, the simplest
     if fit.spec.bridge.is_used and not has_backgrounds(fit.network):
-        control = control_treatment(network, fit.spec, reference_and_parts(network, fit.spec)[0])
+        control = control_treatment(network, fit.spec)
     trials: Counter[Pair] = Counter()
     bridges, parts = set(), connected_parts(network)
     for study, name in enumerate(network.studies):

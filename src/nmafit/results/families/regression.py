@@ -54,6 +54,7 @@ def regression_lines(fit: Fitted) -> dict[str, Table]:
 
 
 def _fitted_lines(fit: Fitted, lines: list[Line], reference: int) -> Table:
+    """Each treatment's effect against the reference, on a grid over each covariate's range in the arms."""
     model, rows = fit.model, []
     others = np.delete(np.arange(len(model.effect_rows)), reference)
     for line in lines:

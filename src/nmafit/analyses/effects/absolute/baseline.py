@@ -76,6 +76,7 @@ def choose_baseline(fit: Fitted, options: Absolute, scale: NaturalScale, treatme
 
 
 def _stated(fit: Fitted, stated: str | float, scale: NaturalScale, treatment: str) -> Baseline:
+    """Draws on the link scale of --baseline-outcome, which may describe the outcome on either scale."""
     natural = NATURAL_FAMILIES[scale.quantity]
     called = f"--baseline-outcome, for a {scale.quantity},"
     distribution = parse_amount(stated, called, ("normal", "fixed", *natural), "baseline_outcome")

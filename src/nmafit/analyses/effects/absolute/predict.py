@@ -21,6 +21,7 @@ from nmafit.results.families.population.outcomes import population_outcomes
 from nmafit.results.families.survival.summaries import survival_outcomes
 from nmafit.results.outcomes import Outcomes
 from nmafit.spec.decision import Absolute
+from nmafit.spec.options import flag_of
 from nmafit.table import show
 
 
@@ -46,6 +47,10 @@ def absolute_outcomes(fit: Fitted, options: Absolute) -> Outcomes:
 
 
 def _baseline_plus_effects(fit: Fitted, options: Absolute, scale: NaturalScale, threshold: str | None) -> Outcomes:
+    """Outcomes (treatments, draws), from the effects added to one baseline on the link scale (NICE TSD 5).
+
+    For ordered categories, the outcome is the risk of reaching `threshold`.
+    """
     baseline = choose_baseline(fit, options, scale, baseline_treatment(fit, options))
     names, effects, caveats = effects_against(fit, options.replace(baseline_treatment=baseline.treatment))
     effects = effects[:, baseline.kept]
@@ -96,7 +101,7 @@ def _require_one_effect_each(fit: Fitted) -> None:
 
 def _refuse_given(options: Absolute, allowed: tuple[str, ...], instead: str) -> None:
     if refused := [name for name in options.given() if name not in allowed]:
-        flags = listing("--" + name.replace("_", "-") for name in refused)
+        flags = listing(map(flag_of, refused))
         raise InputError(
             f"This model takes its absolute outcomes from {instead}: leave out {flags}.", option=refused[0]
         )

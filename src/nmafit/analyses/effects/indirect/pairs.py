@@ -91,6 +91,10 @@ def _unanchored_pairs(network: Network, index: int, target: int) -> list[Pair]:
 
 
 def _anchored_pairs(network: Network, index: int, target: int, stated: str | None, control: str | None) -> list[Pair]:
+    """The comparisons between two studies through one common comparator, which is `stated` or else the control.
+
+    `index` is the study with patient rows, and `target` the aggregate one. Empty if there is no such comparator.
+    """
     treatment, index_arms, target_arms = network.treatment, network.arms_of(index), network.arms_of(target)
     different = _different_arms(network, index, target)
     by_anchor = {}

@@ -4,7 +4,7 @@ from nmafit.errors import InputError
 from nmafit.model.builder import PATIENT_LEVEL_ESS, ModelBuilder
 from nmafit.model.covariates.adjustment.outcomes import add_adjusted_outcome
 from nmafit.model.covariates.adjustment.regression import add_adjustment
-from nmafit.model.covariates.values import flag_of
+from nmafit.spec.options import flag_of
 
 SHARED_OPTIONS = ("sigma", "prior_sigma", "prior_slope", "slope_scale", "interactions", "centre", "at")
 """Those of regression that mean the same under --adjust."""

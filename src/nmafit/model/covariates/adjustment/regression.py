@@ -15,9 +15,10 @@ from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.covariates.adjustment.target import target_notes
 from nmafit.model.covariates.adjustment.terms import find_terms, shared_modifiers
 from nmafit.model.covariates.interactions import even_out_prior
-from nmafit.model.covariates.values import flag_of, stated_number
+from nmafit.model.covariates.values import stated_number
 from nmafit.model.identification import leans_on, null_space
 from nmafit.model.priors import normal
+from nmafit.spec.options import flag_of
 
 SLOPE_SD = 2.5
 """By default, for one SD of a covariate, on the link scale."""

@@ -11,6 +11,7 @@ from nmafit.model.outcomes.survival.family import require_unambiguous
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.model.priors import Prior
 from nmafit.spec import Spec
+from nmafit.spec.options import flag_of
 from nmafit.spec.survival import ShapeBy, Survival
 
 IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
@@ -26,7 +27,7 @@ def check_options(network: Network, spec: Spec) -> None:
 
     def refuse(names: tuple[str, ...], cause: str) -> None:
         if given := [name for name in options.given() if name in names]:
-            flags = listing(f"--{name.replace('_', '-')}" for name in given)
+            flags = listing(map(flag_of, given))
             raise InputError(f"{flags} cannot be used: {cause}.", option=given[0])
 
     require_unambiguous(spec.better)

@@ -72,6 +72,10 @@ def _named_arms(network: Network, shape_by: ShapeBy) -> list[tuple[str, Ints]]:
 
 
 def _add_splines(builder: ModelBuilder, records: Records, shape_by: ShapeBy) -> list[Stratum]:
+    """A spline baseline hazard for each stratum, with a random-walk prior on its coefficients.
+
+    The prior follows Phillippo et al. (2024). Under --shape-by treatment, each treatment adds a further walk.
+    """
     options, network = builder.spec.survival, builder.network
     if options.knot_times and (max(options.knot_times) >= records.last_time or len(options.knot_times) > MAX_KNOTS):
         raise InputError(
@@ -153,6 +157,7 @@ def _parametric_family(options: Survival, unit: float) -> SurvivalDistribution:
 
 
 def _add_parametric(builder: ModelBuilder, records: Records, shape_by: ShapeBy) -> list[Stratum]:
+    """Shape parameters for each stratum. Under --shape-by treatment, each treatment shifts them too."""
     network, unit = builder.network, typical_time(records)
     family = _parametric_family(builder.spec.survival, unit)
     labels = [f"log {parameter.name}" if parameter.is_log else parameter.name for parameter in family.parameters]
