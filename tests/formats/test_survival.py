@@ -44,6 +44,11 @@ def test_an_old_fit_without_one_ratio_is_shown_by_its_own_restricted_means():
     assert not any("level of the curves" in note for note in document["notes"])
 
 
+def test_an_old_fit_without_one_ratio_still_shows_what_were_its_effects():
+    [row] = nmafit.load(FOLDER / "by_treatment.nmafit").to_dict()["levels"]["rows"]
+    assert_holds(row, {"treatment": "B", "mean": 0.23669472, "q025": -0.14967767, "q975": 0.57705048})
+
+
 def test_an_old_fit_of_another_outcome_has_no_survival_option():
     assert nmafit.load(Path(__file__).parent / "version1.nmafit").spec.survival.given() == {}
 

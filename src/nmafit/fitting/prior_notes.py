@@ -36,7 +36,9 @@ def prior_alarms(spec: Spec, model: Model, posterior: Posterior) -> list[Note]:
         elif hyperparameter.positive:
             grid, mass = distribution(hyperparameter)
             limit = float(np.interp(FAR_TAIL, mass, grid))
-            notes += _tail_notes(name, limit, draws) or _narrow_tau_notes(spec, model, index, limit)
+            notes += _tail_notes(name, limit, draws, index in model.taus) or _narrow_tau_notes(
+                spec, model, index, limit
+            )
     return notes
 
 
@@ -74,13 +76,14 @@ def _bound_notes(name: str, hyperparameter: Hyperparameter, draws: Floats) -> li
     return [Note(f"{piles_up} of {bound:g}, so that bound shapes the results. {REMEDY}", AT_BOUND) for bound in bounds]
 
 
-def _tail_notes(name: str, limit: float, draws: Floats) -> list[Note]:
+def _tail_notes(name: str, limit: float, draws: Floats, is_tau: bool) -> list[Note]:
     """`limit` is the prior's `FAR_TAIL` quantile."""
     if (draws > limit).mean() <= 0.5:
         return []
+    advice = "Check for an outlying study, and try a wider prior." if is_tau else "Try a wider prior."
     text = (
         f"The data put {name} above {limit:.3g}, where its prior has only {1 - FAR_TAIL:.1%} of its weight, so the "
-        "prior may hold it down and make intervals too narrow. Check for an outlying study, and try a wider prior."
+        f"prior may hold it down and make intervals too narrow. {advice}"
     )
     return [Note(text, IN_TAIL)]
 

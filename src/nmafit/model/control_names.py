@@ -10,10 +10,12 @@ PLACEBOS = frozenset({"placebo", "placebos", "pbo", "plac", "dummy", "vehicle"})
 PLACEBO_FORMS = frozenset(
     {"matching", "matched", "pill", "oral", "tablet", "capsule", "topical", "cream", "patch", "injection", "infusion"}
     | {"iv", "sc", "intravenous", "subcutaneous", "inhaled", "saline", "psychological", "attention"}
+    | {"once", "twice", "daily", "weekly", "qd", "od", "bid", "tid", "qw", "q2w", "q4w", "q8w", "q12w", "eow"}
 )
 OTHER_CONTROLS = frozenset(
     {"usual care", "care as usual", "treatment as usual", "tau", "routine care", "usual treatment"}
     | {"standard care", "standard of care", "soc", "standard treatment", "standard therapy", "conventional care"}
+    | {"usual medical care", "standard medical care", "usual practice", "usual therapy", "conventional treatment"}
     | {"supportive care", "best supportive care", "bsc", "observation", "watchful waiting"}
     | {"waitlist", "wait list", "waiting list", "attention", "inactive", "untreated", "unvaccinated"}
     | {"none", "nothing", "no treatment", "no therapy", "no intervention", "no contact", "no prophylaxis"}

@@ -93,6 +93,14 @@ class Survival(Options, frozen=True):
             after_fit=True,
         ),
     ] = None
+    levels: Annotated[
+        bool,
+        about(
+            "Where there is no one ratio, also show the differences in the curves' level on the link scale. They "
+            "depend on how the shape is written, so they compare no treatments.",
+            after_fit=True,
+        ),
+    ] = False
 
     @property
     def is_spline(self) -> bool:

@@ -69,6 +69,16 @@ def test_large_standardised_differences_in_multi_arm_trials_show_no_asymmetry():
     assert_standard_normal(z)
 
 
+@pytest.mark.parametrize(("hub", "reference"), [("Placebo", "B"), ("Warfarin", None)])
+def test_the_funnel_does_not_follow_the_order_of_rows_or_the_reference(hub, reference):
+    rows = [[study, hub if name == "A" else name, *rest] for study, name, *rest in simulated(["AB"] * 8 + ["AC"] * 6)]
+    header = ("study", "treatment", "mean", "se")
+    as_written = nmafit.ask("funnel", columns(rows, header))["asymmetry"].row()
+    turned = nmafit.ask("funnel", columns(rows[::-1], header), reference=reference)["asymmetry"].row()
+    assert as_written["df"] == 11
+    assert turned == pytest.approx(as_written)
+
+
 def test_the_funnel_is_centred_and_on_means_its_test_is_eggers(tmp_path):
     rows = simulated(["AB"] * 12)
     path = write(tmp_path / "data.csv", rows)

@@ -48,6 +48,7 @@ PAIRWISE = only(ARMS, "S0", "S6", "S12")
     [
         *("PBO", "Placebo/Control", "placebo (PBO)", "Sham", "Sham acupuncture", "Usual care", "Standard-of-care"),
         *("Pill placebo", "Control group", "Waiting list control", "No intervention", "Placebo + BSC", "TAU"),
+        *("Placebo Q2W", "Placebo twice daily", "Usual medical care"),
     ],
 )
 def test_controls_are_recognised(name):

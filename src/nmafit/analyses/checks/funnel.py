@@ -14,6 +14,8 @@ from nmafit.data.pairs import Pairs
 from nmafit.errors import InputError, listing
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.assemble import assemble
+from nmafit.model.control import known_control, usual_controls
+from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.model import Model
 from nmafit.model.outcomes.base import Measure
 from nmafit.model.pairs import pairs_of
@@ -21,6 +23,7 @@ from nmafit.notices import Finding
 from nmafit.results.columns import make_table
 from nmafit.results.estimands import require_linear_effects
 from nmafit.results.observed import evidence_notes, observed_arms, pooled
+from nmafit.spec import Spec
 from nmafit.spec.options import Options, about
 from nmafit.table import Table
 
@@ -109,20 +112,34 @@ def run(subject: LazyFit, options: Funnel) -> Answer:
     if any(part.reported_effects for part in model.parts):  # no other model needs a fit
         require_linear_effects(subject.fit, "A funnel")
     order = options.order[0].split(",") if len(options.order) == 1 else options.order
-    return Answer.of(funnel(model, order))
+    return Answer.of(funnel(model, _comparator(model, subject.spec), order))
 
 
-def funnel(model: Model, order: Sequence[str] = ()) -> FunnelResult:
-    """`order` lists the treatments from oldest to newest, and each effect is then the newer against the older."""
+def _comparator(model: Model, spec: Spec) -> str | None:
+    """The control, or else a stated reference, or else the treatment in most arms; never the first one listed."""
+    network = model.network
+    if model.part(AddOn) is not None:  # its comparisons are of whole regimens
+        return model.reference
+    if (control := known_control(network, spec)) is not None:
+        return network.treatments[control]
+    if spec.reference is not None:
+        return model.reference
+    arms = np.bincount(network.treatment, minlength=len(network.treatments))
+    candidates = usual_controls(network) or range(len(arms))
+    return min((-arms[index], network.treatments[index]) for index in candidates)[1]
+
+
+def funnel(model: Model, comparator: str | None, order: Sequence[str] = ()) -> FunnelResult:
+    """Tests the effects against `comparator`, or with an `order` from oldest to newest, the newer against the older."""
     pairs, observed = pairs_of(model), observed_arms(model)
     if order:
         age = _ages(pairs.network, order)
         direction = 1.0 * np.sign(age[pairs.treatment] - age[pairs.against])[pairs.comparison]
         comparisons = "comparisons of newer against older treatments"
     else:
-        is_reference = np.array([name == model.reference for name in pairs.network.treatments])
-        direction = 1.0 * is_reference[pairs.against[pairs.comparison]]
-        comparisons = f"comparisons with {model.reference or 'a reference'}; --order would give the others a direction"
+        is_comparator = 1.0 * np.array([name == comparator for name in pairs.network.treatments])
+        direction = (is_comparator[pairs.against] - is_comparator[pairs.treatment])[pairs.comparison]
+        comparisons = f"comparisons with {comparator or 'a reference'}; --order would give the others a direction"
     return FunnelResult(
         model.outcome.measure,
         _points(pairs, *observed.of_pairs(pairs), np.where(direction < 0, -1, 1)),

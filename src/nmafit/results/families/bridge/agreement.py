@@ -52,14 +52,16 @@ def agreement_results(fit: Fitted) -> PartResults:
     agreement = bridge_agreement(fit)
     if agreement is None:
         return PartResults({})
-    test = f"Q = {agreement.q:.1f} on {agreement.df} df, " + (
-        "p < 0.001" if agreement.p < 0.001 else f"p = {agreement.p:.2g}"
-    )
+    p_value = "p < 0.001" if agreement.p < 0.001 else f"p = {agreement.p:.2g}"
+    test = f"median Q = {agreement.q:.1f} on {agreement.df} df, mean {p_value}"
     rows = (
         {"study": study, "departure": departure, "expected_sd": sd}
         for study, departure, sd in zip(agreement.studies, agreement.departures, agreement.sds, strict=True)
     )
-    note = f"A departure is from what the bridged studies together predict, on the link scale. {test}."
+    note = (
+        "A departure is from what the bridged studies together predict, on the link scale. The expected SDs are "
+        f"uncertain, so Cochran's test is made in each posterior draw: {test}."
+    )
     title, scale = "Agreement among the bridged studies", fit.model.outcome.measure.name
     tables = {"bridge_agreement": Table.of(title, rows, scale, [note], {"expected_sd": "Expected SD"})}
     if agreement.p >= LEVEL:

@@ -10,7 +10,7 @@ from nmafit.model.outcomes.survival.description import ACCELERATION
 from nmafit.notices import NOT_ESTIMABLE, Finding
 from nmafit.results.columns import make_table
 from nmafit.results.effects import contrasts_against
-from nmafit.results.estimands import effects_of
+from nmafit.results.estimands import LinearEffects, effects_of
 from nmafit.results.estimate import MAX_EXPONENT, Estimate, summarise
 from nmafit.results.families import PartResults
 from nmafit.results.families.survival.assumption import assumption_findings, assumption_table
@@ -31,6 +31,8 @@ def survival_results(fit: Fitted) -> PartResults:
     if isinstance(effects, RestrictedMeanEffects):
         text = f"Each effect is a {effects.measure.name}, in {effects.population}; above 0 is longer."
         findings.append(Finding(text))
+        if fit.spec.survival.levels:
+            tables["levels"] = _levels(fit)
     return PartResults(tables | summary_tables(predictor_of(fit)), tuple(findings))
 
 
@@ -127,6 +129,21 @@ def labelled(prediction: Prediction, cells: Row) -> Row:
     """The cells, between the prediction's names and its caveats."""
     names = {"population": prediction.population, "treatment": prediction.treatment}
     return {**names, **cells, "caveat": prediction.caveats}
+
+
+def _levels(fit: Fitted) -> Table:
+    """The coefficients of treatments on the link scale, in a model where the shape differs by treatment too."""
+    linear = LinearEffects(fit)
+    others = np.flatnonzero([name != linear.reference for name in linear.names])
+    rows = [
+        {"treatment": linear.names[treatment], **estimate.cells(), "caveat": estimate.caveats}
+        for treatment, estimate in zip(others, linear.estimates(others, None), strict=True)
+    ]
+    note = (
+        "These were the effects of such a fit in nmafit 0.1.0. They depend on how the shape is written, so compare "
+        "treatments by restricted mean survival."
+    )
+    return make_table(f"Level of each curve against {linear.reference}", rows, "link scale", [note])
 
 
 def _time_ratios(fit: Fitted) -> Table:
