@@ -38,7 +38,6 @@ def recipe(monkeypatch, no_figures):
 
 def test_an_analysis(recipe, monkeypatch, tmp_path, smoking):
     monkeypatch.setattr(registry, "ANALYSES", (*registry.ANALYSES, recipe("Add an analysis", registry)))
-    monkeypatch.setattr("nmafit.cli.group.ANALYSES", registry.ANALYSES)
     expected = ["Group counselling is imprecise.", "Self-help is imprecise."]
     assert sorted(smoking.ask("widths", wider_than=1.3).findings) == expected
     assert sorted(run_json("widths", published("smoking.csv"), "--wider-than", 1.3)["findings"]) == expected

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[Any]
+# These are `numpy.typing.NDArray`, spelled out, since that module slows every command's start.
+Floats = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 """Always float64; NumPy's stubs lose the width in most arithmetic, so it is not spelled out."""
-Ints = NDArray[np.intp]
-Bools = NDArray[np.bool_]
+Ints = np.ndarray[tuple[Any, ...], np.dtype[np.intp]]
+Bools = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
 
 
 def group_sum(group: Ints, values: Floats) -> Floats:

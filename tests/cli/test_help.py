@@ -35,6 +35,18 @@ def test_options_that_do_not_apply_are_left_out(command, shown, hidden):
     assert shown in listed and not set(hidden) & set(listed)
 
 
+@pytest.mark.parametrize("command", ["check", "plot", "fit"])
+def test_the_usual_options_are_few(command):
+    usual = run(command, "--help").stdout.partition("Usual options:")[2].partition("\n\n")[0]
+    assert 3 < len(re.findall(r"^  --", usual, re.MULTILINE)) <= 12
+
+
+def test_the_analyses_are_listed_apart_and_no_line_is_cut():
+    commands, _, analyses = run("--help").stdout.partition("Analyses:")
+    assert "  fit " in commands and "..." not in commands.partition("Commands:")[2]
+    assert re.findall(r"^  ([a-z-]+)", analyses, re.MULTILINE) == [analysis.command for analysis in ANALYSES]
+
+
 def model_options_shown(command):
     listed = flags(command)
     return {name for name, option in declared(Spec).items() if option.flag in listed and option.group != "reading"}

@@ -16,7 +16,7 @@ from nmafit.spec.outputs import Outputs
 from nmafit.spec.running import Running
 
 
-def question_command(name: str) -> click.Command:
+def analysis_command(name: str) -> click.Command:
     """The command of the analysis of this name, with its own options and the model's."""
     analysis = find_analysis(name)
     outputs = [Outputs] if analysis.writes_files else []

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from nmafit import __version__
-from nmafit.analyses.registry import ANALYSES
 from nmafit.errors import ConvergenceError, InputError
 
 BAD_INPUT = 2
@@ -16,23 +15,41 @@ NOT_CONVERGED = 3
 
 def _own_commands() -> list[str]:
     """Those with a module in `commands/`. Every other command is made from an analysis."""
-    return [file.stem for file in (Path(__file__).parent / "commands").glob("[a-z]*.py")]
+    files = (Path(__file__).parent / "commands").iterdir()
+    return sorted(file.stem for file in files if file.suffix == ".py" and file.stem[0].isalpha())
+
+
+def _analysis_commands() -> dict[str, str]:
+    """Each one's line of help, in the order of the registry."""
+    from nmafit.analyses.registry import ANALYSES  # `nmafit fit` starts sooner without it
+
+    return {analysis.command: analysis.help for analysis in ANALYSES}
 
 
 class Commands(click.Group):
     """Imports a command only when it is run, or when its help is shown."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*_own_commands(), *(analysis.command for analysis in ANALYSES)])
+        return sorted([*_own_commands(), *_analysis_commands()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _own_commands():
             return import_module(f"nmafit.cli.commands.{cmd_name.replace('-', '_')}").command
-        if any(cmd_name == analysis.command for analysis in ANALYSES):
-            from nmafit.cli.ask import question_command
+        if cmd_name in _analysis_commands():
+            from nmafit.cli.ask import analysis_command
 
-            return question_command(cmd_name)
+            return analysis_command(cmd_name)
         return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Lists the analyses apart, so that the few commands to start from stand out."""
+        commands = {name: self.get_command(ctx, name) for name in _own_commands()}
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, command.get_short_help_str(120)) for name, command in commands.items() if command]
+            )
+        with formatter.section("Analyses"):
+            formatter.write_dl(list(_analysis_commands().items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -31,6 +31,7 @@ HEADINGS = {
     "Outputs": "Files to write",
     "Spec": "Heterogeneity, priors and sampling",
     "Running": "Where refits run",
+    "Reading": "Reading the data",
     "reading": "Reading the data",
     "bridge": "Broken networks, single arms and the weight of evidence",
     "regression": "Covariates and patient rows",
@@ -67,16 +68,19 @@ class Command(click.Command):
                 formatter.write_dl(records, col_max=24)
 
 
-def options_of(*sets: type[Options], usual: Container[str] = (), idle: Container[str] = ()) -> Callable[[Any], Any]:
+def options_of(
+    *sets: type[Options], usual: Container[str] = (), idle: Container[str] = (), own_heading: str = USUAL
+) -> Callable[[Any], Any]:
     """Gives a command one flag for each option of these sets. Read them back with `chosen`.
 
     Help lists the `usual` ones first, and leaves out the `idle` options and groups, which the command itself judges.
+    A set that `HEADINGS` does not name stands under `own_heading`.
     """
 
     def decorate(command: Any) -> Any:
         for options in reversed(sets):
             for option in reversed(declared(options).values()):
-                heading = HEADINGS.get(option.group or options.__name__, USUAL)
+                heading = HEADINGS.get(option.group or options.__name__, own_heading)
                 if option.name in usual or option.name in USUAL_OPTIONS:
                     heading = USUAL
                 is_idle = option.name in idle or option.group in idle

@@ -17,7 +17,7 @@ from nmafit.table import Table
 
 @click.command("check", cls=Command)
 @data_argument
-@options_of(Reading)
+@options_of(Reading, usual=("columns", "sheet", "ipd"))
 @click.option("--write", metavar="FILE.csv", help="Write the canonical table: the data as they were understood.")
 @force_option
 @json_option

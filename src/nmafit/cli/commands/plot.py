@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nmafit.analyses.registry import find_analysis
+from nmafit.analyses.registry import Analysis, find_analysis
 from nmafit.cli.shared import Command, chosen, data_argument, force_option, options_of
 from nmafit.data.describe.caveats import stated_caveats
 from nmafit.errors import InputError, listing
@@ -26,8 +26,15 @@ class PlotCommand(Command):
 
         if not self.epilog:
             self.epilog = f"NAME is one of: {', '.join(PLOTS)}."
-            flags = options_of(*_option_sets(), Spec, Running)(click.Command(None)).params
-            self.params += {flag.name: flag for flag in reversed(flags)}.values()  # some analyses share options
+            decorators = [
+                options_of(analysis.options, own_heading=f"For the plots of `{analysis.command}`")
+                for analysis in _plotted_analyses()
+            ]
+            flags: dict[str | None, click.Parameter] = {}
+            for add_options in (*decorators, options_of(Spec, Running)):
+                for flag in reversed(add_options(click.Command(None)).params):
+                    flags.setdefault(flag.name, flag)  # some analyses share options
+            self.params += flags.values()
         return super().get_params(ctx)
 
 
@@ -47,7 +54,8 @@ def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: An
     if form not in METADATA:
         raise InputError(f"Cannot write a plot to {out}: its name must end in one of .{', .'.join(METADATA)}.")
     own_options = analysis.options if analysis else Options
-    given = {key: declared(option_set)[key] for option_set in _option_sets() for key in chosen(option_set, flags)}
+    option_sets = [plotted.options for plotted in _plotted_analyses()]
+    given = {key: declared(option_set)[key] for option_set in option_sets for key in chosen(option_set, flags)}
     if idle := [option.flag for key, option in given.items() if key not in declared(own_options)]:
         raise InputError(f"The {name} plot does not use {listing(idle)}.")
     options = own_options.of(**chosen(own_options, flags))
@@ -62,8 +70,8 @@ def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: An
     click.echo("\n\n".join([f"Wrote {target}", *notes_text((*subject.notes, *boxes))]))
 
 
-def _option_sets() -> list[type[Options]]:
-    """The options of every analysis that has a plot."""
+def _plotted_analyses() -> list[Analysis]:
+    """Every analysis that has a plot."""
     from nmafit.report.plots.catalogue import PLOTS
 
-    return [find_analysis(name).options for name in dict.fromkeys(plot.question for plot in PLOTS.values()) if name]
+    return [find_analysis(name) for name in dict.fromkeys(plot.question for plot in PLOTS.values()) if name]
