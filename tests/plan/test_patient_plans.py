@@ -63,3 +63,32 @@ def test_a_plan_for_a_maic_is_headed_as_one(tmp_path):
     results = nmafit.run("plan.toml", "out")
     assert results.failures == {}
     assert results.to_dict()["title"] == "Population-adjusted indirect comparison"
+
+
+def maic_plan(tmp_path, **keys):
+    arms = tmp_path / "arms.csv"
+    arms.write_text(arms.read_text().replace("Theirs,B", "Theirs,C"))
+    keys = {"data": "arms.csv", "ipd": "patients.csv", "adjust": "age", "ess": 200, "report": "report.html", **keys}
+    (tmp_path / "plan.toml").write_text("".join(f"{key} = {value!r}\n" for key, value in keys.items()))
+    return "plan.toml"
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_plan_that_asks_only_for_a_maic_and_an_stc_fits_no_network(tmp_path):
+    results = nmafit.run(maic_plan(tmp_path, ask=["maic", "stc"], better="higher"), "out")
+    [outcome] = results.to_dict()["outcomes"]
+    assert results.failures == {} and outcome["fit"] is None and "error" not in outcome
+    assert list(outcome["questions"]) == ["maic", "stc"]
+    assert "Bayesian" not in words(tmp_path / "out" / "report.html")
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("keys", [{"effects": "common"}, {"ask": ["maic", "league"]}, {"draws": "draws.csv"}])
+def test_a_plan_that_also_asks_something_of_a_network_has_one(tmp_path, keys):
+    results = nmafit.run(maic_plan(tmp_path, **{"ask": ["maic"], **keys}), "out")
+    assert results.to_dict()["outcomes"][0]["fit"]["reference"] == "Placebo"
+
+
+def test_a_refused_maic_gives_its_own_reason(tmp_path):
+    with pytest.raises(nmafit.InputError, match="height"):
+        nmafit.run(maic_plan(tmp_path, ask=["maic"], adjust="height"), "out")

@@ -17,13 +17,25 @@ from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import subject_of
 from nmafit.plan.plan import AnalysisRequest, OutcomePlan, Plan, PlannedFit
-from nmafit.report.review import AnalysisResult, Estimates, Failure, Kind, OutcomeResult, Variant
+from nmafit.report.review import (
+    INDIRECT_COMPARISONS,
+    NOT_FITTED,
+    AnalysisResult,
+    Estimates,
+    Failure,
+    Kind,
+    OutcomeResult,
+    Variant,
+)
 from nmafit.report.write import ROUTINE, routine_answers
 from nmafit.spec import Spec
+from nmafit.spec.options import declared
 
 Result = TypeVar("Result")
 Networks = Mapping[str, Network | Failure]
 """By `_data_key`."""
+OF_NO_MODEL = {"better", "ess", "seed", "control", "include_unrandomised"}
+"""Options that a plan may set without meaning that it wants a network's model."""
 
 
 class VariantTask(NamedTuple):
@@ -78,12 +90,14 @@ def read_data(plan: Plan) -> Networks:
     return networks
 
 
-def analyse(outcome: OutcomePlan, networks: Networks, folder: Path, input_digests: Mapping[str, str]) -> OutcomeResult:
-    """One outcome's main fit, analyses and variants. Call it while reading from `folder`, the plan's."""
-    main = outcome.main
+def analyse(plan: Plan, outcome: OutcomePlan, networks: Networks, input_digests: Mapping[str, str]) -> OutcomeResult:
+    """One outcome's main fit, analyses and variants. Call it while reading from the plan's folder."""
+    main, folder = outcome.main, plan.path.parent
     network = networks[_data_key(main)]
     assert isinstance(network, Network)
-    fit, estimates = _fit(network, main.spec, against=None, progress=True)
+    has_exports = any(option != "report" for option in plan.settings.outputs.given())
+    needs_fit = has_exports or not all(map(_is_only_indirect_comparison, outcome.fits))
+    fit, estimates = _fit(network, main.spec, against=None, progress=True) if needs_fit else (None, NOT_FITTED)
     asked = routine_answers(fit, [name for name in ROUTINE if name not in main.requests]) if fit else []
     asked += _run_analyses(fit or network, main, estimates)
 
@@ -93,7 +107,7 @@ def analyse(outcome: OutcomePlan, networks: Networks, folder: Path, input_digest
         for (kind, name), planned in outcome.variants.items()
     ]
     # A scenario that changes only an analysis's options, such as its costs, needs no fit of its own.
-    refits = [task for task in tasks if not fit or task.planned.changes_from(main)]
+    refits = [task for task in tasks if needs_fit and (not fit or task.planned.changes_from(main))]
     refitted = {(variant.kind, variant.name): variant for variant in run_batch(_refit, refits, "Scenarios")}
     variants = [refitted.get((task.kind, task.name)) or _variant(task, fit, estimates) for task in tasks]
 
@@ -110,6 +124,16 @@ def analyse(outcome: OutcomePlan, networks: Networks, folder: Path, input_digest
         places=outcome.places,
         network=network,
     )
+
+
+def _is_only_indirect_comparison(planned: PlannedFit) -> bool:
+    """Whether it asks for a MAIC or an STC and nothing else, and sets no option that only a network's model has."""
+    asked = [name for name, request in planned.requests.items() if request is not None]
+    if not asked or not set(asked) <= set(INDIRECT_COMPARISONS):
+        return False
+    idle = set.intersection(*(set(find_analysis(name).idle_options) for name in asked))
+    given = planned.spec.given().keys() - OF_NO_MODEL
+    return not any(name in idle or declared(Spec)[name].group in idle for name in given)
 
 
 def _caveats(planned: PlannedFit, network: Network | Failure) -> tuple[str, ...]:

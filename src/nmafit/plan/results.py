@@ -12,7 +12,7 @@ from nmafit.plan.plan import VERSION
 from nmafit.report.estimates import COMMON_EFFECT
 from nmafit.report.opening import caveats, findings
 from nmafit.report.readable import readable, split_columns
-from nmafit.report.review import KINDS, AnalysisResult, Estimates, Failure, OutcomeResult, Review, Variant
+from nmafit.report.review import KINDS, NOT_FITTED, AnalysisResult, Estimates, Failure, OutcomeResult, Review, Variant
 from nmafit.report.variants import fitted, of_kind, overview, side_by_side
 from nmafit.table import Table
 
@@ -86,7 +86,9 @@ def _all_caveats(outcome: OutcomeResult) -> list[str]:
 def _fit_document(part: OutcomeResult | Variant, warnings: list[str]) -> dict[str, Any]:
     """One fit, with the analyses that were run on it."""
     document: dict[str, Any] = {"caveats": warnings}
-    if isinstance(part.result, Failure):
+    if part.result == NOT_FITTED:
+        document["fit"] = None
+    elif isinstance(part.result, Failure):
         document |= {"fit": None, "error": part.result.message}
     else:
         document["fit"] = part.result.document

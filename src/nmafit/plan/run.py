@@ -14,7 +14,7 @@ from nmafit.plan.plan import Plan, PlanSettings
 from nmafit.plan.read import read_plan
 from nmafit.plan.results import Results
 from nmafit.plan.write import check_endings, foreseen_files, write_exports, write_results
-from nmafit.report.review import Estimates, Failure, OutcomeResult, Review, Variant
+from nmafit.report.review import Estimates, OutcomeResult, Review, Variant
 from nmafit.report.write import file_hashes
 from nmafit.spec.running import Running
 
@@ -94,7 +94,7 @@ def _run(plan: Plan, out: Path, notes: tuple[str, ...]) -> Results:
         folder = Folder(out, plan, {path_of(name): digest for name, digest in digests.items()})
     with folder.staging(foreseen_files(plan)) as stage:
         with reading_from(home):
-            outcomes = [analyse(outcome, networks, home, digests) for outcome in plan.outcomes]
+            outcomes = [analyse(plan, outcome, networks, digests) for outcome in plan.outcomes]
         _require_a_result(outcomes)
         outcomes = [write_exports(plan, index, outcome, stage, out) for index, outcome in enumerate(outcomes)]
         review = Review(_title(plan, outcomes), outcomes, plan.description, plan.text, _without_folders(digests))
@@ -134,6 +134,4 @@ def _require_a_result(outcomes: Sequence[OutcomeResult]) -> None:
     parts: list[OutcomeResult | Variant] = [variant for outcome in outcomes for variant in outcome.variants]
     parts += outcomes
     if not any(isinstance(part.result, Estimates) or any(asked.answer for asked in part.asked) for part in parts):
-        first = outcomes[0].result
-        assert isinstance(first, Failure)
-        raise error_of(first)
+        raise error_of(next(iter(outcomes[0].failures().values())))

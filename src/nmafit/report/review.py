@@ -30,6 +30,10 @@ class Failure:
     rows: tuple[int, ...] = ()
 
 
+NOT_FITTED = Failure(InputError, "No network was fitted, since the plan asks only for a MAIC or an STC.")
+"""Stands where a fit's estimates would. It is not reported as a failure."""
+
+
 @dataclass(frozen=True)
 class AnalysisResult:
     """One further analysis, as it was asked for and as it came out."""
@@ -99,7 +103,9 @@ class OutcomeResult:
         return [asked for asked in self.asked if asked.is_indirect_comparison]
 
     def needs_no_fit(self, step: "OutcomeResult | Variant") -> bool:
-        """Whether this is a MAIC or an STC of single arms, of which no network meta-analysis can be made."""
+        """Whether only a MAIC or an STC was asked for, or it is of single arms, of which no network can be made."""
+        if step.result == NOT_FITTED:
+            return True
         if not isinstance(step.result, Failure) or step.result.cause is not InputError or self.evidence is None:
             return False
         return any(asked.is_indirect_comparison for asked in step.asked) and bool((self.evidence.arm_counts == 1).all())
