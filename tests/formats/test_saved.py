@@ -196,3 +196,28 @@ def test_a_fit_survives_a_later_change_of_a_default(table, tmp_path, monkeypatch
     monkeypatch.setattr(rebuild, "assemble", with_other_defaults)
     now = run_json("fit", saved)
     assert [now[key] for key in ("effects", "tau", "fit")] == [then[key] for key in ("effects", "tau", "fit")]
+
+
+def test_a_resume_folder_holds_no_unused_column_of_the_patients(tmp_path):
+    """The patients are simulated."""
+    rng, data, folder = np.random.default_rng(1), tmp_path / "patients.csv", tmp_path / "scratch"
+    rows = [f"S,{'AB'[row % 2]},{rng.normal():.3f},Private{row}" for row in range(40)]
+    data.write_text("\n".join(["study,treatment,y,surname", *rows]))
+    arguments = ("compare", data, "--effects", "common", "--ess", 200, "--workers", 1, "--resume", folder)
+    first = run_json(*arguments)
+    [task] = folder.glob("*.task")
+    assert b"Private" not in task.read_bytes()
+    written = task.stat().st_mtime_ns
+    assert run_json(*arguments) == first and task.stat().st_mtime_ns == written
+
+
+def test_a_saved_fit_can_be_selected_by_year_and_by_risk_of_bias(table, tmp_path):
+    arms = "; ".join(
+        f"{study},{treatment},{events},100,{year},{bias},Private"
+        for study, year, bias in [("S1", 1999, "L"), ("S2", 2005, "H"), ("S3", 2010, "L")]
+        for treatment, events in [("A", 10), ("B", 20)]
+    )
+    data, saved = table(f"study,treatment,events,n,year,bias,comment; {arms}"), tmp_path / "fit.nmafit"
+    nmafit.fit(data, effects="common", ess=200).save(saved)
+    assert b"Private" not in saved.read_bytes()
+    assert nmafit.fit(saved, only=["year>2000", "rob!=high"]).network.studies == ("S3",)

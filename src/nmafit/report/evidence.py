@@ -11,6 +11,9 @@ from nmafit.table import Table
 
 MIN_PATIENTS = 5
 """In an arm of fewer patient rows, what they all share or add up to comes close to one patient's own values."""
+MIN_ROWS_FOR_IDENTIFIER = 20
+"""Among fewer, ages too may all differ."""
+OUTCOME_COLUMNS = ("y", "exposure", "followup", "time", "time2", "entry")
 OF_THE_ARM = ("design", "class", "background", "terms", "caveat")
 """Columns of text that describe an arm even where its patients' rows hold them."""
 WITHHELD = f"Arms of fewer than {MIN_PATIENTS} patient rows show only their size."
@@ -28,11 +31,35 @@ def evidence_sentences(network: Network) -> list[str]:
 
 def evidence_tables(network: Network) -> dict[str, Table]:
     """Counts by treatment and comparison, any doubts about the rows, and the data by arm."""
-    network = _without_patients_texts(network)
+    identifiers = _identifiers(network)
+    numbers = {name: column for name, column in network.numbers.items() if name not in identifiers}
+    network = _without_patients_texts(replace(network, numbers=numbers))
     tables = summary.tables(network)
     if len(tables["parts"]) == 1:
         del tables["parts"]
-    return tables | {"arms": _arms_table(network)}
+    arms = _arms_table(network)
+    if identifiers:
+        arms = arms.replace(
+            notes=(*arms.notes, f"Not shown, since they may number the patients: {', '.join(identifiers)}.")
+        )
+    return tables | {"arms": arms}
+
+
+def _identifiers(network: Network) -> list[str]:
+    """The patients' columns in which no two of a study share a whole number. Their mean may be someone's own."""
+    patients = network.patients
+    if patients is None:
+        return []
+    names = []
+    for name, values in patients.numbers.items():
+        is_known = np.isfinite(values)
+        if name in OUTCOME_COLUMNS or is_known.sum() < MIN_ROWS_FOR_IDENTIFIER or (values[is_known] % 1).any():
+            continue
+        study, values = network.study[patients.arm][is_known], values[is_known]
+        order = np.lexsort([values, study])
+        if not ((np.diff(study[order]) == 0) & (np.diff(values[order]) == 0)).any():
+            names.append(name)
+    return names
 
 
 def _small_arms(network: Network) -> list[bool]:

@@ -16,6 +16,7 @@ import numpy as np
 
 from nmafit.errors import ConvergenceError, InputError
 from nmafit.fitting.fitted import Fitted
+from nmafit.fitting.saved.columns import without_unused_columns
 from nmafit.model.assemble import assemble
 
 COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
@@ -43,7 +44,8 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, type) and value in ERRORS.values():
         return ["error", value.__name__]
     if type(value) is Fitted:  # its model holds functions, and is put together again
-        return ["fit", *map(to_plain, (value.network, value.spec, value.model.notes, value.posterior))]
+        network = without_unused_columns(value.network, value.spec)
+        return ["fit", *map(to_plain, (network, value.spec, value.model.notes, value.posterior))]
     kind = type(value)
     fields = {name: to_plain(getattr(value, name)) for name in _field_names(kind)}
     return ["record", kind.__module__, kind.__qualname__, fields]

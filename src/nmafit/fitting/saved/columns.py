@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.network import Network
+from nmafit.data.ratings import study_ratings
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
 
@@ -27,7 +28,9 @@ def without_unused_columns(network: Network, spec: Spec) -> Network:
     were worked out from a patients' column that goes.
     """
     named = _named_in(spec)
-    used_by_arms = named | set(map(heading_key, (*ARM_LABELS, *ARM_OUTCOMES, *network.categories)))
+    used_by_arms = named | set(
+        map(heading_key, (*ARM_LABELS, *ARM_OUTCOMES, *network.categories, *study_ratings(network)))
+    )
     texts = {name: column for name, column in network.texts.items() if heading_key(name) in used_by_arms}
     dropped_texts = {name: column for name, column in network.texts.items() if name not in texts}
     numbers, patients = dict(network.numbers), network.patients
