@@ -73,8 +73,8 @@ def test_a_fit_that_does_not_converge_fails_and_is_recorded(monkeypatch, folder)
     assert "FAIL: 0 of" in text and "The chains are stuck." in text and "simulated" in text
 
 
-@pytest.mark.parametrize(("name", "message"), [("old.txt", "never replaced"), ("new.pdf", ".txt or a .json")])
-def test_a_record_is_never_replaced(folder, name, message):
+@pytest.mark.parametrize(("name", "message"), [("old.txt", "add --force"), ("new.pdf", ".txt or a .json")])
+def test_a_record_is_not_replaced_unasked(folder, name, message):
     (folder / "old.txt").write_text("signed")
     result = run("validate", "--out", name)
     assert result.exit_code == 2 and message in result.stderr

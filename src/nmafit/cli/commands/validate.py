@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import click
 import msgspec
 
-from nmafit.cli.shared import emit, json_option
+from nmafit.cli.shared import emit, force_option, json_option
 from nmafit.errors import InputError
-from nmafit.files import check_output, replacing
+from nmafit.files import check_output, is_forced, replacing
 
 FAILED = 1
 
@@ -16,6 +16,7 @@ FAILED = 1
 @click.option("--out", metavar="FILE", help="The record, a new .txt or .json file (default: named by date and time).")
 @click.option("--seed", type=click.IntRange(0), default=1, metavar="VALUE", help="For the refits (default 1).")
 @json_option
+@force_option
 def command(out: str | None, seed: int, as_json: bool) -> None:
     """Check this installation against reference values, and write a record of it."""
     from nmafit.installation.record import validate
@@ -24,8 +25,8 @@ def command(out: str | None, seed: int, as_json: bool) -> None:
     path = check_output(out or f"nmafit-validation-{now:%Y%m%dT%H%M%S}Z.txt", ())
     if path.suffix.lower() not in (".txt", ".json"):
         raise InputError(f"Cannot write {path}: a record is a .txt or a .json file.")
-    if path.exists():
-        raise InputError(f"Will not write {path}: it exists, and a record is never replaced. Choose another name.")
+    if path.exists() and not is_forced():  # even nmafit's own record may be the evidence in a quality file
+        raise InputError(f"Will not replace the record {path}. Choose another name, or add --force.", option="force")
     record = validate(now, seed)
     with replacing(path) as partial:
         if path.suffix.lower() == ".json":
