@@ -13,6 +13,8 @@ class Caveat(msgspec.Struct, frozen=True):
     """A few words, for a table's `caveat` column."""
     meaning: str
     """Ends the sentence "Where a result is marked 'LABEL', ..."."""
+    size_from_prior: bool = False
+    """Whether the numbers say more of the prior than of the data. They then give no verdict, rank or NNT."""
 
 
 Caveats = tuple[Caveat, ...]
@@ -38,7 +40,10 @@ NOT_ESTIMABLE = Caveat(
     "not_estimable", "not estimable", "the data say nothing about the comparison, so no number is given."
 )
 FROM_PRIOR = Caveat(
-    "from_prior", "rests on the prior", "the data do not bound the result, so its size comes from the prior."
+    "from_prior",
+    "rests on the prior",
+    "the data do not bound the result, so its size comes from the prior.",
+    size_from_prior=True,
 )
 UNANCHORED = Caveat(
     "unanchored",
@@ -60,6 +65,11 @@ NOT_CONVERGED = Caveat("not_converged", "did not converge", "the sampler did not
 def join_caveats(*groups: Iterable[Caveat]) -> Caveats:
     """Several estimates' caveats, each once."""
     return tuple(dict.fromkeys(caveat for group in groups for caveat in group))
+
+
+def rests_on_prior(caveats: Iterable[Caveat]) -> bool:
+    """Whether the size of an estimate with these caveats comes from the prior, for whatever cause."""
+    return any(caveat.size_from_prior for caveat in caveats)
 
 
 def caveat_text(caveats: Iterable[Caveat]) -> str:

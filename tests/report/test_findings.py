@@ -17,13 +17,14 @@ from nmafit.analyses.effects.wording import CONDITIONS
 from nmafit.model.outcomes.base import Measure
 from nmafit.notices import NOT_ESTIMABLE, UNANCHORED, UNRANDOMISED, Caveat, Finding
 from nmafit.report.estimates import Estimates
+from nmafit.report.evidence import evidence_tables
 from nmafit.report.findings import fit_findings
 from nmafit.report.methods import methods
 from nmafit.report.opening import caveats
 from nmafit.report.review import AnalysisResult, OutcomeResult, Variant
 from nmafit.report.text import fit_text
 from nmafit.report.variants import variant_findings
-from nmafit.report.wording import SIZE_FROM_PRIOR, verdict
+from nmafit.report.wording import verdict
 from nmafit.results.effects import Contrast
 from nmafit.results.estimate import Estimate
 from nmafit.table import Table
@@ -117,7 +118,7 @@ def test_a_verdict_without_randomisation_is_conditional(effect, said):
 
 def test_each_caveat_that_changes_a_verdict_exists():
     source = "".join(path.read_text(encoding="utf-8") for path in Path(nmafit.__file__).parent.rglob("*.py"))
-    assert {*CONDITIONS, *SIZE_FROM_PRIOR} <= set(re.findall(r'Caveat\(\s*"(\w+)"', source))
+    assert set(CONDITIONS) <= set(re.findall(r'Caveat\(\s*"(\w+)"', source))
 
 
 @pytest.mark.parametrize("direction", [1, -1])
@@ -204,3 +205,10 @@ def test_the_headings_that_were_read_are_shown(table, tmp_path):
     printed = run("fit", data, "--ess", 200, "--report", tmp_path / "report.html").stdout
     assert all("events ← Deaths" in text for text in (printed, words(tmp_path / "report.html")))
     assert run_json("fit", data, "--ess", 200)["roles"]["n"] == "Randomised"
+
+
+def test_record_numbers_are_not_averaged_into_the_evidence(table):
+    rows = [f"Trial,{'AB'[row % 2]},{row % 7},{50 + row % 9},{7700100 + row}" for row in range(42)]
+    tables = evidence_tables(nmafit.read(table("; ".join(["study,treatment,y,age,record", *rows]))))
+    assert not [name for name, shown in tables.items() if "77001" in str(shown.columns)]
+    assert "age" in tables["arms"] and "record" in tables["arms"].notes[-1]

@@ -5,13 +5,11 @@ from enum import Enum, auto
 
 from nmafit.analyses.effects.wording import assumption
 from nmafit.model.outcomes.base import Measure
-from nmafit.notices import FROM_PRIOR, Caveats, caveat_text
+from nmafit.notices import caveat_text, rests_on_prior
 from nmafit.results.estimate import MAX_EXPONENT, Estimate
 
 LIMIT_NOISE = 10
 """An interval's limit has three or four times the Monte Carlo SE of the mean, and may be three of those off."""
-SIZE_FROM_PRIOR = (FROM_PRIOR.code, "separated", "too_vague", "unbounded_cutpoint")
-"""The codes of the caveats under which an estimate's numbers say more of the prior than of the data."""
 
 
 class Standing(Enum):
@@ -35,10 +33,6 @@ VERDICTS = {
     Standing.UNKNOWN_SIZE: "of unknown size",
     Standing.NOT_ESTIMABLE: "not estimable",
 }
-
-
-def rests_on_prior(caveats: Caveats) -> bool:
-    return any(caveat.code in SIZE_FROM_PRIOR for caveat in caveats)
 
 
 def standing(estimate: Estimate) -> Standing:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nmafit.arrays import Bools, Floats, Ints
-from nmafit.notices import FROM_PRIOR, Caveats
+from nmafit.notices import Caveats, rests_on_prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,4 +34,4 @@ class Outcomes:
     @property
     def is_bounded(self) -> Bools:
         """(treatments,): which have draws whose size comes from the data, and not from the prior."""
-        return self.is_known & np.array([FROM_PRIOR not in caveats for caveats in self.caveats])
+        return self.is_known & np.array([not rests_on_prior(caveats) for caveats in self.caveats])

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmafit.arrays import Floats, Ints, batches
 from nmafit.fitting.fitted import Fitted
-from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE, Caveats
+from nmafit.notices import NOT_ESTIMABLE, Caveats, join_caveats, rests_on_prior
 from nmafit.results.columns import make_table
 from nmafit.results.estimands import Effects, LinearEffects, comparable_sets, effects_of
 from nmafit.table import Table
@@ -140,7 +140,7 @@ def rank_treatments(effects: Effects, better: str | None) -> Ranking:
     from_prior: list[Rank] = []
     part = 0
     for comparable in comparable_sets(effects):
-        for members in _bounded_sets(effects, comparable):
+        for members in bounded_sets(effects, comparable):
             name = effects.names[members[0]]
             if len(members) > 1:
                 part += 1
@@ -149,20 +149,26 @@ def rank_treatments(effects: Effects, better: str | None) -> Ranking:
                 part += 1
                 in_parts.append(Rank(name, part, np.empty(0), (NOT_ESTIMABLE,)))
             else:
-                from_prior.append(Rank(name, None, np.empty(0), (FROM_PRIOR,)))
+                from_prior.append(Rank(name, None, np.empty(0), _why_unbounded(effects, members[0], comparable)))
     return Ranking((*in_parts, *from_prior), criterion)
 
 
-def _bounded_sets(effects: Effects, treatments: Ints) -> list[Ints]:
+def bounded_sets(effects: Effects, treatments: Ints) -> list[Ints]:
     """Divides comparable treatments so that no contrast within a set rests on the prior."""
     sets = []
     while len(treatments):
         caveats = effects.caveats(treatments, np.full(len(treatments), treatments[0]))
-        is_bounded = np.array([FROM_PRIOR not in attached for attached in caveats])
+        is_bounded = np.array([not rests_on_prior(attached) for attached in caveats])
         is_bounded[0] = True
         sets.append(treatments[is_bounded])
         treatments = treatments[~is_bounded]
     return sets
+
+
+def _why_unbounded(effects: Effects, treatment: int, comparable: Ints) -> Caveats:
+    """The caveats by which its contrasts with the `comparable` treatments rest on the prior."""
+    caveats = join_caveats(*effects.caveats(comparable, np.full(len(comparable), treatment)))
+    return tuple(caveat for caveat in caveats if caveat.size_from_prior)
 
 
 def _rank_part(effects: Effects, sign: int, members: Ints, part: int) -> list[Rank]:

@@ -83,3 +83,27 @@ def test_populations_give_it_no_ratio_rank_or_sentence(tmp_path):
     for name, column in (("conditional_effects", "ratio"), ("marginal_effects", "ratio"), ("ranks", "p_best")):
         assert {row["treatment"] for row in answer[name].rows() if row[column] is None} == {"C"}
     assert answer.findings[-1].endswith("rest on the prior, of C.")
+
+
+def test_thresholds_are_among_the_treatments_that_are_ranked(table):
+    arms = "S1,placebo,3,100; S1,A,0,100; S2,placebo,30,100; S2,B,20,100"
+    fit = nmafit.fit(table(f"study,treatment,events,n; {arms}"), effects="common", better="lower", ess=200)
+    answer = fit.ask("threshold")
+    assert answer.document["best"] == ["B"] and answer.findings[0].endswith("may be better: A.")
+    assert answer["studies"].row(study="S2")["best_above"] == "placebo"
+
+
+def test_a_separated_effect_gets_no_rank_or_nnt():
+    """No simulated patient with the marker has an event."""
+    marker = [row % 3 == 0 for row in range(120)]
+    rows = {
+        "study": ["S"] * 120,
+        "treatment": ["placebo", "A"] * 60,
+        "y": [int(row % 5 < 2 and not has_marker) for row, has_marker in enumerate(marker)],
+        "marker": list(map(int, marker)),
+    }
+    fit = nmafit.fit(rows, within="marker", effects="common", better="lower", ess=200)
+    rank = fit.ask("ranks")["ranks"].row(treatment="A")
+    assert rank["p_best"] is None and rank["caveat"].startswith("separated")
+    assert fit.ask("absolute", baseline_outcome="normal(0,0.1)")["nnt"].row(treatment="A")["nnt"] is None
+    assert fit.ask("margin", margin=0.1)["margin"].row(treatment="A")["p_below"] is None

@@ -10,7 +10,7 @@ from nmafit.analyses.answer import Answer, Result
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.assemble import assemble
 from nmafit.model.covariates.settings import Settings
-from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE, Finding
+from nmafit.notices import NOT_ESTIMABLE, Finding
 from nmafit.results.columns import Z95, make_table
 from nmafit.results.estimands import comparable_sets
 from nmafit.results.frequentist import Decomposition, Frequentist
@@ -99,7 +99,7 @@ class FrequentistResult(Result):
                 row["part"] = part_of[index]
             if scores is not None:
                 row["p_score"] = scores[index]
-            without_prior = tuple(caveat for caveat in caveats if caveat != FROM_PRIOR)
+            without_prior = tuple(caveat for caveat in caveats if not caveat.size_from_prior)
             rows.append(row | {"caveat": (NOT_ESTIMABLE,) if np.isnan(estimates[index]) else without_prior})
         title = f"Frequentist {analysis.spec.effects} effects"
         if model.reference:

@@ -15,7 +15,7 @@ from nmafit.model.effects.inconsistency import Split
 from nmafit.model.loops import inconsistency_freedom, network_to_relax, splittable
 from nmafit.model.outcomes.base import Measure
 from nmafit.model.pairs import pairs_of
-from nmafit.notices import FROM_PRIOR, NOT_CONVERGED, Finding, caveat_text
+from nmafit.notices import NOT_CONVERGED, Finding, caveat_text, rests_on_prior
 from nmafit.results.columns import MEDIANS, make_table
 from nmafit.results.direct import network_estimates
 from nmafit.results.estimands import require_linear_effects
@@ -115,7 +115,7 @@ class NodeSplitResult(Result):
                 "does not establish consistency."
             )
             findings.append(Finding(text))
-        unbounded = [split for split in done if FROM_PRIOR in split.comparison.estimates["difference"].caveats]
+        unbounded = [split for split in done if rests_on_prior(split.comparison.estimates["difference"].caveats)]
         if names := [split.name for split in sorted(unbounded, key=lambda split: split.p or 0.0)]:
             findings.append(Finding(f"For want of events, the prior decides the test of: {listing(names)}."))
         return findings + unconverged([split.name for split in self.splits if not split.refit])

@@ -15,7 +15,7 @@ from nmafit.arrays import Floats
 from nmafit.distributions import parse_amount
 from nmafit.errors import InputError, listing, unknown
 from nmafit.fitting.fitted import Fitted
-from nmafit.notices import FROM_PRIOR, Caveats, caveat_text, join_caveats
+from nmafit.notices import Caveats, caveat_text, join_caveats, rests_on_prior
 from nmafit.results.draws import named_draws
 from nmafit.results.estimands import require_linear_effects
 from nmafit.results.outcomes import Outcomes
@@ -133,7 +133,7 @@ def _options_and_caveats(
 
     An option that is named for a treatment in `used` has its caveats. Any other may draw on all of them.
     """
-    from_prior = {name: caveats for name, caveats in used.items() if FROM_PRIOR in caveats}
+    from_prior = {name: caveats for name, caveats in used.items() if rests_on_prior(caveats)}
     if hidden := [name for name in from_prior if name not in options]:
         raise InputError(
             f"The model uses {in_full(marked(name, from_prior[name]) for name in hidden)}, so the prior would make "

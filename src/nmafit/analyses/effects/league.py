@@ -8,7 +8,7 @@ import numpy as np
 from nmafit.analyses.answer import Answer, Result
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.outcomes.base import Measure
-from nmafit.notices import FROM_PRIOR, Caveats, caveat_text, join_caveats
+from nmafit.notices import Caveats, caveat_text, join_caveats, rests_on_prior
 from nmafit.results.effects import Contrast, all_contrasts
 from nmafit.results.estimands import effects_of
 from nmafit.results.estimate import MAX_EXPONENT
@@ -35,7 +35,7 @@ class League(Result):
             if caveats:
                 for name in (treatment, against):
                     row_caveats[name] = join_caveats(row_caveats[name], caveats)
-            if not estimate.is_estimable or FROM_PRIOR in caveats:
+            if not estimate.is_estimable or rests_on_prior(caveats):
                 cells[treatment, against] = cells[against, treatment] = caveat_text(caveats)
                 continue
             mark = marks.setdefault(caveats, _mark(len(marks))) if caveats else ""

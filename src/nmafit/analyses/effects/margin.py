@@ -14,7 +14,7 @@ from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.outcomes.base import Measure
-from nmafit.notices import FROM_PRIOR, NOT_ESTIMABLE, Caveats
+from nmafit.notices import NOT_ESTIMABLE, Caveats, rests_on_prior
 from nmafit.results.columns import make_table
 from nmafit.results.estimands import LinearEffects, effects_of
 from nmafit.results.estimate import MAX_EXPONENT
@@ -93,7 +93,7 @@ def margin_probabilities(fit: Fitted, margin: float) -> MarginProbabilities:
     if isinstance(effects, LinearEffects) and not obstacle_to_prediction(fit):
         predicted = new_study_draws(fit, draws)
         columns |= {"new_p_below": (predicted < -margin).mean((1, 2)), "new_p_above": (predicted > margin).mean((1, 2))}
-    is_withheld = [NOT_ESTIMABLE in attached or FROM_PRIOR in attached for attached in caveats]
+    is_withheld = [NOT_ESTIMABLE in attached or rests_on_prior(attached) for attached in caveats]
     columns = {column: np.where(is_withheld, np.nan, values) for column, values in columns.items()}
     names = [effects.names[treatment] for treatment in treatments]
     return MarginProbabilities(margin, effects.measure, effects.reference, names, caveats, columns)

@@ -13,7 +13,7 @@ from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import INCONSISTENCY_SD
 from nmafit.model.outcomes.base import Measure
-from nmafit.notices import FROM_PRIOR, Finding, join_caveats
+from nmafit.notices import Finding, join_caveats, rests_on_prior
 from nmafit.results.columns import MEDIANS, make_table, posterior_columns, ratio_headings
 from nmafit.results.estimands import Effects, effects_of, require_linear_effects
 from nmafit.results.estimate import Estimate, summarise
@@ -104,7 +104,7 @@ def predict_new_study(fit: Fitted) -> NewStudy:
     estimates = zip(summarise(new_study_draws(fit, means), caveats), summarise(means, caveats), strict=True)
     predictions = []
     for treatment, (new_effect, mean_effect) in zip(treatments, estimates, strict=True):
-        if FROM_PRIOR in mean_effect.caveats:
+        if rests_on_prior(mean_effect.caveats):
             new_effect = mean_effect = Estimate(caveats=mean_effect.caveats)
         predictions.append(Prediction(effects.names[treatment], new_effect, mean_effect))
     return NewStudy(effects.reference, effects.measure, predictions)

@@ -6,7 +6,7 @@ from nmafit.analyses.answer import Answer, Result
 from nmafit.analyses.effects.wording import in_full, proviso
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
-from nmafit.notices import FROM_PRIOR, Finding, join_caveats
+from nmafit.notices import Finding, join_caveats, rests_on_prior
 from nmafit.results.estimands import require_linear_effects
 from nmafit.results.families.population.effects import (
     Marginal,
@@ -40,7 +40,7 @@ class PopulationEffects(Result):
 
     def findings(self) -> list[Finding]:
         findings = [Finding(self._most_modified())]
-        from_prior = [effect.treatment for effect in self.conditional if FROM_PRIOR in effect.estimate.caveats]
+        from_prior = [effect.treatment for effect in self.conditional if rests_on_prior(effect.estimate.caveats)]
         if from_prior:
             names = in_full(dict.fromkeys(from_prior))
             findings.append(Finding(f"That leaves aside the effects that rest on the prior, of {names}."))
@@ -50,7 +50,7 @@ class PopulationEffects(Result):
         """Names the effect that depends most on the population."""
         by_treatment: dict[str, list[PopulationEstimate]] = {}
         for effect in self.conditional:
-            if effect.estimate.is_estimable and FROM_PRIOR not in effect.estimate.caveats:
+            if effect.estimate.is_estimable and not rests_on_prior(effect.estimate.caveats):
                 by_treatment.setdefault(effect.treatment, []).append(effect)
         if not by_treatment:
             return "The data give no effect in these populations."

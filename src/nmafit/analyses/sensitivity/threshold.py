@@ -22,7 +22,7 @@ from nmafit.results.direct import classical_estimates
 from nmafit.results.estimands import LinearEffects, comparable_sets, require_linear_effects
 from nmafit.results.linearised import linearise
 from nmafit.results.observed import observed_arms
-from nmafit.results.ranks import TERMS_NOT_RANKED
+from nmafit.results.ranks import TERMS_NOT_RANKED, bounded_sets, ranking_of
 from nmafit.spec.options import Options
 from nmafit.table import Table
 
@@ -53,6 +53,8 @@ class Contests(NamedTuple):
     leads: Floats
     """(contests,): their posterior means."""
     caveats: Caveats
+    from_prior: list[str]
+    """The treatments that take no part, as they take none in the ranks: their leads would be the prior's."""
 
     def limits(self, influence: Floats) -> tuple[Limit, Limit]:
         """Below and above, for evidence whose rise by 1 adds `influence` (contests,) to the leads."""
@@ -122,8 +124,11 @@ class ThresholdResult(Result):
         best, caveats = self.contests.best, self.contests.caveats
         where = " in each part" if len(best) > 1 else ""
         caveat = f" ({caveat_text(caveats)})" if caveats else ""
+        leader = f"The best mean effect{where} is that of {', '.join(best)}{caveat}."
+        if from_prior := self.contests.from_prior:
+            leader += f" That leaves aside what rests on the prior, and may be better: {', '.join(from_prior)}."
         return [
-            Finding(f"The best mean effect{where} is that of {', '.join(best)}{caveat}."),
+            Finding(leader),
             _sensitivity("comparison", self.comparisons, "{treatment} against {against}"),
             _sensitivity("study", self.studies, "{study}"),
         ]
@@ -174,7 +179,8 @@ def _contests(fit: Fitted) -> Contests:
         raise InputError(TERMS_NOT_RANKED)
     direction, theta = effects.direction(fit.spec.better), fit.posterior.theta.mean((0, 1))
     best, winners, rivals = [], [], []
-    for members in comparable_sets(model):
+    parts = [part for comparable in comparable_sets(model) for part in bounded_sets(effects, comparable)]
+    for members in parts:
         if len(members) < 2:
             continue
         winner = members[(direction * model.effect_rows[members] @ theta).argmax()]
@@ -183,11 +189,14 @@ def _contests(fit: Fitted) -> Contests:
         beaten = members[~is_equal[members]].tolist()
         winners += [winner] * len(beaten)
         rivals += beaten
+    from_prior = ranking_of(fit).from_prior
+    if not rivals and from_prior:
+        raise InputError("The size of every effect rests on the prior, so no treatment can be called the best.")
     if not rivals:
         raise InputError("This model compares no two treatments, so it has no best one.")
     rows = direction * effects.rows(np.array(winners), np.array(rivals))
     caveats = join_caveats(*effects.caveats(np.array(winners), np.array(rivals)))
-    return Contests(best, [model.effect_names[rival] for rival in rivals], rows, rows @ theta, caveats)
+    return Contests(best, [model.effect_names[rival] for rival in rivals], rows, rows @ theta, caveats, from_prior)
 
 
 def _sensitivity(unit: str, thresholds: list[Threshold], template: str) -> Finding:
@@ -196,5 +205,5 @@ def _sensitivity(unit: str, thresholds: list[Threshold], template: str) -> Findi
         return Finding(f"No change within one {unit}'s 95% interval would make another treatment best.")
     return Finding(
         f"A change within one {unit}'s 95% interval would make another treatment best; the nearest first: "
-        f"{listing(names)}."
+        f"{listing(names, len(names))}."
     )

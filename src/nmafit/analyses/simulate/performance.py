@@ -11,7 +11,7 @@ from nmafit.analyses.refits import Failure
 from nmafit.analyses.simulate.replicates import ModelResult, Replicate
 from nmafit.analyses.simulate.truth import TAU
 from nmafit.arrays import Bools, Floats
-from nmafit.notices import FROM_PRIOR
+from nmafit.notices import rests_on_prior
 from nmafit.results.estimate import Estimate
 from nmafit.table import Table
 
@@ -99,7 +99,7 @@ def performances(replicates: Sequence[Replicate], truths: Mapping[str, float]) -
                 if truth == 0:
                     measured["coverage"] = Measured()
             failed, not_estimable = len(replicates) - len(results), len(results) - len(used)
-            from_prior = sum(FROM_PRIOR in estimate.caveats for estimate in used)
+            from_prior = sum(rests_on_prior(estimate.caveats) for estimate in used)
             rows.append(Performance(parameter, model, truth, measured, len(used), failed, not_estimable, from_prior))
     return rows
 
@@ -143,7 +143,7 @@ def estimates_table(replicates: Sequence[Replicate], scale: str) -> Table:
             "mean": estimate.mean,
             "q025": estimate.q025,
             "q975": estimate.q975,
-            "from_prior": FROM_PRIOR in estimate.caveats,
+            "from_prior": rests_on_prior(estimate.caveats),
         }
         for number, replicate in enumerate(replicates, 1)
         for model, result in replicate.items()

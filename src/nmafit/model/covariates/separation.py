@@ -17,6 +17,7 @@ SEPARATED = Caveat(
     "separated",
     "separated: its size rests on the prior",
     "a covariate separates patients with and without the event, so its size comes from the prior.",
+    size_from_prior=True,
 )
 MAX_STEPS = 60
 CERTAIN = 1e-7

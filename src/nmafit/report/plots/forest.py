@@ -10,14 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from nmafit.notices import NOT_ESTIMABLE, Caveats
+from nmafit.notices import NOT_ESTIMABLE, Caveats, rests_on_prior
 from nmafit.report.marks import UNKNOWN_SIZE, Footnotes
 from nmafit.report.plots.caveats import Record, caveats_of, left_out
 from nmafit.report.plots.page import add_key, add_notes
 from nmafit.report.plots.rows import named_rows
 from nmafit.report.plots.scales import effect_label, interval_text, label_axis, number_text, padded
 from nmafit.report.plots.style import DASHED, GUIDE, hollow, points, series
-from nmafit.report.wording import rests_on_prior
 
 MAX_ROWS = 400
 PAGE_ROWS, MAX_PAGES = 48, 3

@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from nmafit.arrays import Bools, Floats
-from nmafit.notices import NOT_ESTIMABLE, Caveats
+from nmafit.notices import NOT_ESTIMABLE, Caveats, rests_on_prior
 from nmafit.report.marks import UNKNOWN_SIZE, Footnotes
 from nmafit.report.plots.caveats import left_out, records
 from nmafit.report.plots.effects import MEDIANS, POSTERIOR, comparison
@@ -19,7 +19,6 @@ from nmafit.report.plots.page import MARGIN, WIDTH, add_axes, add_key, add_notes
 from nmafit.report.plots.panels import grouped
 from nmafit.report.plots.scales import interval_text, measure, number_text
 from nmafit.report.plots.style import GREY, INK, SWATCH, Style, points
-from nmafit.report.wording import rests_on_prior
 from nmafit.table import Table
 
 MAX_IN_LEAGUE, MAX_ESTIMATES, MAX_SOURCES = 60, 45, 50

@@ -93,7 +93,7 @@ class AbsoluteOutcomes(Result):
         if not outcomes.is_bounded.all():
             others = np.flatnonzero(~outcomes.is_bounded)
             names = in_full(marked(outcomes.treatments[index], outcomes.caveats[index]) for index in others)
-            findings.append(Finding(f"The {outcomes.measure} may be higher or lower under {names}."))
+            findings.append(Finding(f"The data give no reliable {outcomes.measure} under {names}."))
         return findings
 
     def document(self) -> dict[str, Any]:

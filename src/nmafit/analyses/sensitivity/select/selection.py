@@ -149,7 +149,11 @@ class Selection(Result):
             )
             findings.append(Finding(text, PREFERRED))
         elif best:
-            findings.append(Finding(f"That is too little to prefer it: {search} could find such slopes by chance."))
+            text = (
+                f"That alone does not show that its covariates matter: a cautious test of its slopes cannot rule out "
+                f"that {search} would find them by chance."
+            )
+            findings.append(Finding(text))
         if self.failed:
             failed = counted(len(self.failed), "model", "models")
             findings.append(Finding(f"{failed} did not converge, and could not be chosen."))

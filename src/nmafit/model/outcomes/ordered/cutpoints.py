@@ -21,6 +21,7 @@ UNBOUNDED = Caveat(
     "unbounded_cutpoint",
     "set by the cutpoints' prior",
     "all patients lie on one side of a threshold, so its place comes from the prior.",
+    size_from_prior=True,
 )
 
 

@@ -13,7 +13,7 @@ from nmafit.model.baselines.prepare import leaving_out, without_bridge
 from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.evidence import single_arms
 from nmafit.model.identification import NOISE
-from nmafit.notices import FROM_PRIOR, UNANCHORED, join_caveats
+from nmafit.notices import UNANCHORED, join_caveats, rests_on_prior
 from nmafit.results.estimate import Estimate, summarise_contrasts
 from nmafit.results.families.contrasts import main_contrasts
 from nmafit.table import Table
@@ -72,7 +72,7 @@ def tipping_points(fit: Fitted) -> Table | None:
     rows = []
     for name, estimate in _estimates(fit, contrasts).items():
         arms, slope = _slope(span, contrasts[name], response, covariance)
-        if FROM_PRIOR in estimate.caveats:
+        if rests_on_prior(estimate.caveats):
             slope = np.nan
         shifts = {f"shift_{key}": -getattr(estimate, key) / slope for key in ("q025", "median", "q975")}
         rows.append(

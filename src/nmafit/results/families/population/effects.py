@@ -8,7 +8,7 @@ import numpy as np
 
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.outcomes.base import Measure
-from nmafit.notices import FROM_PRIOR
+from nmafit.notices import rests_on_prior
 from nmafit.results.columns import contrast_table, make_table
 from nmafit.results.estimands import LinearEffects, effects_of
 from nmafit.results.estimate import RATIOS, Estimate, summarise, summarise_contrasts
@@ -112,7 +112,7 @@ def _effect_table(title: str, measure: Measure, effects: Sequence[PopulationEsti
     """An effect that rests on the prior gets no ratio, which would make an arbitrary size an absurd one."""
     labels, estimates = [effect.labels() for effect in effects], [effect.estimate for effect in effects]
     table = contrast_table(title, measure, labels, estimates)
-    is_bounded = [FROM_PRIOR not in estimate.caveats for estimate in estimates]
+    is_bounded = [not rests_on_prior(estimate.caveats) for estimate in estimates]
     ratios = {
         column: [ratio if bounded else None for ratio, bounded in zip(table[column], is_bounded, strict=True)]
         for column in RATIOS
