@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import run, shared
+from support import published, run
 from support.agreement import assert_agrees
 from support.reporting import page, words
 
@@ -38,7 +38,7 @@ def test_the_pah_demo_fits_the_papers_models_and_labels_them(tmp_path):
         assert path.stem in ("prisma", "reproducing") or "simulated" in path.read_text(encoding="utf-8")
     assert any(line.startswith("b8-b6") and line.endswith("[unanchored].") for line in outcome["findings"])
     assert all(f"marked '{label}'" in words(tmp_path / "report.html") for label in ("unanchored", "exploratory"))
-    expected = json.loads(shared("data/pah/expected.json").read_text(encoding="utf-8"))["models"]
+    expected = json.loads(published("pah.json").read_text(encoding="utf-8"))["models"]
     ours = {"M3": outcome, **outcome["models"], **outcome["scenarios"]}
     names = {"One baseline": "M3_fixed_alpha_cap400", "Trials' baselines": "M3_rct_baseline_cap400", "M1": "M1"}
     assert ours["M2"]["questions"]["select"]["models"] == 2**15

@@ -4,7 +4,7 @@ import numpy as np
 import pandas
 import pytest
 from numpy.testing import assert_allclose
-from support import shared
+from support import published, shared
 from support.reading import load, noted, refusal
 
 NAN = np.nan
@@ -110,8 +110,8 @@ def test_ordered_outcomes(file):
 
 
 def test_the_simulated_impres_rows_give_their_arms_back():
-    arms = shared("data/pah/arms.csv")
-    plain, joined = load(arms), load(arms, ipd=shared("data/pah/impres_simulated.csv"))
+    arms = published("pah.csv")
+    plain, joined = load(arms), load(arms, ipd=published("pah_impres_simulated.csv"))
     assert joined.texts == plain.texts
     for name in ("n", "mean", "se", "age", "male", "status", "weeks"):
         assert_allclose(joined.column(name), plain.column(name), atol=1e-3)

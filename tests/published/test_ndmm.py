@@ -11,6 +11,8 @@ from nmafit.model.outcomes.survival.hazards import Hazards
 from nmafit.model.outcomes.survival.splines import Spline
 from nmafit.results.estimands import LinearEffects
 
+pytestmark = pytest.mark.published
+
 ADJUSTED = {"adjust": "age,iss_stage3,response_cr_vgpr,male", "margins": "age=gamma", "interactions": "shared"}
 ROUNDING = 0.005
 

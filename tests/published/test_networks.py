@@ -3,8 +3,10 @@
 import re
 
 import pytest
-from support import run_json, shared
+from support import published, run_json
 from support.agreement import assert_agrees, assert_fit_agrees, disagreements, expected, published_case
+
+pytestmark = pytest.mark.published
 
 CASES = {
     "smoking": ["random", "lecture_common", "lecture_random"],
@@ -27,7 +29,7 @@ def fit_case(case, *more):
         flags += ["--prior-tau", priors.get("tau") or priors["tau_squared"].replace("(", "_squared(")]
     if model.get("multi_arm_correction") is False:
         flags += ["--heterogeneity", "uncorrelated"]
-    return run_json("fit", shared(f"data/networks/{case['data'][0]}"), *flags, *more)
+    return run_json("fit", published(f"{case['data'][0]}"), *flags, *more)
 
 
 @pytest.mark.parametrize(("network", "name"), [(network, name) for network in CASES for name in CASES[network]])

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import run, run_json, shared
+from support import published, run, run_json
 from support.agreement import assert_agrees, disagreements
 
 import nmafit
 from nmafit.results.families.contrasts import requested_table
+
+pytestmark = pytest.mark.published
 
 ARMS = str(files("nmafit") / "examples" / "pah.csv")
 PATIENTS = str(files("nmafit") / "examples" / "pah_impres_simulated.csv")
@@ -54,7 +56,7 @@ PARAMETERS = {
 
 
 def reference(model):
-    return json.loads(shared("data/pah/expected.json").read_text(encoding="utf-8"))["models"][model]
+    return json.loads(published("pah.json").read_text(encoding="utf-8"))["models"][model]
 
 
 def summaries(fit):

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
-from support import shared
+from support import published, shared
 from support.agreement import assert_agrees, assert_fit_agrees, expected, published_case
 
 import nmafit
+
+pytestmark = pytest.mark.published
 
 PER = {"durnpso": 10, "prevsys": 1, "bsa": 100, "weight": 10, "psa": 1}
 """The published coefficients are for this many of each covariate's units."""
@@ -80,7 +82,7 @@ def test_hta_psoriasis(effects):
     priors = {
         f"prior_{option}": case["model"]["priors"].get(name) for option, name in (("effect", "d"), ("tau", "tau"))
     }
-    data = shared("data/networks/hta_psoriasis.csv")
+    data = published("hta_psoriasis.csv")
     fit = nmafit.fit(
         data, categories="below,pasi50,pasi75,pasi90", reference="Supportive care", effects=effects, **priors
     )

@@ -5,16 +5,18 @@ import json
 
 import numpy as np
 import pytest
-from support import run_json, shared
+from support import published, run_json
 from support.agreement import Z, assert_agrees, assert_fit_agrees, expected, published_case
 
 import nmafit
+
+pytestmark = pytest.mark.published
 
 VAGUE = [f"--prior-{name}=normal(0,100)" for name in ("effect", "baseline", "slope")]
 
 
 def fit(network, *options):
-    return run_json("fit", shared(f"data/networks/{network}.csv"), *VAGUE, "--ess=4000", *options)
+    return run_json("fit", published(f"{network}.csv"), *VAGUE, "--ess=4000", *options)
 
 
 def assert_parameters(result, case, slopes, rounding=0.005):
@@ -81,12 +83,12 @@ PAH_MODELS = {"M2": [], "M3": WITHIN, "M4": [*WITHIN, "--interact=age", "--inter
 @pytest.mark.parametrize("cap", [50, 400])
 @pytest.mark.parametrize("model", PAH_MODELS)
 def test_pah(model, cap):
-    fits = json.loads(shared("data/pah/expected.json").read_text(encoding="utf-8"))
+    fits = json.loads(published("pah.json").read_text(encoding="utf-8"))
     theirs = next(held for held in fits.values() if "M2_cap50" in held)[f"{model}_cap{cap}"]
     result = run_json(
         "fit",
-        shared("data/pah/arms.csv"),
-        f"--ipd={shared('data/pah/impres_simulated.csv')}",
+        published("pah.csv"),
+        f"--ipd={published('pah_impres_simulated.csv')}",
         *["--baseline=exchangeable", "--heterogeneity=active-arms", "--sigma=common", *PAH_MODELS[model]],
         *["--prior-baseline=normal(0,63.2456)", "--prior-effect=normal(0,200)", "--prior-slope=normal(0,200)"],
         *["--prior-tau=uniform(0,50)", "--prior-baseline-sd=uniform(0,50)", f"--prior-sigma=uniform(0,{cap})"],
@@ -103,7 +105,7 @@ def test_pah(model, cap):
 
 def certolizumab_share_near(slope, width):
     """By quadrature: given the slope and its drug's effect, each two-arm trial is one integral over its baseline."""
-    with shared("data/networks/certolizumab.csv").open(encoding="utf-8") as file:
+    with published("certolizumab.csv").open(encoding="utf-8") as file:
         arms = list(csv.DictReader(file))
     edges = slope + np.sinh(np.linspace(-4, 5.4, 95)) * width / np.sinh(1)
     slopes, levels = (edges[1:] + edges[:-1]) / 2, np.linspace(-5, 3, 161)
@@ -125,7 +127,7 @@ def log_binomial(arm, eta):
 def test_certolizumab_reaches_the_spike_at_a_slope_of_minus_one():
     """There a control arm without events runs out to its prior, which by default is far wider than in TSD 3."""
     fit = nmafit.fit(
-        shared("data/networks/certolizumab.csv"), baseline_risk=True, baseline="unrelated", effects="common", ess=2000
+        published("certolizumab.csv"), baseline_risk=True, baseline="unrelated", effects="common", ess=2000
     )
     slopes, exact = fit.posterior.phi.ravel(), certolizumab_share_near(-1, 0.01)
     assert (abs(slopes + 1) < 0.01).mean() == pytest.approx(exact, abs=Z * 0.5 / 2000**0.5)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import jags, run, shared
+from support import jags, published, run
 from support.agreement import Z, assert_agrees
 
 import nmafit
@@ -52,7 +52,7 @@ def run_export(folder):
     ],
 )
 def test_jags_gives_the_same_posterior(data, options, tmp_path):
-    path = shared(f"data/networks/{data}.csv") if data else tmp_path / "sparse.csv"
+    path = published(f"{data}.csv") if data else tmp_path / "sparse.csv"
     if not data:
         path.write_text(SPARSE)
     fit = nmafit.fit(path, ess=4000, **options)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from support import run, shared
+from support import published, run
 
 import nmafit
 from benchmarks.simulate import simulate
@@ -194,7 +194,7 @@ def test_survival_is_dashed_exactly_where_it_is_extrapolated():
 
 
 def test_two_treatments_and_a_regression():
-    fit = nmafit.fit(shared("data/networks/bcg_vaccine.csv"), regress=["latitude"], at="latitude=15|55", ess=400)
+    fit = nmafit.fit(published("bcg_vaccine.csv"), regress=["latitude"], at="latitude=15|55", ess=400)
     figures = figures_of_fit(fit)
     assert {"regression", "subgroups"} <= set(figures) and "league" not in figures
     assert len(figures["regression"].axes[0].collections[1].get_offsets()) == 13

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import run, shared
+from support import published, run
 from support.agreement import expected, published_case
 from support.networks import contrasts, least_squares, simulated, write
 
@@ -23,7 +23,7 @@ def netmeta(name, effects):
     case = published_case(name, f"netmeta_{effects}")
     options = {"effects": effects, "reference": case["model"]["reference"]}
     options["better"] = "higher" if name == "smoking" else "lower"
-    return shared(f"data/networks/{name}.csv"), options, {one["quantity"]: one["values"] for one in case["results"]}
+    return published(f"{name}.csv"), options, {one["quantity"]: one["values"] for one in case["results"]}
 
 
 @pytest.mark.parametrize(("name", "effects"), CASES)
@@ -83,7 +83,7 @@ def test_contributions_equal_netmetas_random_walk(name, effects):
 def test_component_models_use_the_same_solver(kind):
     case = published_case("linde2016", f"netmeta_{kind}_random")
     options = {"components": True, "inactive": "Placebo"} if kind == "additive" else {}
-    answer = nmafit.ask("frequentist", shared("data/networks/linde2016.csv"), reference="Placebo", **options)
+    answer = nmafit.ask("frequentist", published("linde2016.csv"), reference="Placebo", **options)
     for key, values in expected(case, "effects")[0]["values"].items():
         row = answer["effects"].row(treatment=key[2:-1])
         assert [row["estimate"], row["se"]] == printed([values["estimate"], values["se"]])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import jags, run, run_json, shared
+from support import jags, published, run, run_json
 from support.agreement import Z, assert_agrees, expected, published_case
 from support.networks import contrasts, least_squares, simulated, write
 
@@ -81,18 +81,18 @@ def test_design_by_treatment_agrees_with_jags(looped):
 
 def test_thrombolytics_splits_match_the_published_ones_away_from_multi_arm_trials():
     theirs = expected(published_case("thrombolytics", "common_nodesplit"), "node_splits")[0]["values"]
-    splits = run_json("nodesplit", shared("data/networks/thrombolytics.csv"), "--effects", "common")["splits"]
+    splits = run_json("nodesplit", published("thrombolytics.csv"), "--effects", "common")["splits"]
     ours = {frozenset((split["treatment"], split["against"])): split for split in splits}
     assert set(ours) == {frozenset(key.split(" vs. ")) for key in theirs}
     multi_arm = [{"SK", "Acc t-PA", "SK + t-PA"}, {"SK", "t-PA", "ASPAC"}]
-    for key, published in theirs.items():
+    for key, figures in theirs.items():
         pair = key.split(" vs. ")
         if any(set(pair) <= trial for trial in multi_arm):
             continue
         split = ours[frozenset(pair)]
         sign = 1 if split["treatment"] == pair[0] else -1
         for name, column in (("direct", "d_dir"), ("indirect", "d_ind"), ("difference", "omega")):
-            one = published[column]
+            one = figures[column]
             assert_agrees(
                 split[name], {"mean": sign * one["mean"], "sd": one["sd"], "ess": one["ess"]}, key, rounding=0.005
             )

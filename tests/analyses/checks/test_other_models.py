@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import shared
+from support import published
 from support.networks import simulated, write
 
 import nmafit
@@ -43,7 +43,7 @@ def test_an_add_on_design_is_split_as_whole_regimens(tmp_path):
 
 
 def test_terms_are_not_ranked():
-    fit = nmafit.fit(shared("data/pah/arms.csv"), better="higher", ess=500)
+    fit = nmafit.fit(published("pah.csv"), better="higher", ess=500)
     assert not len(fit.ranks()) and "not ranked" in fit.ranks().notes[0]
     with pytest.raises(nmafit.InputError, match="not ranked"):
         fit.ask("threshold")

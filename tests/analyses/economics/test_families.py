@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import shared
+from support import published
 
 import nmafit
 
@@ -25,21 +25,21 @@ def files(kind, table):
     if kind == "patients":
         arms = table("study,treatment,events,n,age_mean,age_sd; 3,A,30,90,1,1; 3,B,45,90,1,1")
         return arms, {"ipd": patients(table, "y")}
-    return (patients(table, "time,status") if kind == "times" else shared(f"data/{kind}.csv")), {}
+    return (patients(table, "time,status") if kind == "times" else published(f"{kind}.csv")), {}
 
 
 @pytest.mark.parametrize(
     ("kind", "options", "asked"),
     [
-        ("networks/parkinsons_mixed", {}, {}),
-        ("networks/smoking", {"baseline": "exchangeable"}, BASELINE),
-        ("networks/bcg_vaccine", {"regress": "latitude"}, {}),
-        ("networks/certolizumab", {"baseline_risk": True, "effects": "random"}, {}),
-        ("networks/social_anxiety", {"classes": "common"}, BASELINE),
-        ("networks/hta_psoriasis", {"categories": "below,pasi50,pasi75,pasi90"}, {"category": "pasi75"}),
-        ("pah/arms", {"baseline": "predicted", "ignore_columns": "terms"}, BASELINE),
-        ("pah/arms", {"baseline": "exchangeable-trials"}, None),
-        ("networks/smoking", {"inconsistency": "ume", "effects": "random"}, None),
+        ("parkinsons_mixed", {}, {}),
+        ("smoking", {"baseline": "exchangeable"}, BASELINE),
+        ("bcg_vaccine", {"regress": "latitude"}, {}),
+        ("certolizumab", {"baseline_risk": True, "effects": "random"}, {}),
+        ("social_anxiety", {"classes": "common"}, BASELINE),
+        ("hta_psoriasis", {"categories": "below,pasi50,pasi75,pasi90"}, {"category": "pasi75"}),
+        ("pah", {"baseline": "predicted", "ignore_columns": "terms"}, BASELINE),
+        ("pah", {"baseline": "exchangeable-trials"}, None),
+        ("smoking", {"inconsistency": "ume", "effects": "random"}, None),
         ("patients", TARGET, BASELINE),
         ("times", SURVIVAL, {}),
         ("times", {"hazard": "weibull", "target_baseline": "1", "horizon": 2} | TARGET, {}),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, logit, ndtri
-from support import run, shared
+from support import published, run
 from support.agreement import Z, assert_agrees, expected, published_case
 
 import nmafit
@@ -20,7 +20,7 @@ def published_fit(network, name):
     options = {names[key]: prior for key, prior in model["priors"].items() if key in names}
     if network == "hta_psoriasis":
         options["categories"] = "below,pasi50,pasi75,pasi90"
-    path = shared(f"data/networks/{case['data'][0]}")
+    path = published(f"{case['data'][0]}")
     return case, nmafit.fit(path, effects=model["effects"], reference=model["reference"], ess=ESS, **options)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import run, run_json, shared
+from support import published, run, run_json
 from support.agreement import Z, assert_agrees, expected, published_case
 from support.networks import contrasts, least_squares, simulated, write
 
@@ -12,7 +12,7 @@ PUBLISHED = {"prior_effect": "normal(0,100)", "prior_tau": "halfnormal(5)"}
 
 @pytest.fixture(scope="module")
 def smoking():
-    return nmafit.fit(shared("data/networks/smoking.csv"), better="higher", **PUBLISHED)
+    return nmafit.fit(published("smoking.csv"), better="higher", **PUBLISHED)
 
 
 def test_ranks_match_the_published_ones(smoking):
@@ -56,7 +56,7 @@ def test_the_league_reads_row_against_column(smoking):
 
 def test_a_new_studys_effect_matches_the_published_one():
     case = published_case("bcg_vaccine", "random")
-    fit = nmafit.fit(shared("data/networks/bcg_vaccine.csv"), reference="Unvaccinated", **PUBLISHED)
+    fit = nmafit.fit(published("bcg_vaccine.csv"), reference="Unvaccinated", **PUBLISHED)
     [theirs] = expected(case, "new_study_effects")[0]["values"].values()
     assert_agrees(fit.ask("new-study")["new_study"].row() | {"ess": 10_000}, theirs, rounding=0.005)
     assert fit.ask("margin", margin=0)["margin"]["new_p_above"] == pytest.approx(
@@ -94,7 +94,7 @@ def test_shrunken_effects_have_a_closed_form_at_a_known_tau(tmp_path):
 
 
 def test_named_priors_are_the_published_distributions():
-    path = shared("data/networks/transfusion.csv")
+    path = published("transfusion.csv")
     named = run_json("fit", path, "--prior-tau", "turner(major-morbidity, nondrug-placebo)", "--ess", 500)
     spelled = run_json("fit", path, "--prior-tau", "lognormal_squared(-3.93,1.91)", "--ess", 500)
     assert named["tau"] == spelled["tau"] and any("Turner et al. (2015)" in note for note in named["notes"])
@@ -118,7 +118,7 @@ def test_rhodes_prior_is_a_t_on_log_variance(tmp_path):
 
 def test_refitting_under_another_prior_gives_that_priors_fit():
     theirs = expected(published_case("transfusion", "random_informative"), "parameters")[0]["values"]["d[Transfusion]"]
-    fit = nmafit.fit(shared("data/networks/transfusion.csv"), reference="Control", **PUBLISHED)
+    fit = nmafit.fit(published("transfusion.csv"), reference="Control", **PUBLISHED)
     answer = fit.ask("priors", try_tau="lognormal_squared(-3.93,1.51)")
     before, after = answer["effects"].rows()
     assert_agrees(after | {"sd": theirs["sd"], "ess": 4000}, theirs | {"q50": None, "sd": None}, rounding=0.005)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import run_json, shared
+from support import published, run_json
 from support.agreement import Z
 from support.networks import LOOPED, contrasts, least_squares, simulated, write
 
@@ -84,7 +84,7 @@ def test_an_outlier_is_named_even_where_random_effects_absorb_it(tmp_path):
 
 
 def test_a_study_of_contrasts_has_one_deviance():
-    arms = nmafit.ask("deviance", shared("data/networks/parkinsons_contrast.csv"), effects="common")["arms"]
+    arms = nmafit.ask("deviance", published("parkinsons_contrast.csv"), effects="common")["arms"]
     assert sorted(arms["points"]) == [1] * 6 + [2]
     assert sum(arms["leverage"]) == pytest.approx(4, abs=0.02)
 
@@ -100,7 +100,7 @@ def test_leaving_out_a_study_gives_the_fit_without_it(tmp_path):
 
 
 def test_leaving_out_a_study_keeps_the_covariates_where_they_were():
-    path = shared("data/networks/bcg_vaccine.csv")
+    path = published("bcg_vaccine.csv")
     fit = nmafit.fit(path, regress="latitude", effects="common", ess=1000)
     network = fit.network
     study = network.studies[network.study[network.numbers["latitude"].argmax()]]

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 import pytest
-from support import run, run_json, shared
+from support import published, run, run_json
 from support.regression_trials import simulate_arms, simulate_rows
 
 import nmafit
@@ -97,7 +97,7 @@ def test_binary_rows_are_refitted():
 
 
 def test_the_command_is_free_of_noise_and_labels_its_results():
-    arguments = ["select", shared("data/pah/arms.csv"), f"--ipd={shared('data/pah/impres_simulated.csv')}"]
+    arguments = ["select", published("pah.csv"), f"--ipd={published('pah_impres_simulated.csv')}"]
     arguments += ["--baseline=exchangeable", "--candidates=age,pvr"]
     first, second = run_json(*arguments), run_json(*arguments, "--seed=2")
     assert first["best"] == second["best"] and "pvr" in first["best"]["within"]
@@ -116,7 +116,7 @@ def test_refusals():
 
 
 def test_predicted_baselines_are_selected_on_the_trials_alone():
-    network = nmafit.read(shared("data/pah/arms.csv"), ipd=shared("data/pah/impres_simulated.csv"))
+    network = nmafit.read(published("pah.csv"), ipd=published("pah_impres_simulated.csv"))
     options = {"baseline": "predicted", "sigma": "common"}
     answer = nmafit.ask("select", network, candidates="pvr", **options)
     assert any("Not tried" in note and "--across pvr" in note for note in answer["models"].notes)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import run, shared
+from support import published, run
 from support.agreement import assert_agrees, assert_fit_agrees, expected, published_case
 
 import nmafit
@@ -27,7 +27,7 @@ def test_social_anxiety(name):
             "prior_class_sd": "normal(0.33,0.1)",
             "share_class_sd": list(map("|".join, model["shared_class_sd"])),
         }
-    path, classes = shared("data/networks/social_anxiety.csv"), name.rpartition("_")[2]
+    path, classes = published("social_anxiety.csv"), name.rpartition("_")[2]
     fit = nmafit.fit(path, classes=classes, effects=model["effects"], reference="Waitlist", ess=3000, **options)
     assert_fit_agrees(fit.model_fit().rows()[0], expected(case, "fit")[0]["values"])
     for result in expected(case, "parameters"):
@@ -40,7 +40,7 @@ def test_social_anxiety(name):
 @pytest.mark.parametrize("effects", ["common", "random"])
 def test_linde2016_components_and_the_test_of_additivity(effects):
     case = published_case("linde2016", f"netmeta_additive_{effects}")
-    network, spec = nmafit.read(shared("data/networks/linde2016.csv")), nmafit.Spec.of(components=True, effects=effects)
+    network, spec = nmafit.read(published("linde2016.csv")), nmafit.Spec.of(components=True, effects=effects)
     model = assemble(network, spec)
     additive, theirs = Frequentist(model, spec), expected(case, "components")[0]["values"]
     rows = {one.name: one.source.over(len(model.names))[0] for one in model.quantities if one.group == "components"}
@@ -51,7 +51,7 @@ def test_linde2016_components_and_the_test_of_additivity(effects):
 
 def test_linde2016_comparison_with_the_full_model():
     theirs = expected(published_case("linde2016", "netmeta_additive_common"), "heterogeneity")[0]["values"]
-    result = nmafit.fit(shared("data/networks/linde2016.csv"), components=True, effects="common", ess=1000).to_dict()
+    result = nmafit.fit(published("linde2016.csv"), components=True, effects="common", ess=1000).to_dict()
     [test] = result["structure_test"]["rows"]
     assert test == pytest.approx({name: theirs[f"{name.replace('q', 'Q')}_difference"] for name in test}, abs=1e-5)
 
