@@ -201,6 +201,7 @@ def _comparators(effects: Effects) -> Comparators:
 
 
 def _snapshot(comparators: Comparators, fit: Fitted) -> Snapshot:
+    """The little that is kept of a refit: each effect against its comparator, tau, and each part's best treatment."""
     effects = effects_of(fit)
     index = {name: place for place, name in enumerate(effects.names)}
     estimates, scores = {}, dict[str, dict[str, float]]()
@@ -223,6 +224,7 @@ def _moves(before: Snapshot, after: Snapshot) -> list[Move]:
 
 
 def _outcome(label: str, before: Snapshot, after: Snapshot | Failure) -> Outcome:
+    """How far one refit moved each effect, and the conclusions that it changed."""
     if isinstance(after, Failure):
         return Outcome(label, [], failure=after)
     if after.measure != before.measure:

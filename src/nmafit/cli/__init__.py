@@ -7,6 +7,7 @@ import sys
 
 
 def main() -> None:
+    """Sets up the process, and then runs the command."""
     # Set before NumPy loads: starting a second BLAS thread costs more than a small fit.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"

@@ -12,6 +12,7 @@ from nmafit.spec import Spec
 
 
 def fit_network(network: Network, spec: Spec, progress: bool = True) -> Fitted:
+    """Assembles the model and samples it. Under --adjust, it refits until the integration is accurate enough."""
     fit = fit_model(network, spec, assemble(network, spec), progress)
     if not spec.population.adjust:
         return fit
@@ -21,6 +22,7 @@ def fit_network(network: Network, spec: Spec, progress: bool = True) -> Fitted:
 
 
 def fit_model(network: Network, spec: Spec, model: Model, progress: bool = True) -> Fitted:
+    """Samples a model that is already assembled, from the specification's seed."""
     rng, ess = np.random.Generator(np.random.SFC64(spec.seed)), spec.ess or model.default_ess
     with progress_bar("Sampling", progress) as update:
         if spec.bridge.is_cut:

@@ -26,6 +26,7 @@ def in_processes(jobs: Sequence[Job[Result]], workers: int | None) -> Generator[
 
 
 def on_cluster(jobs: Sequence[Job[Result]], scheduler: str) -> Generator[Result, None, None]:
+    """Runs the jobs on the Dask cluster at this address."""
     try:
         from distributed import Client
     except ImportError:

@@ -10,6 +10,7 @@ from nmafit.notices import UNRANDOMISED
 
 
 def label_unrandomised(builder: ModelBuilder) -> None:
+    """Marks every contrast that a study without randomisation informs, and says so in the methods and notes."""
     network = builder.network
     unrandomised = unrandomised_arms(network)
     directions = _influence(builder, unrandomised)

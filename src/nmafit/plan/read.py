@@ -44,6 +44,7 @@ Keys = dict[str, Any]
 
 
 def read_plan(path: PathLike) -> Plan:
+    """The checked plan in this TOML file. Any error names the file."""
     try:
         text, top = load_toml(Path(path))
         return _plan(Path(path).absolute(), text, top)

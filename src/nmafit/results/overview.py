@@ -11,6 +11,7 @@ from nmafit.table import Table
 
 
 def bridged_studies(fit: Fitted) -> set[str]:
+    """The studies that inform an effect through the bridge."""
     if not fit.spec.bridge.is_used:
         return set()
     from nmafit.model.baselines.anchors import Span

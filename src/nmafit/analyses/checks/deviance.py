@@ -176,6 +176,7 @@ def run(subject: LazyFit, options: Options) -> Answer:
 
 
 def deviance_units(fit: Fitted) -> Units:
+    """The mean deviance and leverage of each arm, or of each whole study where its data are contrasts."""
     network = fit.model.network
     is_contrast = network.of_kind("contrast")
     leading_arm = np.where(is_contrast, network.first_arm[network.study], np.arange(len(network)))

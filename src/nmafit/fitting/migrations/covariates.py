@@ -23,6 +23,7 @@ CONTROL_NAMES = ("placebo", "control")
 
 
 def from_version_1(stored: StoredFit) -> StoredFit:
+    """States as options what a version 1 fit took by default, so that it is assembled as it was."""
     if stored.spec.regression.baseline_risk:
         stored = replace(stored, spec=stored.spec.replace(baseline="unrelated"))
     stored = _with_control_and_reference(stored)

@@ -112,6 +112,7 @@ def _labels(builder: ModelBuilder, kind: Sharing, control: int) -> list[str]:
 
 
 def _class_labels(builder: ModelBuilder) -> list[str]:
+    """The name of each treatment's class."""
     network = builder.network
     has_class = np.array([bool(cell) for cell in network.texts.get("class", ())], bool)
     if not has_class.any():

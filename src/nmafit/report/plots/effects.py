@@ -96,6 +96,7 @@ def direct_plot(comparisons: Table, by_evidence: Table) -> Forest:
 
 
 def studies_plot(trials: Table) -> Forest:
+    """Each study's observed effect beside its shrunken one, by comparison."""
     kinds = {"Observed": classical("observed"), "Shrunken": posterior("shrunken")}
     rows = []
     for row in records(trials):
@@ -121,6 +122,7 @@ def bridge_plot(table: Table) -> Forest:
 
 
 def nodesplit_plot(splits: Table, by_evidence: Table) -> Forest:
+    """Each split's direct, indirect and network estimates."""
     kinds = {sentence(evidence): posterior(evidence) for evidence in ("direct", "indirect", "network")}
     own_caveats, rows = _own_caveats(by_evidence), []
     for row in records(splits):

@@ -37,6 +37,7 @@ def add_on_results(fit: Fitted) -> PartResults:
 
 
 def design_results(fit: Fitted) -> PartResults:
+    """The effects within each design, under --design-effects."""
     model, contrasts = fit.model, []
     for design, (studied, deviations) in model.require(DesignEffects).by_design.items():
         rows = model.effect_rows + deviations.over(len(model.names))

@@ -21,6 +21,7 @@ class SplitEstimates(NamedTuple):
 
 
 def inconsistency_results(fit: Fitted) -> PartResults:
+    """The table of whichever model relaxes consistency: unrelated mean effects, by design, or one split."""
     part = fit.model.require(RelaxedConsistency)
     if isinstance(part, Unrelated):
         return PartResults({"unrelated": _unrelated_table(fit, part)})

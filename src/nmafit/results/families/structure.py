@@ -25,6 +25,7 @@ FULL_MODEL = "Unrelated treatments"
 
 
 def structure_results(fit: Fitted) -> PartResults:
+    """What the classes or components are, and how their model fits beside one with unrelated treatments."""
     full_spec = msgspec.structs.replace(fit.spec, structure=Structure())
     comparison, verdict = against_full_model(fit, full_spec)
     tables = {"structure": make_up(fit), "structure_comparison": comparison}

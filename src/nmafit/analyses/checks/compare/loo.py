@@ -255,6 +255,7 @@ def _by_patient(names: list[str], fits: list[Fitted]) -> ByPatient | Obstacle:
 
 
 def _by_study(names: list[str], fits: list[Fitted]) -> ByStudy | Obstacle:
+    """Leave-one-study-out scores (models, studies), on the studies that every model can predict from the rest."""
     if cause := _obstacle_to_studies(fits):
         return Obstacle(cause)
     all_studies = fits[0].model.network.studies

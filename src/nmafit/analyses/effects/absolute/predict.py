@@ -35,6 +35,7 @@ class EffectDraws(NamedTuple):
 
 
 def absolute_outcomes(fit: Fitted, options: Absolute) -> Outcomes:
+    """Draws of the risk, rate or mean under each treatment; for survival times, of the restricted mean."""
     _require_one_effect_each(fit)
     threshold = _threshold(fit, options.category)
     if is_survival(fit):

@@ -66,6 +66,7 @@ def find_copula(network: Network, covariates: Covariates, options: Population) -
 
 
 def _correlation(covariates: Covariates, options: Population) -> Floats:
+    """(covariates, covariates): the correlations within arms of patient rows, with any that were stated instead."""
     correlation = _within_arm_correlation(covariates)
     for pair, text in options.correlations.items():
         value = stated_number("correlations", pair, text)

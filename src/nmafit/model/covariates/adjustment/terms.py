@@ -24,6 +24,7 @@ class Terms(NamedTuple):
 
 
 def find_terms(builder: ModelBuilder, covariates: Covariates) -> Terms:
+    """The slopes of the regression: a prognostic one for each covariate, and then each group's interaction."""
     groups = _groups(builder, covariates)
     names, covariate = list(covariates.names), list(range(len(covariates.names)))
     applies = [np.ones((len(builder.network.treatments), len(names)))]
@@ -35,6 +36,7 @@ def find_terms(builder: ModelBuilder, covariates: Covariates) -> Terms:
 
 
 def _groups(builder: ModelBuilder, covariates: Covariates) -> dict[int, Groups]:
+    """For each effect modifier, by its index: the groups of treatments that share an interaction."""
     options = builder.spec.population
     is_prognostic = covariates.chosen(options.prognostic, "--prognostic")
     is_unshared = covariates.chosen(options.own_interactions, "--own-interactions")

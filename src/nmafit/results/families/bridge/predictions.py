@@ -101,6 +101,7 @@ def single_arm_results(fit: Fitted) -> PartResults:
 
 
 def _predict_single_arms(fit: Fitted) -> list[Prediction]:
+    """Each single arm that the bridge does not use, against what the trials predict for a new study of it."""
     stages = fit.model.part(Stages)
     if stages is None or stages.controls.matches is not None:
         return []
