@@ -208,7 +208,7 @@ def test_the_headings_that_were_read_are_shown(table, tmp_path):
 
 
 def test_record_numbers_are_not_averaged_into_the_evidence(table):
-    rows = [f"Trial,{'AB'[row % 2]},{row % 7},{50 + row % 9},{7700100 + row}" for row in range(42)]
+    rows = [f"Trial,{'AB'[row % 2]},{row / 8},{50 + row % 9},{7700100 + row}" for row in range(42)]
     tables = evidence_tables(nmafit.read(table("; ".join(["study,treatment,y,age,record", *rows]))))
     assert not [name for name, shown in tables.items() if "77001" in str(shown.columns)]
     assert "age" in tables["arms"] and "record" in tables["arms"].notes[-1]

@@ -39,9 +39,8 @@ def evidence_tables(network: Network) -> dict[str, Table]:
         del tables["parts"]
     arms = _arms_table(network)
     if identifiers:
-        arms = arms.replace(
-            notes=(*arms.notes, f"Not shown, since they may number the patients: {', '.join(identifiers)}.")
-        )
+        note = f"Not shown, since they may be record numbers: {', '.join(identifiers)}."
+        arms = arms.replace(notes=(*arms.notes, note))
     return tables | {"arms": arms}
 
 

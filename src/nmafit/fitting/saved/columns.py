@@ -28,9 +28,8 @@ def without_unused_columns(network: Network, spec: Spec) -> Network:
     were worked out from a patients' column that goes.
     """
     named = _named_in(spec)
-    used_by_arms = named | set(
-        map(heading_key, (*ARM_LABELS, *ARM_OUTCOMES, *network.categories, *study_ratings(network)))
-    )
+    with_a_role = (*ARM_LABELS, *ARM_OUTCOMES, *network.categories, *study_ratings(network))
+    used_by_arms = named | set(map(heading_key, with_a_role))
     texts = {name: column for name, column in network.texts.items() if heading_key(name) in used_by_arms}
     dropped_texts = {name: column for name, column in network.texts.items() if name not in texts}
     numbers, patients = dict(network.numbers), network.patients
