@@ -19,6 +19,7 @@ from nmafit.model.priors import distribution
 from nmafit.model.yardsticks import sd_yardstick
 from nmafit.notices import Finding
 from nmafit.results.columns import make_table
+from nmafit.results.families.common_effect import is_mostly_prior
 from nmafit.spec.options import Options, about
 from nmafit.table import Table
 
@@ -26,8 +27,6 @@ PRIOR_CONFLICT = "prior_conflict"
 PRIOR_ESS = 4000
 LEVELS = (0.025, 0.5, 0.975)
 BINS = 40
-LITTLE_LEARNED = 0.7
-"""The posterior interval's width as a share of the prior's, above which the data say little about tau."""
 
 
 class Alternatives(Options, frozen=True):
@@ -56,6 +55,8 @@ class TauUpdate(NamedTuple):
     posterior: Quantiles
     prior_avoids_zero: bool
     """Whether the prior thins out towards 0, as a log-normal does and a half-normal does not."""
+    is_mostly_prior: bool
+    """By the rule under which a fit shows the common-effect result too."""
     centres: Floats
     prior_density: Floats
     posterior_density: Floats
@@ -70,8 +71,8 @@ class TauUpdate(NamedTuple):
             return [
                 Finding(f"The posterior median of {self.name} lies {side} its prior's 95% interval.", PRIOR_CONFLICT)
             ]
-        share = self.posterior.width / self.prior.width
-        if LITTLE_LEARNED < share < 1 / LITTLE_LEARNED:
+        if self.is_mostly_prior:
+            share = self.posterior.width / self.prior.width
             return [
                 Finding(f"The data say little about {self.name}: its interval is {share:.0%} as wide as the prior's.")
             ]
@@ -130,8 +131,11 @@ def tau_updates(fit: Fitted) -> list[TauUpdate]:
         prior_density = np.diff(np.interp(edges, grid, cumulative)) / width
         posterior_density = np.histogram(draws, edges)[0] / len(draws) / width
         centres = edges[1:] - width / 2
+        mostly_prior = is_mostly_prior(fit, quantity.source)
         updates.append(
-            TauUpdate(quantity.name, prior, posterior, avoids_zero, centres, prior_density, posterior_density)
+            TauUpdate(
+                quantity.name, prior, posterior, avoids_zero, mostly_prior, centres, prior_density, posterior_density
+            )
         )
     return updates
 

@@ -124,6 +124,7 @@ class Quadrature:
         return [Score(*values) for values in scores[[DIC, PD]].T.tolist()]
 
     def best(self, count: int) -> dict[Subset, Score]:
+        """The leading subsets by DIC. Where the score of one is in doubt, the sweep is repeated from that subset."""
         if len(self.columns) > MAX_SWEPT:
             raise _too_many(len(self.columns), MAX_SWEPT, "for normal data")
         if (most := max(map(len, self.kinds))) > MAX_OF_A_KIND:

@@ -5,7 +5,7 @@ import numpy as np
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.errors import listing
 from nmafit.model.builder import Linear, ModelBuilder
-from nmafit.model.covariates.adjustment.terms import Terms
+from nmafit.model.covariates.adjustment.terms import AdjustmentTerms
 from nmafit.model.identification import informing_rows, leans_on, null_space
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.notices import NOT_ESTIMABLE, Caveat
@@ -30,7 +30,9 @@ VAGUE = 0.35
 probit or log scale; a logit is 1.7 times as wide."""
 
 
-def judge_coefficients(builder: ModelBuilder, columns: Ints, terms: Terms, between: Floats, averaged: Bools) -> Floats:
+def judge_coefficients(
+    builder: ModelBuilder, columns: Ints, terms: AdjustmentTerms, between: Floats, averaged: Bools
+) -> Floats:
     """Adds the notes and caveats, and returns the projection that keeps unidentified coefficients out of integrals.
 
     There they would be pure prior, and would only slow the sampler.
@@ -82,7 +84,7 @@ def _label(builder: ModelBuilder, caveat: Caveat, directions: Floats) -> None:
     builder.caveats[caveat] = Linear(np.arange(len(builder.names)), directions)
 
 
-def _without_patients(builder: ModelBuilder, terms: Terms, between: Floats) -> Bools:
+def _without_patients(builder: ModelBuilder, terms: AdjustmentTerms, between: Floats) -> Bools:
     """(terms,): those of a covariate that varies in no patient rows, unless the user gave them a prior.
 
     Arms of one study differ only by chance, so nothing then tells how the covariate spreads an arm's outcomes.
@@ -94,7 +96,7 @@ def _without_patients(builder: ModelBuilder, terms: Terms, between: Floats) -> B
 
 
 def _label_vague(
-    builder: ModelBuilder, columns: Ints, terms: Terms, between: Floats, averaged: Bools, candidates: Bools
+    builder: ModelBuilder, columns: Ints, terms: AdjustmentTerms, between: Floats, averaged: Bools, candidates: Bools
 ) -> Bools:
     """(directions,): which of the `candidates` among `between` are not identified in practice."""
     if not averaged.any():
@@ -114,7 +116,7 @@ def _label_vague(
     return is_vague
 
 
-def _label_taken_as_zero(builder: ModelBuilder, terms: Terms, left_out: Floats, averaged: Bools) -> None:
+def _label_taken_as_zero(builder: ModelBuilder, terms: AdjustmentTerms, left_out: Floats, averaged: Bools) -> None:
     """`left_out` (terms, directions) is kept out of the integrals."""
     if len(resting := _resting_on(builder, terms, left_out, averaged)):
         _label(builder, TAKEN_AS_ZERO, resting)
@@ -125,7 +127,7 @@ def _label_taken_as_zero(builder: ModelBuilder, terms: Terms, left_out: Floats, 
         )
 
 
-def _involved(terms: Terms, directions: Floats) -> str:
+def _involved(terms: AdjustmentTerms, directions: Floats) -> str:
     """Lists the terms that have a part in these `directions` (terms, directions)."""
     return listing(terms.names[index] for index in np.flatnonzero(directions.any(1)))
 
@@ -153,7 +155,7 @@ def _too_vague(builder: ModelBuilder, columns: Ints, between: Floats) -> Bools:
     return sds * np.abs(between).max(0) > width * VAGUE
 
 
-def _resting_on(builder: ModelBuilder, terms: Terms, directions: Floats, averaged: Bools) -> Floats:
+def _resting_on(builder: ModelBuilder, terms: AdjustmentTerms, directions: Floats, averaged: Bools) -> Floats:
     """As rows, the directions of `theta` that are seen only by arms whose integral changes along these ones."""
     applies = terms.applies[builder.network.treatment]
     changed = [leans_on(applies * (terms.covariate == index), directions) for index in np.unique(terms.covariate)]

@@ -13,7 +13,7 @@ import numpy as np
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.network import Network
 from nmafit.model.covariates.adjustment.covariates import Covariates, Moments, require_sds
-from nmafit.model.covariates.adjustment.terms import Terms
+from nmafit.model.covariates.adjustment.terms import AdjustmentTerms
 from nmafit.model.covariates.covariate import NOISE
 from nmafit.model.covariates.values import with_values
 from nmafit.model.outcomes.scale import family_of
@@ -37,7 +37,7 @@ class Adjustment(Part):
     network: Network
     options: Population
     covariates: Covariates
-    terms: Terms
+    terms: AdjustmentTerms
     columns: Ints
     """Of `theta`: one for each term, for one SD of its covariate."""
     centre: Floats

@@ -11,7 +11,7 @@ from nmafit.model.covariates.adjustment.covariates import Covariates
 from nmafit.model.covariates.interactions import Groups, interaction_groups
 
 
-class Terms(NamedTuple):
+class AdjustmentTerms(NamedTuple):
     """The slopes, which hold on the control, and then the interactions."""
 
     names: tuple[str, ...]
@@ -23,7 +23,7 @@ class Terms(NamedTuple):
     """For each covariate that modifies effects, the treatments that share its interactions."""
 
 
-def find_terms(builder: ModelBuilder, covariates: Covariates) -> Terms:
+def find_terms(builder: ModelBuilder, covariates: Covariates) -> AdjustmentTerms:
     """The slopes of the regression: a prognostic one for each covariate, and then each group's interaction."""
     groups = _groups(builder, covariates)
     names, covariate = list(covariates.names), list(range(len(covariates.names)))
@@ -32,7 +32,7 @@ def find_terms(builder: ModelBuilder, covariates: Covariates) -> Terms:
         names += [f"{covariates.names[index]}:{group}" for group in sharing.names]
         covariate += [index] * len(sharing.names)
         applies.append(sharing.treatments)
-    return Terms(tuple(names), np.array(covariate), np.hstack(applies), groups)
+    return AdjustmentTerms(tuple(names), np.array(covariate), np.hstack(applies), groups)
 
 
 def _groups(builder: ModelBuilder, covariates: Covariates) -> dict[int, Groups]:
@@ -50,7 +50,7 @@ def _groups(builder: ModelBuilder, covariates: Covariates) -> dict[int, Groups]:
     }
 
 
-def shared_modifiers(builder: ModelBuilder, terms: Terms) -> str:
+def shared_modifiers(builder: ModelBuilder, terms: AdjustmentTerms) -> str:
     """Lists the treatments that are assumed to have the same interactions; empty if none are."""
     network, members = builder.network, {}
     for groups in terms.groups.values():
