@@ -104,6 +104,27 @@ def test_few_studies_or_studies_of_one_size_are_not_tested(counts):
     assert answer.to_dict()["p"] is None and "not tested" in answer.findings[0]
 
 
+def test_ratios_are_tested_only_with_their_sample_sizes():
+    rows = []
+    for study in range(12):
+        n = 20 * (study + 1)
+        se = 5 / n**0.5
+        rows += [[f"S{study}", "A", None, None, n], [f"S{study}", "B", 3 * se, se, n]]
+    data = columns(rows, ("study", "treatment", "diff", "se", "n"))
+    assert nmafit.ask("funnel", data, measure="log-odds-ratio").alarms == ("small_study_effect",)
+    without = nmafit.ask("funnel", data, measure="log-odds-ratio", ignore_columns="n")
+    assert without.to_dict()["p"] is None and not without.alarms
+    assert "each arm's `n`" in without.findings[1]
+
+
+def test_leaving_out_the_last_trial_lets_in_no_registry():
+    data = trials([("AB", 20, 20, 100), ("AB", 200, 100, 1000), ("AB", 50, 50, 250)])
+    data["design"] = ["RCT"] * 2 + ["registry"] * 2 + ["cohort"] * 2
+    answer = nmafit.ask("leave-one-out", data, power_prior={"cohort": 0.5}, workers=1, **QUICK)
+    # The cohort alone has an odds ratio of 1; with the registry it would be near 0.5.
+    assert answer["effects"].row(study="S0")["mean"] == pytest.approx(0, abs=0.1)
+
+
 def test_a_large_network_that_fits_is_not_called_poor(tmp_path):
     result = run_json("deviance", write(tmp_path / "data.csv", simulated(["AB"] * 80, tau=0)), "--effects", "common")
     assert max(row["dic"] for row in result["tables"]["arms"]["rows"]) > 3

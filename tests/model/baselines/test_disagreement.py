@@ -45,6 +45,15 @@ def test_disagreement_widens_the_interval_and_is_reported(tmp_path, bridge):
     assert (alarms(equal), alarms(unequal)) == ([], ["bridged_studies_disagree"])
 
 
+@pytest.mark.parametrize("baseline", ["exchangeable", "shared"])
+def test_disagreement_that_a_joint_model_absorbs_is_still_reported(tmp_path, baseline):
+    equal, unequal = (
+        nmafit.fit(write(tmp_path, counts(*events)), baseline=baseline, ess=200)
+        for events in ((65, 65, 65), (40, 45, 110))
+    )
+    assert (alarms(equal), alarms(unequal)) == ([], ["bridged_studies_disagree"])
+
+
 def test_arms_far_apart_converge_and_leave_the_trials_alone(tmp_path):
     path = write(tmp_path, counts(10, 20, 160))
     plain, bridged = (nmafit.fit(path, baseline=name, ess=400) for name in ("unrelated", "predicted"))

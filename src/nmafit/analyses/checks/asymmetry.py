@@ -35,8 +35,6 @@ class Asymmetry(NamedTuple):
     se: float
     df: int
     p: float
-    uses_reported_se: bool
-    """Whether some study gave no sample sizes, so that a standard error which may depend on its effect stood in."""
 
 
 class Residuals(NamedTuple):
@@ -124,9 +122,15 @@ def asymmetry_test(model: Model, pairs: Pairs, observed: Observed, direction: Fl
     # it to each row, and these rows are whole contrasts.
     tau2 = moment_tau2(regression) / 2
     slope, se = _slope(data, _pool(data, tau2), direction[tested], tau2)
-    may_depend = model.outcome.measure.ratio_name is not None or model.outcome.family.counts_events
-    uses_reported_se = may_depend and bool(np.isnan(data.size).any())
-    return Asymmetry(slope, se, df, float(2 * stdtr(df, -abs(slope) / se)), uses_reported_se)
+    return Asymmetry(slope, se, df, float(2 * stdtr(df, -abs(slope) / se)))
+
+
+def lacks_size(model: Model, pairs: Pairs) -> Bools:
+    """The pairs whose size shows only in a standard error that moves with the estimate, and so cannot be tested."""
+    if model.outcome.measure.ratio_name is None and not model.outcome.family.counts_events:
+        return np.zeros(len(pairs.comparison), bool)
+    _, at_risk = _counts(model, pairs)
+    return np.isnan(at_risk[pairs.high] + at_risk[pairs.low])
 
 
 class Pooled(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.checks.asymmetry import MIN_STUDIES, Asymmetry, asymmetry_test
+from nmafit.analyses.checks.asymmetry import MIN_STUDIES, Asymmetry, asymmetry_test, lacks_size
 from nmafit.arrays import Floats, Ints
 from nmafit.data.network import Network
 from nmafit.data.pairs import Pairs
@@ -55,6 +55,8 @@ class FunnelResult(Result):
     test: Asymmetry | None
     comparisons: str
     """Those that the test uses, in words."""
+    without_size: tuple[str, ...]
+    """The studies that it cannot use, for want of sample sizes."""
     notes: tuple[str, ...]
 
     def tables(self) -> dict[str, Table]:
@@ -75,19 +77,24 @@ class FunnelResult(Result):
         return make_table(title, [row], notes=[f"It uses {self.comparisons}."], labels={"df": "df"})
 
     def findings(self) -> list[Finding]:
+        if not self.without_size:
+            return [self._verdict()]
+        left_out = (
+            "A ratio's standard error moves with its estimate, which passes for asymmetry, so a ratio is tested only "
+            f"with each arm's `n`, or from the arms' own counts. That leaves out: {listing(self.without_size)}."
+        )
+        return [self._verdict(), Finding(left_out)]
+
+    def _verdict(self) -> Finding:
         test = self.test
         if test is None:
             needs = f"{MIN_STUDIES} studies of varied size in repeated {self.comparisons}"
-            return [Finding(f"Asymmetry is not tested: that needs {needs}.")]
+            return Finding(f"Asymmetry is not tested: that needs {needs}.")
         if test.p >= LEVEL:
-            return [Finding(f"Smaller studies do not clearly differ from larger ones (p = {test.p:.2g}).")]
+            return Finding(f"Smaller studies do not clearly differ from larger ones (p = {test.p:.2g}).")
         side = "higher" if test.slope > 0 else "lower"
         text = f"Smaller studies report {side} effects (p = {test.p:.2g}); publication bias is one possible cause."
-        if test.uses_reported_se:
-            text += (
-                " Another is that a ratio's standard error moves with its estimate: give each arm's `n` to avoid it."
-            )
-        return [Finding(text, SMALL_STUDY_EFFECT)]
+        return Finding(text, SMALL_STUDY_EFFECT)
 
     def document(self) -> dict[str, Any]:
         return {"p": None if self.test is None else self.test.p}
@@ -99,7 +106,7 @@ class FunnelResult(Result):
         return (
             f"{text} Effects were regressed on study size within comparisons, allowing for heterogeneity (Thompson and "
             "Sharp 1999) and for multi-arm studies. Where a standard error depends on the outcome, size was taken "
-            "from any sample sizes given (Peters et al. 2006), and counts entered without a continuity correction."
+            "from the sample sizes (Peters et al. 2006), and counts entered without a continuity correction."
         )
 
 
@@ -140,11 +147,13 @@ def funnel(model: Model, comparator: str | None, order: Sequence[str] = ()) -> F
         is_comparator = 1.0 * np.array([name == comparator for name in pairs.network.treatments])
         direction = (is_comparator[pairs.against] - is_comparator[pairs.treatment])[pairs.comparison]
         comparisons = f"comparisons with {comparator or 'a reference'}; --order would give the others a direction"
+    unsized = lacks_size(model, pairs) & (direction != 0)
     return FunnelResult(
         model.outcome.measure,
         _points(pairs, *observed.of_pairs(pairs), np.where(direction < 0, -1, 1)),
-        asymmetry_test(model, pairs, observed, direction),
+        asymmetry_test(model, pairs, observed, np.where(unsized, 0, direction)),
         comparisons,
+        tuple(pairs.network.studies[study] for study in np.unique(pairs.study[unsized])),
         (*observed.notes, *evidence_notes(model)),
     )
 

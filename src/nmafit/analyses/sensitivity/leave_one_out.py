@@ -8,6 +8,7 @@ from nmafit.analyses.shifts import Shifts, measure_shifts
 from nmafit.data.columns.cells import name_key
 from nmafit.errors import InputError
 from nmafit.fitting.subject import LazyFit
+from nmafit.model.admission import admitted
 from nmafit.model.evidence import with_arms
 from nmafit.notices import Finding
 from nmafit.results.estimands import LinearEffects, effects_of
@@ -39,7 +40,9 @@ class LeaveOneOutResult(Result):
 
 def run(subject: LazyFit, options: Options) -> Answer:
     fit = subject.fit
-    network, used = fit.network, set(fit.model.network.studies)
+    # A study that stayed out for not being randomised must not come in when the last trial goes.
+    network, _ = admitted(fit.network, fit.spec)
+    used = set(fit.model.network.studies)
     if len(used) < 2:
         raise InputError(f"{network.source} has one usable study, so none can be left out.", source=network.source)
     spec = spec_for_refit(fit)

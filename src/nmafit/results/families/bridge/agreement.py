@@ -1,7 +1,7 @@
 """Do the bridged studies that inform the same effect agree as well as the model of baselines says that they should?
 
 The test is Cochran's Q among the studies, with the variances that the model gives them before any extra SD. Its
-p-value is averaged over the posterior of those variances.
+p-value is averaged over the posterior of those variances, which come from the trials alone wherever they can.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,8 @@ import numpy as np
 
 from nmafit.arrays import Bools, Floats, group_sum
 from nmafit.data.network import Network
-from nmafit.errors import listing
+from nmafit.errors import ConvergenceError, InputError, listing
+from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.stages import flat_draws
 from nmafit.model.baselines.anchors import BridgeShifts, Span
@@ -25,6 +26,7 @@ from nmafit.table import Table
 DISAGREE = "bridged_studies_disagree"
 LEVEL = 0.05
 DRAWS = 400
+REFIT_ESS = 400
 
 
 class Expectation(NamedTuple):
@@ -70,6 +72,8 @@ def agreement_results(fit: Fitted) -> PartResults:
         consequence = f"The unanchored intervals are widened for it, by an extra SD of about {np.median(extra_sd):.2g}"
     else:
         consequence = "This model allows them no extra SD, so its unanchored intervals may be too narrow"
+        if not fit.spec.bridge.is_cut:
+            consequence += ", and the disagreement can reach the randomised contrasts; --baseline predicted avoids both"
     finding = Finding(
         f"The bridged studies ({listing(agreement.studies)}) disagree by more than the model of baselines explains "
         f"({test}), which suggests that their patients are not like the trials'. {consequence}. No interval allows for "
@@ -88,6 +92,25 @@ def bridge_agreement(fit: Fitted) -> Agreement | None:
     network, design = span.network, span.rows[arms] @ span.directions
     if not (df := disagreement_freedom(network.study[arms], design)):
         return None
+    if not fit.spec.bridge.is_cut and (without_feedback := _without_feedback(fit)):
+        return bridge_agreement(without_feedback) or _agreement(fit, network, arms, design, df)
+    return _agreement(fit, network, arms, design, df)
+
+
+def _without_feedback(fit: Fitted) -> Fitted | None:
+    """The fit under --baseline predicted, if there can be one.
+
+    In a joint model, studies that disagree raise tau and the SD of baselines, and then seem to agree.
+    """
+    spec = fit.spec.replace(baseline="predicted", prior_bridge_sd=None, ess=min(fit.spec.ess or REFIT_ESS, REFIT_ESS))
+    try:
+        return fit_network(fit.network, spec, progress=False)
+    except (InputError, ConvergenceError):
+        return None
+
+
+def _agreement(fit: Fitted, network: Network, arms: Bools, design: Floats, df: int) -> Agreement:
+    """Among these `arms` of `network`. `design` (these arms, directions) is what each one informs."""
     from scipy.special import chdtrc
 
     studies, first_arms, study = np.unique(network.study[arms], return_index=True, return_inverse=True)
