@@ -53,10 +53,13 @@ def _normal_scores(draws: Floats) -> tuple[Floats, Floats]:
     ordered = flat.take(order)
     is_first = np.ones(flat.shape, bool)
     np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_first[:, 1:])
-    firsts = np.flatnonzero(is_first)
-    ties = np.diff(firsts, append=flat.size)
     scores = np.empty(flat.size)
-    scores[order.ravel()] = np.repeat(_score_table(count)[2 * (firsts % count) + ties - 1], ties)
+    if is_first.all():  # independent draws have no ties
+        scores[order] = _score_table(count)[::2]
+    else:
+        firsts = np.flatnonzero(is_first)
+        ties = np.diff(firsts, append=flat.size)
+        scores[order.ravel()] = np.repeat(_score_table(count)[2 * (firsts % count) + ties - 1], ties)
     median = (ordered[:, count // 2] + ordered[:, (count - 1) // 2]) / 2
     return scores.reshape(draws.shape), median[:, None, None]
 

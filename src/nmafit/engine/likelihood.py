@@ -14,7 +14,7 @@ starts there finds its way in; no chain inside ever accepts such a point."""
 NO_COLUMNS: Ints = np.empty(0, np.intp)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Site:
     """A log likelihood to second order about `(eta, beta)`: its slopes, and its curvatures negated."""
 

@@ -25,7 +25,7 @@ class ArmResults(NamedTuple):
     plug_in_deviance: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Posterior:
     """Converged draws, with the least bulk ESS and the largest R-hat of anything that was monitored."""
 

@@ -36,7 +36,7 @@ class Hyperparameter:
         return self.lower > 0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ScaledByHyperparameter:
     """For each arm or study, `factor * phi[scale]`, or the factor alone where the scale is `FIXED`."""
 
@@ -58,7 +58,7 @@ class ScaledByHyperparameter:
         return values
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Penalty:
     """The factor `s^-count * exp(-(b'Mb - 2 linear'b + constant) / (2 s^2))`: b is `theta[columns]`, s a scale.
 
@@ -110,7 +110,7 @@ class PenaltyGroup:
         linear[self.columns] += self.linear.T @ strength
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Normal:
     """Normal data on every arm. The surrogate is then the model itself, and draws are direct."""
 
@@ -118,7 +118,7 @@ class Normal:
     sd: ScaledByHyperparameter
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Problem:
     """The model at the top of this file. `design` is (arms, size), where size is the length of `theta`."""
 

@@ -15,7 +15,7 @@ from nmafit.model.part import Description, Part, SomePart, find_part
 from nmafit.notices import NOT_ESTIMABLE, Caveat, Caveats, Note, join_caveats
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """The fields mean what they do in `ModelBuilder`."""
 

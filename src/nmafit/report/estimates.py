@@ -52,7 +52,7 @@ class Convergence(NamedTuple):
     method: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Estimates:
     """A fit without its draws: small enough to keep for every scenario. Compute from the estimates, not the tables."""
 

@@ -58,13 +58,14 @@ class CompiledProblem:
         """(arms, chains), from `eta` (arms, chains) and `theta` (size, chains)."""
         by_arm = np.empty_like(eta)
         for likelihood, arms in self.likelihoods:
-            by_arm[arms] = likelihood.log_density(eta.take(arms, axis=0), theta[likelihood.columns])
+            by_arm[arms] = likelihood.log_density(eta.take(arms, axis=0), theta.take(likelihood.columns, axis=0))
         return by_arm
 
     def gradient(self, eta: Floats, theta: Floats) -> tuple[Floats, Floats]:
         """Of the summed log likelihood: in `eta` (arms, chains), and directly in `theta` (size, chains)."""
         in_eta, in_theta = np.empty_like(eta), np.zeros_like(theta)
         for likelihood, arms in self.likelihoods:
-            in_eta[arms], in_beta = likelihood.gradient(eta.take(arms, axis=0), theta[likelihood.columns])
-            in_theta[likelihood.columns] += in_beta
+            in_eta[arms], in_beta = likelihood.gradient(eta.take(arms, axis=0), theta.take(likelihood.columns, axis=0))
+            if len(likelihood.columns):
+                in_theta[likelihood.columns] += in_beta
         return in_eta, in_theta

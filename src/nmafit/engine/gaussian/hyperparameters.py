@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Floats, Ints
+from nmafit.arrays import Floats
 from nmafit.engine.problem import Hyperparameter
 
 KNOTS_PER_UNIT = 16
@@ -65,20 +65,21 @@ class HyperparameterTransform:
         self.slopes = np.maximum(np.diff(self.knots) * KNOTS_PER_UNIT, 1e-300)
         self.centre = self.knots[:, [len(KNOTS) // 2]]
 
-    def _piece(self, z_phi: Floats) -> tuple[Ints, Ints]:
-        """The hyperparameter and the linear piece that each element falls in."""
-        piece = np.minimum(np.maximum((z_phi + LAST_KNOT) * KNOTS_PER_UNIT, 0), len(KNOTS) - 2)
-        return np.arange(len(z_phi))[:, None], piece.astype(np.intp)
+    def _x_and_slopes(self, z_phi: Floats) -> tuple[Floats, Floats]:
+        """The points on the axes, and the slope of the linear piece that each falls in."""
+        piece = np.minimum(np.maximum((z_phi + LAST_KNOT) * KNOTS_PER_UNIT, 0), len(KNOTS) - 2).astype(np.intp)
+        scale = np.arange(len(z_phi))[:, None]
+        slopes = self.slopes[scale, piece]
+        return self.knots[scale, piece] + slopes * (z_phi - KNOTS[piece]), slopes
 
     def x(self, z_phi: Floats) -> Floats:
         """The points on the axes."""
-        scale, piece = self._piece(z_phi)
-        return self.knots[scale, piece] + self.slopes[scale, piece] * (z_phi - KNOTS[piece])
+        return self._x_and_slopes(z_phi)[0]
 
     def transform(self, z_phi: Floats) -> tuple[Floats, Floats]:
         """`phi`, and the log prior density of `z_phi` (chains,), Jacobians included."""
-        x = self.x(z_phi)
-        return self.axes.phi(x), self.axes.log_prior(x) + np.log(self.slopes[self._piece(z_phi)]).sum(0)
+        x, slopes = self._x_and_slopes(z_phi)
+        return self.axes.phi(x), self.axes.log_prior(x) + np.log(slopes).sum(0)
 
     def whiten(self, x: Floats) -> Floats:
         """The inverse of `x`."""

@@ -118,7 +118,7 @@ class StudyConditional:
         """Takes these chains' part of the map from another."""
         for name, values in vars(self).items():
             if isinstance(values, np.ndarray):
-                values[..., chains] = getattr(old, name)[..., chains]
+                values[..., chains] = getattr(old, name).take(chains, axis=-1)
 
 
 def study_density(compiled: CompiledProblem, effects: StudyEffects, by_arm: Floats) -> Floats:

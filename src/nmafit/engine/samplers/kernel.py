@@ -99,10 +99,10 @@ class Chains:
 
     def _settle(self, point: Point, z: Floats, accepted: Bools) -> None:
         """Moves the chains that accepted to the proposed point, and leaves the others."""
-        rejected = np.flatnonzero(~accepted)
+        [rejected] = (~accepted).nonzero()
         if len(rejected):
             for new, old in zip((*point, z), (*self.point, self.z), strict=True):
-                new[..., rejected] = old[..., rejected]
+                new[..., rejected] = old.take(rejected, axis=-1)
         self.point, self.z = point, z
 
     def _squares(self, z_study: Floats, z_arm: Floats | None) -> Floats:
@@ -200,11 +200,11 @@ class Chains:
         new = point.density + log_prior_z_phi + conditional.log_jacobian + root.log_jacobian
         old = self.point.density + self.log_prior_z_phi + self.conditional.log_jacobian + self.root.log_jacobian
         accepted = accept(self.rng, new - old + correction)
-        rejected = np.flatnonzero(~accepted)
+        [rejected] = (~accepted).nonzero()
         self._settle(point, self.z, accepted)
         conditional.restore(self.conditional, rejected)
         for new_part, old_part in zip(root, self.root, strict=True):
-            new_part[rejected] = old_part[rejected]
+            new_part[rejected] = old_part.take(rejected, axis=0)
         self.conditional, self.root = conditional, root
         self.z_phi, self.phi = np.where(accepted, z_phi, self.z_phi), np.where(accepted, phi, self.phi)
         self.log_prior_z_phi = np.where(accepted, log_prior_z_phi, self.log_prior_z_phi)
