@@ -62,7 +62,7 @@ def assert_legible(figure):
 def plots_of(fit, questions):
     """Every plot of the fit and of these questions, given with their options."""
     sources = {FIT: fit} | {name: fit.ask(name, **options) for name, options in questions.items()}
-    wanted = {name: sources[plot.question] for name, plot in PLOTS.items() if plot.question in sources}
+    wanted = {name: sources[plot.analysis] for name, plot in PLOTS.items() if plot.analysis in sources}
     return {name: draw_plot(name, source) for name, source in wanted.items() if PLOTS[name].draw(source)}
 
 
@@ -98,7 +98,7 @@ def test_the_usual_plots_are_legible(smoking):
     checks = ("ranks", "new_study", "direct", "deviance", "nodesplit", "inconsistency", "funnel", "contributions")
     questions = {name: {} for name in (*checks, "threshold", "priors", "frequentist")}
     figures = plots_of(smoking, questions | {"economics": ECONOMICS | {"costs": EXAMPLES / "smoking_costs.csv"}})
-    assert set(figures) >= {name for name, plot in PLOTS.items() if plot.question in (*questions, "economics")}
+    assert set(figures) >= {name for name, plot in PLOTS.items() if plot.analysis in (*questions, "economics")}
     for figure in figures.values():
         assert isinstance(figure, Figure) and figure.get_label()
         assert_legible(figure)
@@ -344,12 +344,12 @@ def test_a_figure_displays_without_pyplot(smoking):
 
 
 def test_the_catalogue_names_only_analyses_that_exist():
-    assert {plot.question for plot in PLOTS.values()} - {FIT} <= {analysis.name for analysis in ANALYSES}
+    assert {plot.analysis for plot in PLOTS.values()} - {FIT} <= {analysis.name for analysis in ANALYSES}
 
 
 @pytest.mark.parametrize("name", [name for name in PLOTS if name != "forest"])
 def test_each_plot_is_a_method_that_passes_on_its_analysiss_options(name, monkeypatch):
-    method, question = vars(Plots)[name], PLOTS[name].question
+    method, question = vars(Plots)[name], PLOTS[name].analysis
     keywords = set(inspect.signature(method).parameters) - {"self", "caveat", "options"}
     assert method.__doc__ and keywords <= {
         *declared(Spec),

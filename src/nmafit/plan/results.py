@@ -9,10 +9,10 @@ from typing import Any
 from nmafit import __version__
 from nmafit.analyses.registry import find_analysis
 from nmafit.plan.plan import VERSION
-from nmafit.report.estimates import COMMON_EFFECT
+from nmafit.report.estimates import COMMON_EFFECT, Estimates
 from nmafit.report.opening import caveats, findings
 from nmafit.report.readable import readable, split_columns
-from nmafit.report.review import KINDS, NOT_FITTED, AnalysisResult, Estimates, Failure, OutcomeResult, Review, Variant
+from nmafit.report.review import KINDS, NOT_FITTED, AnalysisResult, Failure, OutcomeResult, Review, Variant
 from nmafit.report.variants import fitted, of_kind, overview, side_by_side
 from nmafit.table import Table
 
@@ -48,7 +48,7 @@ class Results:
             "format": VERSION,
             "version": __version__,
             "title": self.review.title,
-            "outcomes": [_outcome_document(outcome) for outcome in self.review.analyses],
+            "outcomes": [_outcome_document(outcome) for outcome in self.review.outcomes],
             "failures": {label: failure.message for label, failure in self.failures.items()},
             "inputs": dict(self.review.hashes),
             "reports": [path.name for path in self.reports],
@@ -57,7 +57,7 @@ class Results:
 
     def __repr__(self) -> str:
         blocks = [self.review.title, textwrap.fill(self.review.description, WIDTH)]
-        blocks += [block for outcome in self.review.analyses for block in _outcome_text(outcome, self.all_pairs)]
+        blocks += [block for outcome in self.review.outcomes for block in _outcome_text(outcome, self.all_pairs)]
         blocks.append(_points("Notes", self.notes))
         first, *others = self.reports
         blocks.append("\n".join([*(f"Also:   {path}" for path in others), f"Report: {first}"]))
@@ -92,7 +92,7 @@ def _fit_document(part: OutcomeResult | Variant, warnings: list[str]) -> dict[st
         document |= {"fit": None, "error": part.result.message}
     else:
         document["fit"] = part.result.document
-    return document | {"questions": {asked.question: _analysis_document(asked) for asked in part.asked}}
+    return document | {"questions": {asked.analysis: _analysis_document(asked) for asked in part.asked}}
 
 
 def _analysis_document(asked: AnalysisResult) -> dict[str, Any]:
@@ -121,7 +121,7 @@ def _printed_tables(outcome: OutcomeResult, all_pairs: bool) -> Iterator[Table]:
         if all_pairs:
             yield outcome.result.pairwise
     for asked in outcome.asked:
-        name = find_analysis(asked.question).printed_table
+        name = find_analysis(asked.analysis).printed_table
         if asked.answer and name and name in asked.answer.tables:
             table = asked.answer.tables[name]
             yield table.replace(notes=(*table.notes, *asked.caveats))

@@ -14,7 +14,8 @@ from nmafit.plan.plan import Plan, PlanSettings
 from nmafit.plan.read import read_plan
 from nmafit.plan.results import Results
 from nmafit.plan.write import check_endings, foreseen_files, write_exports, write_results
-from nmafit.report.review import Estimates, OutcomeResult, Review, Variant
+from nmafit.report.estimates import Estimates
+from nmafit.report.review import OutcomeResult, Review, Variant
 from nmafit.report.write import file_hashes
 from nmafit.spec.running import Running
 

@@ -36,7 +36,7 @@ def chapters(outcome: OutcomeResult, exhibits: Exhibits) -> Chapters:
             blocks[Chapter.RESULTS].append(Section("The separate network meta-analysis", network_results))
     for asked in outcome.asked:
         if not asked.is_indirect_comparison:
-            blocks[find_analysis(asked.question).chapter].append(_analysis_section(asked, exhibits))
+            blocks[find_analysis(asked.analysis).chapter].append(_analysis_section(asked, exhibits))
     for kind in KINDS:
         if variants := of_kind(outcome, kind):
             chapter = Chapter.SENSITIVITY if kind == "scenarios" else Chapter.RESULTS
@@ -75,16 +75,16 @@ def _fit_chapters(outcome: OutcomeResult, fit: Fitted, estimates: Estimates, exh
 
 def _analysis_section(asked: AnalysisResult, exhibits: Exhibits) -> Section:
     """Its findings, its main table, its figures, and then its other tables."""
-    title, answer = find_analysis(asked.question).title, asked.result
+    title, answer = find_analysis(asked.analysis).title, asked.result
     if isinstance(answer, Failure):
         return Section(title, [_failed(answer)])
-    exhibits = exhibits.within(asked.question, asked.caveats)
+    exhibits = exhibits.within(asked.analysis, asked.caveats)
     tables = exhibits.tables(answer.tables, answer.plotted)
     blocks: list[Block] = []
     if asked.options:
         blocks.append(Text(f"Options: {options_text(asked.options)}."))
     blocks += [*points(asked.caveats, warns=True), *points(answer.findings), *tables[:1]]
-    blocks += exhibits.pictures(lambda plots: plots.figures_of_answer(asked.question, answer)).values()
+    blocks += exhibits.pictures(lambda plots: plots.figures_of_answer(asked.analysis, answer)).values()
     return Section(title, [*blocks, *tables[1:]])
 
 

@@ -27,7 +27,7 @@ def compose(review: Review, forms: Iterable[str] = ()) -> Section:
     """The whole report, with its figures in each of these formats. Each chapter goes through the outcomes in turn."""
     exhibits = Exhibits(forms=frozenset(forms))
     contents: dict[str, list[Block]] = {title: [] for title in ("Findings", "Caveats", *Chapter)}
-    for outcome in review.analyses:
+    for outcome in review.outcomes:
         shares = chapters(outcome, exhibits.within(outcome.name, outcome.caveats))
         shares |= {"Findings": _findings(outcome), "Caveats": points(caveats(outcome), warns=True)}
         for title, share in shares.items():
@@ -58,7 +58,7 @@ def _reproducing(review: Review, exhibits: Exhibits) -> Section:
         "Software": f"nmafit {__version__}, Python {python_version()}, NumPy {np.__version__}",
         **{f"SHA-256 of {name}": digest for name, digest in review.hashes.items()},
     }
-    for outcome in review.analyses:
+    for outcome in review.outcomes:
         whose = f" ({outcome.name})" if outcome.name else ""
         if outcome.evidence is not None:
             facts[f"Fingerprint of the data as read{whose}"] = fingerprint(outcome.evidence)

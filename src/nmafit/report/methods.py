@@ -62,7 +62,7 @@ def _analysis_paragraphs(results: Iterable[AnalysisResult]) -> list[str]:
     paragraphs = []
     for asked in results:
         if asked.answer:
-            analysis = find_analysis(asked.question)
+            analysis = find_analysis(asked.analysis)
             paragraphs.append(f"{analysis.title}. {asked.answer.methods or analysis.help}")
     return paragraphs
 

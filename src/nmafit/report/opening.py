@@ -30,7 +30,7 @@ def findings(outcome: OutcomeResult) -> dict[str, list[str]]:
         by_chapter[Chapter.RESULTS] += fit_findings(outcome.fit, outcome.result, is_secondary)
     said = set(by_chapter[Chapter.RESULTS])
     for asked in outcome.asked:
-        chapter = find_analysis(asked.question).chapter
+        chapter = find_analysis(asked.analysis).chapter
         by_chapter[chapter] += [sentence for sentence in _answer_findings(asked) if sentence not in said]
     for kind in KINDS:
         if variants := of_kind(outcome, kind):
@@ -51,7 +51,7 @@ def caveats(outcome: OutcomeResult) -> list[str]:
         items.append(SUSPICIOUS_ROWS)
     if outcome.fit and len(outcome.fit.model.effect_names) > 2:
         items.append(TRANSITIVITY)
-        is_checked = any(find_analysis(asked.question).checks_consistency for asked in outcome.asked if asked.answer)
+        is_checked = any(find_analysis(asked.analysis).checks_consistency for asked in outcome.asked if asked.answer)
         if not is_checked and not outcome.fit.spec.consistency.is_relaxed:
             items.append(UNCHECKED)
     if any(variant.kind == "subgroups" for variant in outcome.variants):

@@ -44,7 +44,7 @@ def command_line(fit: Fitted, asked: Sequence[AnalysisResult] = (), report: Path
         return ""
     command, options = "fit", _given(fit)
     if asked:
-        command, options = find_analysis(asked[0].question).command, options | dict(asked[0].options)
+        command, options = find_analysis(asked[0].analysis).command, options | dict(asked[0].options)
     words = ["nmafit", command, fit.network.source]
     for name, value in options.items():
         flag = flag_of(name)

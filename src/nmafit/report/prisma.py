@@ -15,11 +15,11 @@ DISCLAIMER = (
 
 def prisma(review: Review, exhibits: Exhibits) -> Section:
     """The table of items. One is covered only if the analysis that it needs gave results."""
-    answered = {asked.question for outcome in review.analyses for asked in outcome.asked if asked.answer}
-    has_fit = any(outcome.fit for outcome in review.analyses)
+    answered = {asked.analysis for outcome in review.outcomes for asked in outcome.asked if asked.answer}
+    has_fit = any(outcome.fit for outcome in review.outcomes)
     has_consistency = any(find_analysis(name).checks_consistency for name in answered)
     has_funnel = "funnel" in answered
-    has_variants = bool(answered & {"priors", "leave_one_out"}) or any(outcome.variants for outcome in review.analyses)
+    has_variants = bool(answered & {"priors", "leave_one_out"}) or any(outcome.variants for outcome in review.outcomes)
     items = [
         ("13", "Summary measures", "Methods", True),
         ("14", "Methods of analysis", "Methods", True),

@@ -38,7 +38,7 @@ NOT_FITTED = Failure(InputError, "No network was fitted, since the plan asks onl
 class AnalysisResult:
     """One further analysis, as it was asked for and as it came out."""
 
-    question: str
+    analysis: str
     """Its name in `ANALYSES`."""
     options: Mapping[str, Any]
     result: Answer | Failure
@@ -52,7 +52,7 @@ class AnalysisResult:
     @property
     def is_indirect_comparison(self) -> bool:
         """Whether this is a MAIC or an STC that gave results."""
-        return self.question in INDIRECT_COMPARISONS and self.answer is not None
+        return self.analysis in INDIRECT_COMPARISONS and self.answer is not None
 
 
 @dataclass(frozen=True)
@@ -123,11 +123,11 @@ class OutcomeResult:
     def failures(self) -> dict[str, Failure]:
         """By a label that says what failed."""
         results: dict[str, object] = {} if self.needs_no_fit(self) else {self.model_name: self.result}
-        results |= {f"Question '{asked.question}'": asked.result for asked in self.asked}
+        results |= {f"Question '{asked.analysis}'": asked.result for asked in self.asked}
         for variant in self.variants:
             if not self.needs_no_fit(variant):
                 results[variant.label] = variant.result
-            results |= {f"{variant.label}, question '{asked.question}'": asked.result for asked in variant.asked}
+            results |= {f"{variant.label}, question '{asked.analysis}'": asked.result for asked in variant.asked}
         results |= {f"Writing {name}": failure for name, failure in self.unwritten.items()}
         prefix = f"{self.name}: " if self.name else ""
         return {prefix + label: result for label, result in results.items() if isinstance(result, Failure)}
@@ -138,7 +138,7 @@ class Review:
     """Everything that one report covers."""
 
     title: str
-    analyses: Sequence[OutcomeResult]
+    outcomes: Sequence[OutcomeResult]
     description: str = ""
     plan: str = ""
     """The plan's text, if there was one."""
@@ -148,4 +148,4 @@ class Review:
     """Without a plan: the command that writes this report again, if one can."""
 
     def failures(self) -> dict[str, Failure]:
-        return {label: failure for outcome in self.analyses for label, failure in outcome.failures().items()}
+        return {label: failure for outcome in self.outcomes for label, failure in outcome.failures().items()}

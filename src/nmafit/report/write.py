@@ -41,7 +41,7 @@ def write_report(fit: Fitted, path: PathLike, asked: Sequence[AnalysisResult] = 
     """The report of one fit, with the results and checks that need no refit, and whatever else was `asked`."""
     inputs = fit.network.inputs
     target = check_report(path, inputs)
-    answered = {result.question for result in asked}
+    answered = {result.analysis for result in asked}
     routine = routine_answers(fit, [name for name in ROUTINE if name not in answered])
     outcome = OutcomeResult("", Estimates.of(fit), fit, [*routine, *asked], caveats=stated_caveats(fit.network))
     title = f"Network meta-analysis of {Path(fit.network.source).name}"

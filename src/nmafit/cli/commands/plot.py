@@ -49,7 +49,7 @@ def command(data: str, name: str, out: str, caveat: tuple[str, ...], **flags: An
     from nmafit.report.plots.catalogue import draw_plot, find_plot
     from nmafit.report.plots.page import METADATA, add_notes, font_notes, render
 
-    asked, form = find_plot(name).question, Path(out).suffix.lower()[1:]
+    asked, form = find_plot(name).analysis, Path(out).suffix.lower()[1:]
     analysis = find_analysis(asked) if asked else None
     if form not in METADATA:
         raise InputError(f"Cannot write a plot to {out}: its name must end in one of .{', .'.join(METADATA)}.")
@@ -74,4 +74,4 @@ def _plotted_analyses() -> list[Analysis]:
     """Every analysis that has a plot."""
     from nmafit.report.plots.catalogue import PLOTS
 
-    return [find_analysis(name) for name in dict.fromkeys(plot.question for plot in PLOTS.values()) if name]
+    return [find_analysis(name) for name in dict.fromkeys(plot.analysis for plot in PLOTS.values()) if name]

@@ -25,7 +25,7 @@ Drawing = Figure | Forest
 
 
 class Plot(NamedTuple):
-    question: str
+    analysis: str
     """The name in `ANALYSES` of the analysis that it shows, or `FIT`."""
     draw: Callable[[Any], Drawing | None]
     """Given that analysis's answer, or the fit. `None` where there is nothing to draw."""
@@ -192,14 +192,14 @@ def figures_of_fit(fit: Fitted) -> dict[str, Figure]:
     return _routine(FIT, fit, omit=() if has_league else ("league",))
 
 
-def figures_of_answer(question: str, answer: Answer) -> dict[str, Figure]:
+def figures_of_answer(analysis: str, answer: Answer) -> dict[str, Figure]:
     """Those that a report shows; none for an analysis without plots."""
-    return _routine(question.replace("-", "_"), answer)
+    return _routine(analysis.replace("-", "_"), answer)
 
 
-def _routine(question: str, source: Fitted | Answer, omit: tuple[str, ...] = ()) -> dict[str, Figure]:
+def _routine(analysis: str, source: Fitted | Answer, omit: tuple[str, ...] = ()) -> dict[str, Figure]:
     figures: dict[str, Figure] = {}
     for name, plot in PLOTS.items():
-        if plot.question == question and plot.is_routine and name not in omit and (drawing := plot.draw(source)):
+        if plot.analysis == analysis and plot.is_routine and name not in omit and (drawing := plot.draw(source)):
             figures |= named_pages(name, drawing.pages() if isinstance(drawing, Forest) else [drawing])
     return figures

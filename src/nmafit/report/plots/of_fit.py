@@ -33,7 +33,7 @@ class Plots:
 
     def __call__(self, name: str, caveat: str = "", **options: Any) -> Figure:
         """The plot of this name, as in `fit.plot("rankogram", better="lower")`. An option of None is not given."""
-        analysis = find_plot(name).question
+        analysis = find_plot(name).analysis
         options = {option: value for option, value in options.items() if value is not None}
         if name == "forest" and set(options) == {"reference"}:
             return self.forest(options["reference"], caveat)
