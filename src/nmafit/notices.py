@@ -61,6 +61,9 @@ EXPLORATORY = Caveat(
 )
 NOT_CONVERGED = Caveat("not_converged", "did not converge", "the sampler did not converge, so no number is given.")
 
+LEAST_SAMPLED_P = 0.001
+"""Too few draws fall further into a tail to say how far."""
+
 
 def join_caveats(*groups: Iterable[Caveat]) -> Caveats:
     """Several estimates' caveats, each once."""
@@ -70,6 +73,11 @@ def join_caveats(*groups: Iterable[Caveat]) -> Caveats:
 def rests_on_prior(caveats: Iterable[Caveat]) -> bool:
     """Whether the size of an estimate with these caveats comes from the prior, for whatever cause."""
     return any(caveat.size_from_prior for caveat in caveats)
+
+
+def p_text(p: float, least: float = 1e-300) -> str:
+    """Such as "p = 0.046". Below `least`, which is `LEAST_SAMPLED_P` for a p from draws, only that bound is given."""
+    return f"p < {least:g}" if p < least else f"p = {p:.2g}"
 
 
 def caveat_text(caveats: Iterable[Caveat]) -> str:

@@ -15,7 +15,7 @@ from nmafit.model.effects.inconsistency import Split
 from nmafit.model.loops import inconsistency_freedom, network_to_relax, splittable
 from nmafit.model.outcomes.base import Measure
 from nmafit.model.pairs import pairs_of
-from nmafit.notices import NOT_CONVERGED, Finding, caveat_text, rests_on_prior
+from nmafit.notices import LEAST_SAMPLED_P, NOT_CONVERGED, Finding, caveat_text, p_text, rests_on_prior
 from nmafit.results.columns import MEDIANS, make_table
 from nmafit.results.direct import network_estimates
 from nmafit.results.estimands import require_linear_effects
@@ -60,7 +60,7 @@ class NodeSplit(NamedTuple):
         """Its name, p and caveats, for a sentence."""
         assert self.refit
         p, caveats = self.refit.estimates.p, self.refit.estimates.difference.caveats
-        details = ["p < 0.001" if p < 0.001 else f"p = {p:.3f}", caveat_text(caveats)]
+        details = [p_text(p, LEAST_SAMPLED_P), caveat_text(caveats)]
         return f"{self.name} ({'; '.join(filter(None, details))})"
 
 

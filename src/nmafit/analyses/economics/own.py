@@ -84,6 +84,7 @@ OwnModel = Callable[[Draws], tuple[Mapping[str, Any], Mapping[str, Any]]]
 
 
 def simulate_own(fit: Fitted, model: OwnModel, parameters: Mapping[str, Any], options: Absolute) -> Simulation:
+    """Calls the user's economic model once, on the posterior draws and on draws of its own `parameters`."""
     outcomes = _outcomes_if_asked(fit, options)
     kept = outcomes.kept if outcomes else every_draw(fit)
     names, effect_draws, effect_caveats = effects_against(fit, options)

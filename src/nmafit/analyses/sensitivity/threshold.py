@@ -174,6 +174,7 @@ def run(subject: LazyFit, options: Options) -> Answer:
 
 
 def _contests(fit: Fitted) -> Contests:
+    """The best treatment by posterior mean against each rival, in every set of treatments that can be compared."""
     model, effects = fit.model, LinearEffects(fit)
     if model.reference is None:
         raise InputError(TERMS_NOT_RANKED)

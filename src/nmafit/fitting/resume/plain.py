@@ -52,6 +52,7 @@ def to_plain(value: Any) -> Any:
 
 
 def from_plain(plain: Any) -> Any:
+    """Undoes `to_plain`. Anything else is a `NotPlainError`."""
     match plain:
         case None | str() | int():
             return plain

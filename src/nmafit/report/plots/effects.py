@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from nmafit.notices import Caveats
+from nmafit.notices import LEAST_SAMPLED_P, Caveats, p_text
 from nmafit.report.plots.caveats import Record, left_out, records
 from nmafit.report.plots.forest import MAX_PAGES, PAGE_ROWS, Forest, Interval, Row, named_pages, under_headings
 from nmafit.report.plots.panels import grouped
@@ -127,7 +127,7 @@ def nodesplit_plot(splits: Table, by_evidence: Table) -> Forest:
     own_caveats, rows = _own_caveats(by_evidence), []
     for row in records(splits):
         p = row.get("p")
-        rows.append(Row(comparison(row) if p is None else f"{comparison(row)} ({_p_text(p)})"))
+        rows.append(Row(comparison(row) if p is None else f"{comparison(row)} ({p_text(p, LEAST_SAMPLED_P)})"))
         rows += [
             Row(kind, [interval]) for kind, interval in zip(kinds, _intervals(row, kinds, own_caveats), strict=True)
         ]
@@ -216,10 +216,6 @@ def _intervals(row: Record, kinds: Mapping[str, Columns], own_caveats: OwnCaveat
 def _notes(table: Table) -> list[str]:
     """A plot says for itself what its points are."""
     return [note for note in table.notes if note != results_columns.MEDIANS]
-
-
-def _p_text(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def _name(row: Record) -> str:

@@ -10,6 +10,7 @@ from nmafit.model.builder import ModelBuilder
 from nmafit.model.covariates.adjustment.part import Adjustment
 from nmafit.model.outcomes.survival.records import Records
 from nmafit.model.outcomes.survival.schoenfeld import ChiSquared, constant_acceleration_test, proportional_hazards_test
+from nmafit.notices import p_text
 from nmafit.spec.survival import ShapeBy
 
 CLEAR_FAILURE = 0.01
@@ -66,10 +67,6 @@ class Assumption(NamedTuple):
         what = "Acceleration factors are not constant" if self.constant_acceleration else "Hazards are not proportional"
         where = f", most clearly in {listing(studies)}" if studies else ""
         return f"{what} ({p_text(p)}{where})"
-
-
-def p_text(p: float) -> str:
-    return f"p = {p:.2g}" if p > 1e-300 else "p < 1e-300"
 
 
 def check_assumption(builder: ModelBuilder, records: Records) -> Assumption:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from nmafit.fitting.fitted import Fitted
-from nmafit.model.outcomes.survival.assumption import DOUBT, Assumption, p_text
+from nmafit.model.outcomes.survival.assumption import DOUBT, Assumption
 from nmafit.model.outcomes.survival.hazards import Hazards
 from nmafit.model.outcomes.survival.schoenfeld import MIN_EVENTS, ChiSquared
-from nmafit.notices import Finding
+from nmafit.notices import Finding, p_text
 from nmafit.results.columns import make_table
 from nmafit.table import Table
 
