@@ -133,6 +133,23 @@ def test_maic_recovers_a_hazard_ratio(tmp_path):
         assert abs(matched["estimate"]) < 3.5 * matched["se"] and raw["estimate"] > 5 * raw["se"]
 
 
+@pytest.mark.parametrize("unanchored", [False, True])
+@pytest.mark.parametrize("shape_on_b", [1.0, 2.5])
+def test_maic_marks_a_hazard_ratio_that_changes_over_time(tmp_path, shape_on_b, unanchored):
+    rng, rows = np.random.default_rng(0), {"AB": [], "AC": []}
+    for study, patients in rows.items():
+        for treatment in study:
+            for time in rng.weibull(shape_on_b if treatment == "B" else 1, 150):
+                male = int(rng.random() < 0.5)
+                patients.append({"study": study, "treatment": treatment, "time": time, "status": 1, "male": male})
+    target, index = write(tmp_path / "a.csv", rows["AC"]), write(tmp_path / "p.csv", rows["AB"])
+    answer = nmafit.ask(
+        "maic", target, ipd=index, adjust="male", index_study="AB", target_study="AC", unanchored=unanchored
+    )
+    row = answer["comparisons"].row(treatment="B", against="C", method="MAIC")
+    assert ("hazards not proportional" in (row.get("caveat") or "")) == (shape_on_b != 1)
+
+
 def test_a_target_out_of_reach_or_an_empty_cell_gives_no_number(tmp_path):
     trials = simulate(studies=TWO)
     trials.arms[0]["events"] = 0

@@ -15,6 +15,10 @@ from nmafit.model.admission import admitted
 from nmafit.model.covariates.adjustment.covariates import Moments, find_covariates
 from nmafit.model.evidence import unrandomised_arms
 from nmafit.model.outcomes.scale import choose_outcome
+from nmafit.model.outcomes.survival.assumption import TrialTests
+from nmafit.model.outcomes.survival.description import NOT_PROPORTIONAL
+from nmafit.model.outcomes.survival.records import Records
+from nmafit.model.outcomes.survival.schoenfeld import proportional_hazards_test
 from nmafit.notices import NOT_ESTIMABLE, UNANCHORED, UNRANDOMISED, Caveat, Caveats
 from nmafit.spec import Spec
 from nmafit.spec.options import declared
@@ -151,11 +155,26 @@ class Comparisons:
             adjusted = method(pair, endpoint)
         except NoEstimate as cause:
             return Adjusted(ClassicalEstimate(np.nan, np.nan), caveats=(no_estimate_caveat(str(cause)),))
+        if self.is_survival and self._hazard_tests(pair).clearly_fails:
+            adjusted = adjusted._replace(caveats=(*adjusted.caveats, NOT_PROPORTIONAL))
         if not pair.is_anchored:
             return adjusted._replace(caveats=(UNANCHORED, *adjusted.caveats))
         if unrandomised_arms(self.network)[np.concatenate(pair)].any():
             return adjusted._replace(caveats=(UNRANDOMISED, *adjusted.caveats))
         return adjusted
+
+    def _hazard_tests(self, pair: Pair) -> TrialTests:
+        """Of proportional hazards in each of the pair's Cox models, without weights."""
+        assert self.network.patients
+        records = Records.of(self.network.patients)
+        compared = {"index": pair.index_arms, "target": pair.target_arms}
+        if not pair.is_anchored:
+            compared = {"both": np.concatenate(pair)}
+        tests = {}
+        for name, arms in compared.items():
+            trial = records.of_arms(arms)
+            tests[name] = proportional_hazards_test(trial, np.empty((len(trial.time), 0)))
+        return TrialTests(tests)
 
 
 def no_estimate_caveat(cause: str) -> Caveat:

@@ -194,7 +194,8 @@ class MaicResult(IndirectResult):
         if design.is_survival:
             estimation = (
                 "Hazard ratios come from weighted Cox models, which assume proportional hazards, with Breslow's "
-                "handling of ties and robust variances (Binder 1992)."
+                "handling of ties and robust variances (Binder 1992). That assumption was tested on the unweighted "
+                "patients (Grambsch and Therneau 1994), and a comparison is marked where it failed at the 1% level."
             )
         else:
             estimation = "Each arm's outcome is its weighted mean, with a sandwich variance."
