@@ -61,12 +61,12 @@ class Holdout(Result):
         outside = [prediction.study for prediction in self.predictions if not prediction.is_inside]
         summary = f"{count - len(outside)} of {count} hidden control arms lie inside their 95% prediction interval"
         if outside:
-            summary += f"; outside, as about one in 20 will be by chance: {listing(outside)}"
+            summary += f" (about one in 20 is outside by chance); outside: {listing(outside, len(outside))}"
         findings = [Finding(f"{summary}.")]
         if missed := beyond_chance(self.predictions):
             text = (
-                f"The other trials fail to predict the control arm of {listing(missed)}, by more than chance explains, "
-                "so a missing control arm could be predicted as badly."
+                f"The other trials fail to predict the control arm of {listing(missed, len(missed))}, by more than "
+                "chance explains, so a missing control arm could be predicted as badly."
             )
             findings.append(Finding(text, UNPREDICTABLE))
         findings.append(

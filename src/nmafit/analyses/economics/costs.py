@@ -142,7 +142,7 @@ def _notes_on_columns(sheet: Sheet, headings: list[str]) -> list[str]:
     remark_columns = [heading for heading in headings if heading_key(heading) in REMARKS]
     remarks = dict.fromkeys(text for heading in remark_columns for text in sheet.labels(heading).names if text)
     if remarks:
-        notes.append(f"On the costs: {in_full(remarks)}")
+        notes.append(f"On the costs: {', '.join(remarks).removesuffix('.')}.")
     if unused := [heading for heading in headings if heading not in remark_columns]:
         notes.append(f"These columns of {sheet.source} were not used: {listing(unused)}.")
     return notes

@@ -93,8 +93,8 @@ def single_arm_results(fit: Fitted) -> PartResults:
     findings = []
     if missed := beyond_chance(predictions):
         text = (
-            f"The trials fail to predict the single arm of {listing(missed)}, by more than chance explains. That "
-            "suggests that single-arm studies differ from the trials, and that the bridge misleads."
+            f"The trials fail to predict the single arm of {listing(missed, len(missed))}, by more than chance "
+            "explains. That suggests that single-arm studies differ from the trials, and that the bridge misleads."
         )
         findings.append(Finding(text, UNLIKE_TRIALS))
     return PartResults({"single_arm_check": table}, tuple(findings))
