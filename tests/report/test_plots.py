@@ -22,6 +22,7 @@ from nmafit.analyses.registry import ANALYSES, find_analysis
 from nmafit.errors import InputError
 from nmafit.report.plots import Plots, add_notes, figures_of_answer, figures_of_fit, lettering, render, scenario_forest
 from nmafit.report.plots.catalogue import FIT, PLOTS, draw_plot
+from nmafit.report.plots.caveats import caveat_notes
 from nmafit.report.plots.forest import Forest, Interval, Row
 from nmafit.report.plots.limits import tipping_plot
 from nmafit.report.plots.scales import interval_text
@@ -372,3 +373,9 @@ def test_an_estimate_has_the_same_marks_in_every_plot(table):
         # That is D in the first two, and the direct evidence on C in the others.
         assert "unknown size*" in texts, name
     assert words(fit.plot.league()).count("unknown size*") == 6
+
+
+def test_a_plots_note_names_every_treatment_that_has_a_caveat():
+    names = [f"Drug {number}" for number in range(30)]
+    rows = [{"treatment": name, "caveat": "doubtful"} for name in names]
+    assert caveat_notes(rows) == [f"Caveat, doubtful: {', '.join(names)}."]

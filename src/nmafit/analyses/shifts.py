@@ -10,7 +10,7 @@ import numpy as np
 from nmafit.analyses.refits import NOT_CONVERGED, Failure, Refit, refit_note, run_refits, unconverged
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
-from nmafit.notices import Caveats, Finding, caveat_text, join_caveats
+from nmafit.notices import Caveats, Finding, caveat_text, join_caveats, rests_on_prior
 from nmafit.results.columns import make_table
 from nmafit.results.estimands import Effects, comparable_sets, effects_of
 from nmafit.results.estimate import Estimate
@@ -68,7 +68,8 @@ class Move(NamedTuple):
             return ""
         if not after.is_estimable:
             return "not estimable"
-        if after.interval_sign == before.interval_sign:
+        # An effect whose size comes from the prior has no verdict to change.
+        if after.interval_sign == before.interval_sign or rests_on_prior(before.caveats + after.caveats):
             return caveat_text(caveat for caveat in after.caveats if caveat not in before.caveats)
         words = "now differs from no effect" if after.interval_sign else "no longer differs from no effect"
         is_lower_end = {after.interval_sign, before.interval_sign} == {0, 1}
@@ -210,13 +211,17 @@ def _snapshot(comparators: Comparators, fit: Fitted) -> Snapshot:
             continue  # its only study was left out
         against = None if comparator is None else np.array([index[comparator]])
         [estimates[name]] = effects.estimates(np.array([index[name]]), against)
-        if fit.spec.better and comparator is not None and estimates[name].is_estimable:
+        if fit.spec.better and comparator is not None and _has_rank(estimates[name]):
             in_part = scores.setdefault(comparator, {comparator: 0.0})
             in_part[name] = effects.direction(fit.spec.better) * estimates[name].mean
     best = {part: max(in_part, key=in_part.__getitem__) for part, in_part in scores.items()}
     tau = fit.hyperparameter_draws("tau")
     median_tau = None if tau is None else float(np.median(tau))
     return Snapshot(estimates, effects.measure.name, median_tau, best, fit.posterior.least_ess)
+
+
+def _has_rank(estimate: Estimate) -> bool:
+    return estimate.is_estimable and not rests_on_prior(estimate.caveats)
 
 
 def _moves(before: Snapshot, after: Snapshot) -> list[Move]:
@@ -231,7 +236,7 @@ def _outcome(label: str, before: Snapshot, after: Snapshot | Failure) -> Outcome
         return Outcome(label, [], failure=Failure(f"gives another measure, the {after.measure}"))
     moves = _moves(before, after)
     # An old best that can no longer be compared was not beaten.
-    lost = {move.treatment for move in moves if not move.after.is_estimable}
+    lost = {move.treatment for move in moves if not _has_rank(move.after)}
     best = {part: name for part, name in after.best.items() if before.best.get(part) not in lost}
     new_best = [f"{name} becomes best" for part, name in best.items() if name != before.best.get(part)]
     affected: dict[str, list[str]] = {}

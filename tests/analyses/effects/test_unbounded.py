@@ -107,3 +107,12 @@ def test_a_separated_effect_gets_no_rank_or_nnt():
     assert rank["p_best"] is None and rank["caveat"].startswith("separated")
     assert fit.ask("absolute", baseline_outcome="normal(0,0.1)")["nnt"].row(treatment="A")["nnt"] is None
     assert fit.ask("margin", margin=0.1)["margin"].row(treatment="A")["p_below"] is None
+
+
+def test_refits_neither_crown_an_unbounded_effect_nor_withdraw_its_verdict(table):
+    arms = "S1,placebo,6,100; S1,A,0,100; S2,placebo,30,100; S2,B,10,100; S3,placebo,1,100; S3,A,0,100"
+    answer = nmafit.ask(
+        "leave-one-out", table(f"{HEADER}; {arms}"), effects="common", better="lower", ess=200, workers=1
+    )
+    row = next(iter(answer.tables.values())).row(study="S1")
+    assert (row["best"], row["changes"]) == ("B", "")
