@@ -1,6 +1,7 @@
 """The two ways in which an analysis ends without a result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 MAX_LISTED = 12
 
@@ -32,6 +33,16 @@ class InputError(ValueError):
 
 class ConvergenceError(RuntimeError):
     """The sampler did not reach its targets, so there are no estimates."""
+
+
+@contextmanager
+def blaming(option: str) -> Iterator[None]:
+    """Gives this option to an `InputError` of the block that has none, as from looking up a name that it holds."""
+    try:
+        yield
+    except InputError as error:
+        error.option = error.option or option
+        raise
 
 
 def listing(items: Iterable[object], most: int = MAX_LISTED) -> str:

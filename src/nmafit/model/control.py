@@ -10,7 +10,7 @@ from nmafit.arrays import Ints
 from nmafit.data.graph import connected_parts
 from nmafit.data.network import Network
 from nmafit.data.regimens import USUAL_REFERENCES
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, blaming, listing
 from nmafit.model.control_names import is_control_name
 from nmafit.model.evidence import constructed_arms, is_add_on, single_arms
 from nmafit.spec import Spec
@@ -25,9 +25,11 @@ def reference_and_parts(network: Network, spec: Spec) -> tuple[int, Ints]:
     add_on = is_add_on(network)
     parts = np.zeros(len(network.treatments), np.intp) if add_on or spec.bridge.is_joint else connected_parts(network)
     if spec.reference is not None and not add_on:
-        reference = network.treatment_index(spec.reference)
+        with blaming("reference"):
+            reference = network.treatment_index(spec.reference)
     elif spec.bridge.control is not None:
-        reference = network.treatment_index(spec.bridge.control)
+        with blaming("control"):
+            reference = network.treatment_index(spec.bridge.control)
     else:
         reference = _default_reference(network, parts)
     numbers = {part: number for number, part in enumerate(dict.fromkeys([parts[reference], *parts]))}
@@ -57,7 +59,8 @@ def usual_controls(network: Network) -> list[int]:
 def known_control(network: Network, spec: Spec) -> int | None:
     """--control, or that of the constructed arms, or the only treatment that is named like one."""
     if spec.bridge.control is not None:
-        return network.treatment_index(spec.bridge.control)
+        with blaming("control"):
+            return network.treatment_index(spec.bridge.control)
     if (constructed := constructed_arms(network)).any():
         return int(network.treatment[constructed][0])
     candidates = _candidates(network, spec)

@@ -34,16 +34,17 @@ def sd_yardstick(network: Network, outcome: OutcomeScale, studies: Bools | None 
     y, variance = arm_estimates(network, outcome)
     stated_sd = np.where(network.of_kind("continuous"), network.column("sd"), np.nan)
     patient_variance = np.where(stated_sd > 0, stated_sd**2, variance * network.column("n"))
-    by_study = _study_means(network, patient_variance)
+    by_study = study_means(network, patient_variance)
     if (known := studies & np.isfinite(by_study)).any():
         return PATIENT_SDS * _median(by_study[known]) ** 0.5
-    patient_sd = (ASSUMED_ARM_SIZE * _median(_study_means(network, variance)[studies])) ** 0.5
+    patient_sd = (ASSUMED_ARM_SIZE * _median(study_means(network, variance)[studies])) ** 0.5
     # Very large trials make that guess far too small, which shows in how far they disagree.
     return max(PATIENT_SDS * patient_sd, SCATTERS * _scatter_of_differences(network, y, studies[network.study]))
 
 
-def _study_means(network: Network, by_arm: Floats) -> Floats:
-    return np.add.reduceat(by_arm, network.first_arm) / network.arm_counts
+def study_means(network: Network, by_arm: Floats) -> Floats:
+    """From (arms, ...) to (studies, ...)."""
+    return (np.add.reduceat(by_arm, network.first_arm).T / network.arm_counts).T
 
 
 def _median(values: Floats) -> float:

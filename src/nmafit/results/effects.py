@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.arrays import Ints
+from nmafit.errors import blaming
 from nmafit.fitting.fitted import Fitted
 from nmafit.results.columns import contrast_table
 from nmafit.results.estimands import effects_of
@@ -34,7 +35,8 @@ def _against(fit: Fitted, reference: str | None) -> list[Contrast]:
     treatments = np.arange(len(fit.model.effect_names))
     if reference is None:
         return contrasts_between(fit, treatments, None, diagnose=True)
-    against = fit.model.effect_index(reference)
+    with blaming("reference"):
+        against = fit.model.effect_index(reference)
     others = np.delete(treatments, against)
     return contrasts_between(fit, others, np.full(len(others), against), diagnose=True)
 

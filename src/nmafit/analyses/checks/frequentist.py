@@ -176,4 +176,5 @@ def _q_table(parts: Decomposition) -> Table:
 
 
 def _quoted(test: Test) -> str:
+    assert test.p is not None
     return f"{test.q:.1f} on {test.df} degree{'' if test.df == 1 else 's'} of freedom ({p_text(test.p)})"

@@ -8,7 +8,7 @@ from nmafit.analyses.effects.absolute.predict import absolute_outcomes, comparat
 from nmafit.analyses.effects.wording import in_full, marked
 from nmafit.arrays import Floats
 from nmafit.distributions import Distribution, parse_amount
-from nmafit.errors import InputError
+from nmafit.errors import InputError, blaming
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.outcomes.survival.scope import IN_A_YEAR
 from nmafit.notices import Caveats
@@ -67,9 +67,13 @@ def _choice(fit: Fitted, outcomes: Outcomes, options: Economics) -> tuple[list[i
     treatments, is_bounded = outcomes.treatments, outcomes.is_bounded
     wanted = list(range(len(treatments)))
     if options.among:
-        wanted = sorted(
-            {treatments.index(name) if name in treatments else fit.model.effect_index(name) for name in options.among}
-        )
+        with blaming("among"):
+            wanted = sorted(
+                {
+                    treatments.index(name) if name in treatments else fit.model.effect_index(name)
+                    for name in options.among
+                }
+            )
     comparator = comparator_index(fit, outcomes, options.absolute)
     chosen = sorted((index for index in wanted if is_bounded[index]), key=lambda index: index != comparator)
     left_out = {treatments[index]: outcomes.caveats[index] for index in wanted if not is_bounded[index]}

@@ -11,7 +11,7 @@ from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.analyses.simulate.slopes import Slope, slope_shifts, true_slopes
 from nmafit.arrays import Bools, Floats
 from nmafit.data.network import Network
-from nmafit.errors import InputError
+from nmafit.errors import InputError, blaming
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.baselines.controls import effects_over_control
 from nmafit.model.builder import Quantity
@@ -171,7 +171,8 @@ def _effects(fit: Fitted, stated: StatedTruth) -> tuple[Floats, dict[str, Value]
     effects[np.abs(effects) <= NOISE * np.abs(effects).max()] = 0
     sources = [_source_of_effect(caveats) for caveats in model.effect_caveats()]
     for name, value in stated.true_effect.items():
-        index = model.effect_index(name)
+        with blaming("true_effect"):
+            index = model.effect_index(name)
         if model.effect_names[index] == model.reference and value:
             raise InputError(
                 f"--true-effect cannot move {name}: it is the reference, which effects are against.",

@@ -7,6 +7,7 @@ import numpy as np
 
 from nmafit.arrays import Bools, Floats
 from nmafit.data.network import Network
+from nmafit.errors import blaming
 from nmafit.model.control import control_treatment, usual_controls
 from nmafit.model.evidence import CONSTRUCTED, is_add_on
 from nmafit.model.outcomes.scale import family_of
@@ -72,7 +73,8 @@ def _stated_values(network: Network, text: str, single: Bools, assumed: AssumedO
     try:
         values = np.full(len(network), float(text))
     except ValueError:
-        values = network.column(network.column_name(text))
+        with blaming("constructed_control"):
+            values = network.column(network.column_name(text))
     if (invalid := single & ~((values >= assumed.lowest) & (values <= assumed.highest))).any():
         raise network.error(
             invalid, f"--constructed-control {text} must give {assumed.meaning}.", option="constructed_control"

@@ -7,12 +7,13 @@ import numpy as np
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.network import Network
 from nmafit.engine import ScaledByHyperparameter
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, blaming, listing
 from nmafit.model.baselines.prepare import WEIGHT
 from nmafit.model.baselines.related import add_mean_column, add_sd_scale
 from nmafit.model.baselines.unrelated import vague_baseline
 from nmafit.model.build import build_model
 from nmafit.model.builder import ModelBuilder
+from nmafit.model.covariates.covariate import Covariate
 from nmafit.model.effects.unrelated import EFFECT_SD
 from nmafit.model.evidence import with_arms
 from nmafit.model.likelihoods.arms import add_aggregate_likelihoods
@@ -69,7 +70,9 @@ def forecast(network: Network, spec: Spec, outcome: OutcomeScale, controls: Bool
     add_mean_column(builder, everything)
     unit = effect_unit(network, outcome, network.arm_counts > 1)
     rows = [np.ones((len(targets), 1))]
-    for name in dict.fromkeys(map(network.column_name, spec.regression.across)):
+    with blaming("across"):
+        across = dict.fromkeys(map(network.column_name, spec.regression.across))
+    for name in across:
         rows.append(_add_slopes(builder, network, name, controls, unit)[network.first_arm[targets]])
     if spec.bridge.baseline_model != "shared":
         yardstick = sd_yardstick(network, outcome, network.arm_counts > 1, spec.sd_yardstick)
@@ -87,8 +90,6 @@ def forecast(network: Network, spec: Spec, outcome: OutcomeScale, controls: Bool
 
 def _add_slopes(builder: ModelBuilder, network: Network, name: str, controls: Bools, unit: float) -> Floats:
     """Regresses the control arms on a covariate. Gives each arm of `network` its study's row of the design."""
-    from nmafit.model.covariates.covariate import Covariate
-
     covariate = Covariate(network, builder.spec.regression, name, builder.note)
     if builder.outcome.has_units:
         unit = max(unit, arm_estimates(builder.network, builder.outcome)[0].std())
@@ -106,7 +107,9 @@ def nearest_controls(network: Network, covariates: tuple[str, ...], controls: Bo
     """By Euclidean distance, with each covariate in units of its SD over the arms that give it."""
     wanted, candidates = np.isin(network.study, targets), np.flatnonzero(controls)
     squares = np.zeros((len(targets), len(candidates)))
-    for name in map(network.column_name, covariates):
+    with blaming("match_on"):
+        names = list(map(network.column_name, covariates))
+    for name in names:
         values = _arm_values(network, name)
         if (missing := (wanted | controls) & np.isnan(values)).any():
             raise network.error(missing, f"--match-on needs a number in `{name}`.", option="match_on")

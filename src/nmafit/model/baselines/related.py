@@ -7,12 +7,13 @@ from nmafit.data.columns.problems import counted
 from nmafit.engine import FIXED, Hyperparameter, ScaledByHyperparameter
 from nmafit.errors import InputError
 from nmafit.model.baselines.controls import control_arms, control_name, control_note
-from nmafit.model.baselines.unrelated import FLAT, study_means, vague_baseline
+from nmafit.model.baselines.unrelated import FLAT, vague_baseline
 from nmafit.model.builder import ModelBuilder
 from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.model.part import Description
 from nmafit.model.priors import Prior, halfnormal
+from nmafit.model.yardsticks import study_means
 
 DESCRIPTIONS = {
     "exchangeable": Description(
@@ -41,7 +42,7 @@ def add_related_baselines(builder: ModelBuilder) -> None:
     """A baseline is the outcome on the control. A contrast study has none, and keeps a level of its own."""
     network, kind = builder.network, builder.spec.bridge.baseline_model
     related, controls = np.array(network.kinds) != "contrast", control_arms(builder)
-    builder.centre_within_studies(study_means(builder, builder.design) * ~related[:, None])
+    builder.centre_within_studies(study_means(builder.network, builder.design) * ~related[:, None])
     if not (controls & related[network.study]).any():
         raise InputError(
             f"{network.source}: related baselines need a control arm with its own outcome, and none informs them. "

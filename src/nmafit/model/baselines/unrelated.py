@@ -1,13 +1,16 @@
 """Study baselines that say nothing of one another, so that only comparisons within studies count."""
 
+from statistics import NormalDist
+
 import numpy as np
 
-from nmafit.arrays import Bools, Floats
+from nmafit.arrays import Bools
 from nmafit.engine import ScaledByHyperparameter
 from nmafit.model.builder import ModelBuilder
 from nmafit.model.heterogeneity.variances import baseline_arms
 from nmafit.model.outcomes.scale import arm_estimates
 from nmafit.model.priors import Prior, normal
+from nmafit.model.yardsticks import study_means
 
 BASELINE_SD = 100
 FAR = 3
@@ -23,7 +26,7 @@ def add_unrelated_baselines(builder: ModelBuilder) -> None:
     if builder.spec.heterogeneity == "uncorrelated":
         label, level = "each study's first-listed arm", builder.design[baseline_arms(network)]
     else:
-        label, level = "the average of each study's arms", study_means(builder, builder.design)
+        label, level = "the average of each study's arms", study_means(builder.network, builder.design)
     builder.centre_within_studies(level)
     has_arms = np.array(network.kinds) != "contrast"
     mean, sd = 0.0, 1.0
@@ -39,12 +42,10 @@ def add_unrelated_baselines(builder: ModelBuilder) -> None:
 
 def _note_prior_conflict(builder: ModelBuilder, has_arms: Bools, mean: float, sd: float) -> None:
     """A baseline that its prior cannot reach is made up for by the effects and tau."""
-    from statistics import NormalDist
-
     if not has_arms.any():
         builder.note("Contrasts have no baselines, so --prior-baseline was not used.")
         return
-    y, variance = (study_means(builder, by_arm) for by_arm in arm_estimates(builder.network, builder.outcome))
+    y, variance = (study_means(builder.network, by_arm) for by_arm in arm_estimates(builder.network, builder.outcome))
     # Among many studies, some lie far out by chance: this is Bonferroni's limit at the 1% level.
     limit = max(FAR, -NormalDist().inv_cdf(0.005 / has_arms.sum()))
     far = has_arms & (np.abs(y - mean) > limit * np.sqrt(sd**2 + variance))
@@ -57,16 +58,10 @@ def _note_prior_conflict(builder: ModelBuilder, has_arms: Bools, mean: float, sd
         )
 
 
-def study_means(builder: ModelBuilder, by_arm: Floats) -> Floats:
-    """From (arms, ...) to (studies, ...)."""
-    network = builder.network
-    return (np.add.reduceat(by_arm, network.first_arm).T / network.arm_counts).T
-
-
 def vague_baseline(builder: ModelBuilder) -> Prior:
     """Centred on the data wherever the origin depends on a unit of measurement or of time."""
     network, outcome = builder.network, builder.outcome
     if not (outcome.has_units or outcome.family.natural_scale in ("rate", "time") or builder.offset.any()):
         return normal(0, BASELINE_SD)
-    levels = study_means(builder, arm_estimates(network, outcome)[0])[np.array(network.kinds) != "contrast"]
+    levels = study_means(builder.network, arm_estimates(network, outcome)[0])[np.array(network.kinds) != "contrast"]
     return normal(levels.mean(), BASELINE_SD * (max(builder.unit(), levels.std()) if outcome.has_units else 1))

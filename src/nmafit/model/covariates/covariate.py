@@ -8,7 +8,7 @@ import numpy as np
 from nmafit.arrays import Bools, Floats
 from nmafit.data.columns.problems import listed_rows
 from nmafit.data.network import Network, Patients
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, blaming, listing
 from nmafit.model.covariates.categories import Cells, as_cells, group_index, indicators, ordered_groups
 from nmafit.model.covariates.values import finite, stated_for, stated_number
 from nmafit.model.evidence import constructed_arms
@@ -74,7 +74,8 @@ class Covariate:
         _refuse_outcome(network, name)
         of_arms, of_patients = _column(network, name), _column(network.patients, name)
         self.groups: tuple[str, ...] = ()
-        is_coded = name in map(network.column_name, options.categorical)
+        with blaming("categorical"):
+            is_coded = name in map(network.column_name, options.categorical)
         if is_coded or isinstance(of_arms, tuple) or isinstance(of_patients, tuple):
             if isinstance(of_arms, np.ndarray) and of_patients is not None:
                 of_arms = np.where(network.has_patients, np.nan, of_arms)  # a mean of codes is no group

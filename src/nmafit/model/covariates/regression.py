@@ -5,7 +5,7 @@ from typing import NamedTuple
 from nmafit.arrays import Ints
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.network import Network
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, blaming, listing
 from nmafit.model.builder import ModelBuilder
 from nmafit.model.control import require_control
 from nmafit.model.covariates.covariate import BASELINE_RISK, Covariate
@@ -60,11 +60,12 @@ def models_patients(network: Network) -> bool:
 
 def _find_roles(terms: Terms) -> Roles:
     """A covariate of --interact that varies within no arm can only be one of meta-regression."""
-    options = terms.builder.spec.regression
-    across, within, interact, regress = (
-        list(dict.fromkeys(map(terms.covariate, names)))
-        for names in (options.across, options.within, options.interact, options.regress)
-    )
+
+    def named_in(option: str) -> list[Covariate]:
+        with blaming(option):
+            return list(dict.fromkeys(map(terms.covariate, terms.builder.spec.value_of(option))))
+
+    across, within, interact, regress = map(named_in, ("across", "within", "interact", "regress"))
     regress += [covariate for covariate in interact if not covariate.varies_within_arms and covariate not in regress]
     return Roles(across, within, regress, [covariate for covariate in interact if covariate.varies_within_arms])
 

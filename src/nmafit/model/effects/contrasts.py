@@ -8,7 +8,7 @@ import numpy as np
 from nmafit.arrays import Floats
 from nmafit.data.network import Network
 from nmafit.data.regimens import Regimen, Step
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, blaming, listing
 from nmafit.model.builder import Linear
 from nmafit.model.covariates.settings import Settings
 from nmafit.model.effects.add_on.part import AddOn
@@ -65,8 +65,9 @@ def _effect_weights(model: Model, text: str) -> Floats | None:
                 f"or a sum such as 'A - 0.5*B - 0.5*C', of: {listing(model.effect_names)}.",
                 option="contrast",
             ) from None
-        weights[model.effect_index(first)] += 1
-        weights[model.effect_index(second)] -= 1
+        with blaming("contrast"):
+            weights[model.effect_index(first)] += 1
+            weights[model.effect_index(second)] -= 1
         return weights
     total = sum(coefficients.values())
     if model.reference is not None and len(coefficients) > 1 and min(abs(total), abs(total - 1)) >= 1e-9:

@@ -7,7 +7,7 @@ import numpy as np
 from nmafit.arrays import Floats, Ints
 from nmafit.data.network import Network
 from nmafit.data.pairs import Pairs
-from nmafit.errors import InputError
+from nmafit.errors import InputError, blaming
 from nmafit.model.builder import Linear, ModelBuilder
 from nmafit.model.effects.unrelated import EFFECT_SD, add_effects
 from nmafit.model.loops import has_indirect, inconsistency_freedom
@@ -114,7 +114,8 @@ def _split_treatments(network: Network, given: tuple[str, ...]) -> tuple[int, in
         raise InputError(
             "--split takes two treatments: --split A,B, or --split A --split B if a name has a comma.", option="split"
         )
-    return network.treatment_index(names[0]), network.treatment_index(names[1])
+    with blaming("split"):
+        return network.treatment_index(names[0]), network.treatment_index(names[1])
 
 
 def _add_unrelated(builder: ModelBuilder, pairs: Pairs) -> Unrelated:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmafit.arrays import Ints
 from nmafit.engine import ScaledByHyperparameter
-from nmafit.errors import InputError
+from nmafit.errors import InputError, blaming
 from nmafit.model.builder import ModelBuilder
 from nmafit.model.heterogeneity.variances import arm_variances
 from nmafit.model.part import Description, Part
@@ -75,7 +75,8 @@ def _add_taus(builder: ModelBuilder) -> Ints:
     if (column := spec.bridge.tau_by) is not None:
         from nmafit.model.baselines.prepare import study_labels
 
-        suffixes = [f", {label}" for label in study_labels(builder.network, column, "--tau-by")]
+        with blaming("tau_by"):
+            suffixes = [f", {label}" for label in study_labels(builder.network, column, "--tau-by")]
         builder.describe(f"a tau for each {column}", f"Each value of {column} had its own between-study SD.")
     if len(set(builder.study_subnetworks.tolist())) > 1:
         builder.describe("", "Each connected part of the network had its own between-study SD.")

@@ -11,7 +11,7 @@ from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.columns.problems import counted
 from nmafit.data.network import Network
 from nmafit.distributions import FORM, parse_amount
-from nmafit.errors import InputError
+from nmafit.errors import InputError, blaming
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.admission import admitted
@@ -156,7 +156,8 @@ def _chosen_arms(fit: Fitted, network: Network, names: tuple[str, ...]) -> Bools
     is_matched = np.isin(np.array(network.studies), _matched_studies(fit))[network.study]
     if not names:
         return ~is_contrast & ~is_matched
-    chosen = np.isin(network.study, [network.study_index(name) for name in names])
+    with blaming("baseline_study"):
+        chosen = np.isin(network.study, [network.study_index(name) for name in names])
     if (chosen & is_contrast).any():
         raise network.error(
             chosen & is_contrast, "contrasts give no baseline. Use --baseline-outcome.", option="baseline_outcome"

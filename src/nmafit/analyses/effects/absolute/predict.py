@@ -9,7 +9,7 @@ from nmafit.analyses.effects.absolute.scale import NaturalScale
 from nmafit.analyses.effects.new_study import new_study_draws
 from nmafit.arrays import Floats
 from nmafit.data.columns.cells import name_key
-from nmafit.errors import InputError, listing, unknown
+from nmafit.errors import InputError, blaming, listing, unknown
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.baselines.controls import control_name
 from nmafit.model.covariates.baseline_risk import BaselineRisk
@@ -128,7 +128,8 @@ def baseline_treatment(fit: Fitted, options: Absolute) -> str:
         )
     if options.baseline_treatment is None:
         return model.reference
-    return model.effect_names[model.effect_index(options.baseline_treatment)]
+    with blaming("baseline_treatment"):
+        return model.effect_names[model.effect_index(options.baseline_treatment)]
 
 
 def comparator_index(fit: Fitted, outcomes: Outcomes, options: Absolute) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmafit.arrays import Ints
 from nmafit.data.network import Network
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, blaming, listing
 from nmafit.model.control_names import is_control_name
 from nmafit.model.covariates.adjustment.covariates import Covariates
 from nmafit.model.covariates.adjustment.target import study_index
@@ -103,7 +103,8 @@ def _anchored_pairs(network: Network, index: int, target: int, stated: str | Non
             by_anchor[anchor] = compared
     if not by_anchor:
         return []
-    anchor = network.treatment_index(stated) if stated else _default_anchor(network, list(by_anchor), control)
+    with blaming("anchor" if stated else "control"):
+        anchor = network.treatment_index(stated) if stated else _default_anchor(network, list(by_anchor), control)
     if anchor is None:
         names = sorted(network.treatments[candidate] for candidate in by_anchor)
         raise InputError(

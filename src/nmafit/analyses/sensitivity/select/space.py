@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.network import Network
 from nmafit.engine.marginal.subsets import Subset
-from nmafit.errors import InputError
+from nmafit.errors import InputError, blaming
 from nmafit.model.assemble import assemble
 from nmafit.model.baselines.prepare import without_bridge
 from nmafit.model.control import require_control
@@ -49,10 +49,11 @@ class Space:
         self.network, self.spec = network, spec
         self.notes: list[str] = []
         used = usable_evidence(network, spec)[0]
-        covariates = [
-            Covariate(used, spec.regression, name, lambda text, code: self.notes.append(text))
-            for name in dict.fromkeys(map(network.column_name, candidates))
-        ]
+        with blaming("candidates"):
+            covariates = [
+                Covariate(used, spec.regression, name, lambda text, code: self.notes.append(text))
+                for name in dict.fromkeys(map(network.column_name, candidates))
+            ]
         self.terms: list[Term] = []
         for level in LEVELS:
             if level in levels:

@@ -9,7 +9,7 @@ import numpy as np
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.network import Network
-from nmafit.errors import InputError, listing, unknown
+from nmafit.errors import InputError, blaming, listing, unknown
 from nmafit.model.covariates.covariate import Covariate, patient_error
 from nmafit.spec.regression import Regression
 
@@ -130,7 +130,8 @@ def _covariate(network: Network, asked: str) -> Covariate:
     patients = network.patients
     in_patients = patients is not None and _spelling([*patients.numbers, *patients.texts], asked) is not None
     has_means = _spelling(network.numbers, f"{asked}_mean") is not None
-    name = asked if has_means and not in_patients else network.column_name(asked)
+    with blaming("adjust"):
+        name = asked if has_means and not in_patients else network.column_name(asked)
     for table in (patients, network):
         if table is not None and name in table.texts:
             raise InputError(

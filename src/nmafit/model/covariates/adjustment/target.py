@@ -8,7 +8,7 @@ from nmafit.arrays import Bools
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.network import Network
 from nmafit.distributions import parse_distribution
-from nmafit.errors import InputError, listing, unknown
+from nmafit.errors import InputError, blaming, listing, unknown
 from nmafit.model.covariates.adjustment.covariates import Covariates, Moments
 from nmafit.model.covariates.values import stated_number
 from nmafit.model.outcomes.scale import family_of
@@ -24,7 +24,8 @@ class Target(NamedTuple):
 
 def study_index(network: Network, name: str, flag: str) -> int:
     """The study that the user named in this flag."""
-    return network.study_index(name, f"study for {flag} named")
+    with blaming(flag.removeprefix("--").replace("-", "_")):
+        return network.study_index(name, f"study for {flag} named")
 
 
 def stated_target(covariates: Covariates, options: Population) -> Target:
@@ -85,7 +86,8 @@ def target_notes(network: Network, covariates: Covariates, options: Population) 
             "--target-baseline needs a population: give --target or --target-study.", option="target_baseline"
         )
     if options.target_treatment:
-        network.treatment_index(options.target_treatment)
+        with blaming("target_treatment"):
+            network.treatment_index(options.target_treatment)
         if not isinstance(baseline, Prior):
             raise InputError("--target-treatment needs a distribution in --target-baseline.", option="target_treatment")
     if options.target_study:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nmafit.data.network import Network
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, blaming, listing
 from nmafit.model.covariates.adjustment.target import stated_baseline, study_index
 from nmafit.model.outcomes.survival.family import require_unambiguous
 from nmafit.model.outcomes.survival.records import Records
@@ -51,7 +51,8 @@ def check_options(network: Network, spec: Spec) -> None:
     discount_rate(options)
     baseline_study(network, spec)
     if options.baseline_arm is not None:
-        network.treatment_index(options.baseline_arm)
+        with blaming("baseline_arm"):
+            network.treatment_index(options.baseline_arm)
 
 
 def discount_rate(options: Survival) -> float:
