@@ -13,7 +13,7 @@ from support.reporting import ARMS, page, words, write_trials
 
 import nmafit
 from nmafit.analyses.answer import Answer
-from nmafit.analyses.effects.wording import CONDITIONS
+from nmafit.analyses.wording import CONDITIONS
 from nmafit.model.outcomes.base import Measure
 from nmafit.notices import NOT_ESTIMABLE, UNANCHORED, UNRANDOMISED, Caveat, Finding
 from nmafit.report.estimates import Estimates

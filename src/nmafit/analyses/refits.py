@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from nmafit.analyses.wording import in_full
 from nmafit.data.network import Network
-from nmafit.errors import ConvergenceError, InputError, listing
+from nmafit.errors import ConvergenceError, InputError
 from nmafit.fitting.batch import run_batch, task_seed
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
-from nmafit.notices import Finding
+from nmafit.notices import NOT_CONVERGED, Finding
 from nmafit.spec import Spec
 
 Reading = TypeVar("Reading")
-NOT_CONVERGED = "did not converge"
 REFIT_NOT_CONVERGED = "refit_not_converged"
 
 
@@ -26,16 +26,24 @@ class Refit(NamedTuple):
     """Whether the data or options may no longer make a model, through no fault of the user's."""
 
 
-class Failure(NamedTuple):
+class FailedRefit(NamedTuple):
     """Stands in for the result of a fit that has none."""
 
     cause: str
-    """Finishes the sentence "The model ...", as `NOT_CONVERGED` does."""
+    """Finishes the sentence "The model ..."."""
+    is_refusal: bool = True
+    """Whether there was no model to fit or to compare, as against one that did not converge."""
+
+    @classmethod
+    def of(cls, error: ConvergenceError | InputError) -> "FailedRefit":
+        if isinstance(error, ConvergenceError):
+            return cls(NOT_CONVERGED.label, is_refusal=False)
+        return cls(f"cannot be fitted: {error}")
 
 
 def run_refits(
     refits: Sequence[Refit], read: Callable[[Fitted], Reading], ess: int, label: str
-) -> list[Reading | Failure]:
+) -> list[Reading | FailedRefit]:
     """What `read` takes from each refit, in order. It may run in another process, so it should return little."""
     return run_batch(partial(_refit, read, ess), refits, label)
 
@@ -53,7 +61,7 @@ def unconverged(labels: Sequence[str]) -> list[Finding]:
     """One finding that names these refits, or none if there are none."""
     if not labels:
         return []
-    text = f"No estimates are given for what did not converge: {listing(labels, len(labels))}."
+    text = f"No estimates are given for what did not converge: {in_full(labels)}."
     return [Finding(text, REFIT_NOT_CONVERGED)]
 
 
@@ -76,13 +84,13 @@ def spec_for_refit(fit: Fitted, **changes: Any) -> Spec:
     return spec.replace(**changes)
 
 
-def _refit(read: Callable[[Fitted], Reading], ess: int, refit: Refit) -> Reading | Failure:
+def _refit(read: Callable[[Fitted], Reading], ess: int, refit: Refit) -> Reading | FailedRefit:
     spec = refit.spec.replace(ess=ess, seed=task_seed(refit.spec.seed, refit.label))
     try:
         return read(fit_network(refit.network, spec, progress=False))
-    except ConvergenceError:
-        return Failure(NOT_CONVERGED)
+    except ConvergenceError as error:
+        return FailedRefit.of(error)
     except InputError as error:
         if not refit.may_be_refused:
             raise
-        return Failure(f"cannot be fitted: {error}")
+        return FailedRefit.of(error)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.refits import NOT_CONVERGED, Failure, Refit, refit_note, run_refits, unconverged
+from nmafit.analyses.refits import FailedRefit, Refit, refit_note, run_refits, unconverged
+from nmafit.analyses.wording import in_full
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.notices import Caveats, Finding, caveat_text, join_caveats, rests_on_prior
@@ -89,7 +90,7 @@ class Outcome(NamedTuple):
     changes: tuple[str, ...] = ()
     """Changed conclusions, in words."""
     changes_best: bool = False
-    failure: Failure | None = None
+    failure: FailedRefit | None = None
 
     @property
     def largest(self) -> Move | None:
@@ -172,8 +173,8 @@ class Shifts:
         elif not any(estimate.is_estimable for estimate in self.original.effects.values()):
             findings.append(Finding("This model has no estimable effect to follow."))
         failures = {outcome.label: outcome.failure for outcome in self.outcomes if outcome.failure}
-        if refused := [label for label, failure in failures.items() if failure != Failure(NOT_CONVERGED)]:
-            findings.append(Finding(f"The table says why there is no refit for: {listing(refused, len(refused))}."))
+        if refused := [label for label, failure in failures.items() if failure.is_refusal]:
+            findings.append(Finding(f"The table says why there is no refit for: {in_full(refused)}."))
         return findings + unconverged([label for label in failures if label not in refused])
 
     def _other_comparators(self) -> list[str | None]:
@@ -228,12 +229,12 @@ def _moves(before: Snapshot, after: Snapshot) -> list[Move]:
     return [Move(name, estimate, after.effects.get(name, Estimate())) for name, estimate in before.effects.items()]
 
 
-def _outcome(label: str, before: Snapshot, after: Snapshot | Failure) -> Outcome:
+def _outcome(label: str, before: Snapshot, after: Snapshot | FailedRefit) -> Outcome:
     """How far one refit moved each effect, and the conclusions that it changed."""
-    if isinstance(after, Failure):
+    if isinstance(after, FailedRefit):
         return Outcome(label, [], failure=after)
     if after.measure != before.measure:
-        return Outcome(label, [], failure=Failure(f"gives another measure, the {after.measure}"))
+        return Outcome(label, [], failure=FailedRefit(f"gives another measure, the {after.measure}"))
     moves = _moves(before, after)
     # An old best that can no longer be compared was not beaten.
     lost = {move.treatment for move in moves if not _has_rank(move.after)}

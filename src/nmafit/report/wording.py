@@ -3,7 +3,7 @@
 import math
 from enum import Enum, auto
 
-from nmafit.analyses.effects.wording import assumption
+from nmafit.analyses.wording import assumption
 from nmafit.model.outcomes.base import Measure
 from nmafit.notices import caveat_text, rests_on_prior
 from nmafit.results.estimate import MAX_EXPONENT, Estimate

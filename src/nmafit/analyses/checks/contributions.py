@@ -7,9 +7,9 @@ import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
 from nmafit.analyses.checks.flows import Flows
+from nmafit.analyses.wording import in_full
 from nmafit.arrays import Floats, Ints, group_sum
 from nmafit.data.pairs import Pairs
-from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.pairs import pairs_of
@@ -98,7 +98,7 @@ class ContributionResult(Result):
             f"{shares.treatment} ({studies[shares.weights.argmax()]}, {shares.weights.max():.0%})" for shares in led
         ]
         # Many shares tie at 100%, so no order would make it safe to cut this list.
-        return [Finding(f"One study gives over half the information on the effect of: {listing(names, len(names))}.")]
+        return [Finding(f"One study gives over half the information on the effect of: {in_full(names)}.")]
 
     def methods(self) -> str:
         text = "Each study's share of the information on each estimate was worked out (Riley et al. 2018)"

@@ -216,8 +216,8 @@ def _sparse_count_factor(fit: Fitted) -> Floats:
         exact[arms] = -2 * likelihood.log_density(eta[arms, None], beta[:, None])[:, 0]
         approximate[arms] = np.where(is_curved, site.slope**2 / np.maximum(site.weight, 1e-6), exact[arms])
     is_judged = has_yardstick(model)
-    exact, approximate = np.bincount(study, exact * is_judged), np.bincount(study, approximate * is_judged)
-    return np.minimum((np.maximum(exact, 0) + 1e-9) / (approximate + 1e-9), 1)
+    exact_total, approximate_total = np.bincount(study, exact * is_judged), np.bincount(study, approximate * is_judged)
+    return np.minimum((np.maximum(exact_total, 0) + 1e-9) / (approximate_total + 1e-9), 1)
 
 
 def _unit_tests(fit: Fitted, units: Units, last_arm: Ints) -> Tests:

@@ -19,7 +19,7 @@ from nmafit.model.effects.add_on.part import AddOn
 from nmafit.model.model import Model
 from nmafit.model.outcomes.base import Measure
 from nmafit.model.pairs import pairs_of
-from nmafit.notices import Finding
+from nmafit.notices import Finding, p_text
 from nmafit.results.columns import make_table
 from nmafit.results.estimands import require_linear_effects
 from nmafit.results.observed import evidence_notes, observed_arms, pooled
@@ -91,9 +91,9 @@ class FunnelResult(Result):
             needs = f"{MIN_STUDIES} studies of varied size in repeated {self.comparisons}"
             return Finding(f"Asymmetry is not tested: that needs {needs}.")
         if test.p >= LEVEL:
-            return Finding(f"Smaller studies do not clearly differ from larger ones (p = {test.p:.2g}).")
+            return Finding(f"Smaller studies do not clearly differ from larger ones ({p_text(test.p)}).")
         side = "higher" if test.slope > 0 else "lower"
-        text = f"Smaller studies report {side} effects (p = {test.p:.2g}); publication bias is one possible cause."
+        text = f"Smaller studies report {side} effects ({p_text(test.p)}); publication bias is one possible cause."
         return Finding(text, SMALL_STUDY_EFFECT)
 
     def document(self) -> dict[str, Any]:

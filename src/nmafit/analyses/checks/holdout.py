@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
+from nmafit.analyses.wording import in_full
 from nmafit.data.network import Network
 from nmafit.engine import sample
-from nmafit.errors import ConvergenceError, InputError, listing
+from nmafit.errors import ConvergenceError, InputError
 from nmafit.fitting.batch import run_batch, task_seed
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.assemble import assemble
@@ -61,11 +62,11 @@ class Holdout(Result):
         outside = [prediction.study for prediction in self.predictions if not prediction.is_inside]
         summary = f"{count - len(outside)} of {count} hidden control arms lie inside their 95% prediction interval"
         if outside:
-            summary += f" (about one in 20 is outside by chance); outside: {listing(outside, len(outside))}"
+            summary += f" (about one in 20 is outside by chance); outside: {in_full(outside)}"
         findings = [Finding(f"{summary}.")]
         if missed := beyond_chance(self.predictions):
             text = (
-                f"The other trials fail to predict the control arm of {listing(missed, len(missed))}, by more than "
+                f"The other trials fail to predict the control arm of {in_full(missed)}, by more than "
                 "chance explains, so a missing control arm could be predicted as badly."
             )
             findings.append(Finding(text, UNPREDICTABLE))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.refits import Failure, Refit, refit_ess, refit_note, run_refits, spec_for_refit, unconverged
+from nmafit.analyses.refits import FailedRefit, Refit, refit_ess, refit_note, run_refits, spec_for_refit, unconverged
 from nmafit.errors import listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
@@ -147,7 +147,7 @@ def run(subject: LazyFit, options: Options) -> Answer:
     of_network = network_estimates(fit, pairs, diagnose=True)
     splits = []
     for comparison, outcome in zip(comparisons, run_refits(refits, _read, ess, "Node-splitting"), strict=True):
-        refit = None if isinstance(outcome, Failure) else outcome
+        refit = None if isinstance(outcome, FailedRefit) else outcome
         direct, indirect, difference = refit.estimates[:3] if refit else [Estimate(caveats=(NOT_CONVERGED,))] * 3
         estimates = {"direct": direct, "indirect": indirect, NETWORK: of_network[comparison], "difference": difference}
         studies = int(pairs.study_counts[comparison])

@@ -5,7 +5,7 @@ import numpy as np
 from nmafit.analyses.economics.costs import Amounts, read_costs
 from nmafit.analyses.economics.simulation import Simulation
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, comparator_index, is_survival
-from nmafit.analyses.effects.wording import in_full, marked
+from nmafit.analyses.wording import in_full, marked
 from nmafit.arrays import Floats
 from nmafit.distributions import Distribution, parse_amount
 from nmafit.errors import InputError, blaming

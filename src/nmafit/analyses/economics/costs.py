@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from nmafit.analyses.effects.wording import in_full
+from nmafit.analyses.wording import in_full
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.problems import Problems
 from nmafit.data.columns.roles import role_of

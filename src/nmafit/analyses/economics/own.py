@@ -10,7 +10,7 @@ from nmafit.analyses.economics.builtin import too_few_options
 from nmafit.analyses.economics.simulation import Simulation
 from nmafit.analyses.effects.absolute.baseline import every_draw
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, effects_against, gives_own_outcomes
-from nmafit.analyses.effects.wording import in_full, marked
+from nmafit.analyses.wording import in_full, marked
 from nmafit.arrays import Floats
 from nmafit.distributions import parse_amount
 from nmafit.errors import InputError, listing, unknown

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.effects.wording import assumption, in_full, marked
+from nmafit.analyses.wording import assumption, in_full, marked
 from nmafit.arrays import Floats, Ints
 from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted

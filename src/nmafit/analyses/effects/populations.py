@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.effects.wording import in_full, proviso
+from nmafit.analyses.wording import in_full, proviso
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.notices import Finding, join_caveats, rests_on_prior

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.effects.wording import proviso
+from nmafit.analyses.wording import proviso
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.outcomes.scale import require_better
 from nmafit.notices import Finding, join_caveats

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
+from nmafit.analyses.wording import in_full
 from nmafit.arrays import Floats, group_sum
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.outcomes.base import Measure
@@ -206,5 +207,5 @@ def _sensitivity(unit: str, thresholds: list[Threshold], template: str) -> Findi
         return Finding(f"No change within one {unit}'s 95% interval would make another treatment best.")
     return Finding(
         f"A change within one {unit}'s 95% interval would make another treatment best; the nearest first: "
-        f"{listing(names, len(names))}."
+        f"{in_full(names)}."
     )

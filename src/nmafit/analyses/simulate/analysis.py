@@ -8,7 +8,6 @@ from msgspec import Meta
 
 from nmafit.analyses.answer import Answer, Result
 from nmafit.analyses.checks.compare.rivals import Versus, changed_spec
-from nmafit.analyses.effects.wording import in_full
 from nmafit.analyses.refits import refit_note
 from nmafit.analyses.sensitivity.select.analysis import Candidates
 from nmafit.analyses.simulate import performance
@@ -17,6 +16,7 @@ from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.analyses.simulate.replicates import Competitor, Replicate, run_replicates
 from nmafit.analyses.simulate.truth import Truth, check_can_generate, choose_truth
 from nmafit.analyses.simulate.verdicts import verdicts
+from nmafit.analyses.wording import in_full
 from nmafit.fitting.subject import LazyFit
 from nmafit.notices import Finding
 from nmafit.spec.options import Options, about

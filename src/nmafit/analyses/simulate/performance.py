@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.refits import Failure
+from nmafit.analyses.refits import FailedRefit
 from nmafit.analyses.simulate.replicates import ModelResult, Replicate
 from nmafit.analyses.simulate.truth import TAU
 from nmafit.arrays import Bools, Floats
@@ -117,7 +117,7 @@ def failures_table(replicates: Sequence[Replicate]) -> Table:
         (model, result.cause)
         for model in replicates[0]
         for replicate in replicates
-        if isinstance(result := replicate[model], Failure)
+        if isinstance(result := replicate[model], FailedRefit)
     )
     rows = ({"model": model, "replicates": count, "cause": cause} for (model, cause), count in counts.items())
     return Table.of("Simulated networks without a result", rows)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from nmafit.analyses.refits import Failure
+from nmafit.analyses.refits import FailedRefit
 from nmafit.analyses.sensitivity.select.search import forward, scorer_for
 from nmafit.analyses.sensitivity.select.space import Space
 from nmafit.analyses.simulate.generate import generate
@@ -20,7 +20,6 @@ from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.builder import Linear, Quantity
 from nmafit.model.covariates.covariate import Covariate
-from nmafit.notices import NOT_CONVERGED
 from nmafit.results.estimate import Estimate, summarise, summarise_contrasts
 from nmafit.spec import Spec
 
@@ -50,7 +49,7 @@ class ModelResult(NamedTuple):
     """The terms that its search chose, as flags."""
 
 
-Replicate = dict[str, ModelResult | Failure]
+Replicate = dict[str, ModelResult | FailedRefit]
 """By the model's name."""
 
 
@@ -66,33 +65,31 @@ def _replicate(truth: Truth, competitors: Mapping[str, Competitor], ess: int, se
     try:
         network = generate(truth, np.random.default_rng(task_seed(seed, f"data {index}")))
     except InputError as error:
-        return dict.fromkeys(competitors, Failure(f"no data: {error}"))
+        return dict.fromkeys(competitors, FailedRefit(f"no data: {error}"))
     running = {"ess": ess, "seed": task_seed(seed, f"fit {index}")}
     done: dict[str, Any] = {}
 
-    def once(work: Callable[[Any], Outcome], task: Search | Spec) -> Outcome | Failure:
+    def once(work: Callable[[Any], Outcome], task: Search | Spec) -> Outcome | FailedRefit:
         """Models that share a search, or that differ only in a search which chose nothing, share that work."""
         key = repr(task)
         if key not in done:
             try:
                 done[key] = work(task)
-            except ConvergenceError:
-                done[key] = Failure(NOT_CONVERGED.label)
-            except InputError as error:
-                done[key] = Failure(f"cannot be fitted: {error}")
+            except (ConvergenceError, InputError) as error:
+                done[key] = FailedRefit.of(error)
         return done[key]
 
-    def analyse(competitor: Competitor) -> ModelResult | Failure:
+    def analyse(competitor: Competitor) -> ModelResult | FailedRefit:
         (spec, search), selected = competitor, []
         if search:
             terms = once(partial(_selected, network), search._replace(spec=search.spec.replace(**running)))
-            if isinstance(terms, Failure):
+            if isinstance(terms, FailedRefit):
                 return terms
             for level, name in terms:
                 spec = spec.replace(**{level: (*spec.value_of(level), name)})
                 selected.append(f"--{level} {name}")
         estimates = once(partial(_estimates, truth, network), _centred(truth, spec).replace(**running))
-        return estimates if isinstance(estimates, Failure) else ModelResult(estimates, tuple(selected))
+        return estimates if isinstance(estimates, FailedRefit) else ModelResult(estimates, tuple(selected))
 
     return {name: analyse(competitor) for name, competitor in competitors.items()}
 

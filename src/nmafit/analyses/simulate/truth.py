@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.effects.wording import marked
 from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.analyses.simulate.slopes import Slope, slope_shifts, true_slopes
+from nmafit.analyses.wording import marked
 from nmafit.arrays import Bools, Floats
 from nmafit.data.network import Network
 from nmafit.errors import InputError, blaming

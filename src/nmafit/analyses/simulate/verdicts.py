@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from nmafit.analyses.effects.wording import in_full
 from nmafit.analyses.simulate.performance import Performance
 from nmafit.analyses.simulate.truth import TAU
+from nmafit.analyses.wording import in_full
 from nmafit.notices import Finding
 
 NOMINAL = 0.95

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.analyses.effects.absolute.scale import NaturalScale
-from nmafit.analyses.effects.wording import in_full
+from nmafit.analyses.wording import in_full
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.columns.problems import counted
 from nmafit.data.network import Network

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.effects.wording import in_full
+from nmafit.analyses.wording import in_full
 from nmafit.arrays import Floats
 from nmafit.errors import InputError
 from nmafit.fitting.fitted import Fitted

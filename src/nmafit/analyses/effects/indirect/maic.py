@@ -15,7 +15,7 @@ from nmafit.analyses.effects.indirect.estimates import Endpoint, NoEstimate
 from nmafit.analyses.effects.indirect.pairs import Pair
 from nmafit.analyses.effects.indirect.result import IndirectResult
 from nmafit.analyses.effects.indirect.weights import NO_OVERLAP, effective_size, matching_weights
-from nmafit.analyses.effects.wording import in_full
+from nmafit.analyses.wording import in_full
 from nmafit.arrays import Bools, Floats
 from nmafit.errors import InputError
 from nmafit.fitting.subject import LazyFit

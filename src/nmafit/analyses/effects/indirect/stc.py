@@ -14,7 +14,7 @@ from nmafit.analyses.effects.indirect.comparison import Adjusted, Comparisons, M
 from nmafit.analyses.effects.indirect.estimates import ClassicalEstimate, Endpoint, NoEstimate
 from nmafit.analyses.effects.indirect.pairs import Pair
 from nmafit.analyses.effects.indirect.result import IndirectResult
-from nmafit.analyses.effects.wording import in_full
+from nmafit.analyses.wording import in_full
 from nmafit.arrays import Floats
 from nmafit.errors import InputError
 from nmafit.fitting.subject import LazyFit

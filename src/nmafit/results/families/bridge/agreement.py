@@ -19,7 +19,7 @@ from nmafit.model.baselines.extra_sd import GROUP, NAME, disagreement_freedom
 from nmafit.model.baselines.predicted import Stages
 from nmafit.model.baselines.prepare import WEIGHT
 from nmafit.model.outcomes.scale import arm_estimates
-from nmafit.notices import Finding
+from nmafit.notices import LEAST_SAMPLED_P, Finding, p_text
 from nmafit.results.families import PartResults
 from nmafit.table import Table
 
@@ -51,10 +51,11 @@ class Agreement(NamedTuple):
 
 
 def agreement_results(fit: Fitted) -> PartResults:
+    """The table of the bridged studies' departures, and a finding if they are larger than chance explains."""
     agreement = bridge_agreement(fit)
     if agreement is None:
         return PartResults({})
-    p_value = "p < 0.001" if agreement.p < 0.001 else f"p = {agreement.p:.2g}"
+    p_value = p_text(agreement.p, LEAST_SAMPLED_P)
     test = f"median Q = {agreement.q:.1f} on {agreement.df} df, mean {p_value}"
     rows = (
         {"study": study, "departure": departure, "expected_sd": sd}

@@ -98,7 +98,7 @@ def conditional_effects(fit: Fitted, chosen: Sequence[Population]) -> list[Popul
     for population in chosen:
         rows = predictor_rows(fit, population.mean)
         for treatment, estimate in zip(others, summarise_contrasts(fit, rows[others] - rows[reference]), strict=True):
-            caveats = combine_caveats(estimate.caveats, crossing_caveats(fit, treatment, reference))
+            caveats = combine_caveats(estimate.caveats, crossing_caveats(fit, int(treatment), reference))
             effects.append(PopulationEstimate(population.name, treatments[treatment], estimate.with_caveats(caveats)))
     return effects
 
