@@ -49,6 +49,7 @@ class ReadOptions(TypedDict, total=False):
     icc: float | None
     impute_sd: bool
     impute_baseline_se: bool
+    round_counts: bool
     skip_incomplete: bool
     exclude: str | Sequence[str]
     exclude_treatment: str | Sequence[str]

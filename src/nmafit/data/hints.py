@@ -1,12 +1,14 @@
 """Finds the way on from a refusal. A hint is a promise: each set of options has read the data into a sound network."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from nmafit.data.columns.problems import counted
 from nmafit.data.columns.questions import Options, Question
+from nmafit.data.convert.kinds import KINDS
 from nmafit.data.describe.summary import reading_line
 from nmafit.data.graph import connected_parts
 from nmafit.data.network import Network
@@ -84,15 +86,27 @@ def is_plausible(network: Network) -> bool:
 
 def with_ways_on(question: Question, reading: Reading, search: Search) -> InputError:
     """The question, with the options that were found to read the data."""
-    lines = []
-    for way in search.ways_on(question, reading):
+    ways = list(islice(_distinct(search.ways_on(question, reading)), MAX_SHOWN))
+    lines = [str(question)]
+    if ways:
+        lines.append("These options were tried, and read the data. Check that the reading is what you mean:")
+    for way in ways:
         lines += [f"  {as_flags(way.reading)}", f"    gives {_result(way.network)}"]
-        if len(lines) == 2 * MAX_SHOWN:
-            break
-    if lines:
-        lines.insert(0, "These options were tried, and read the data. Check that the reading is what you mean:")
-    message = "\n".join([str(question), *lines])
+        lines.append(f"    as in {_first_comparison(way.network)}")
+    if len({way.reading.direction for way in ways} - {reading.direction}) == 1:
+        lines.append("Nothing in the file shows the direction: --direction second-minus-first reverses every effect.")
+    message = "\n".join(lines)
     return InputError(message, option=question.option, source=question.source, rows=question.rows)
+
+
+def _distinct(ways: Iterator[WayOn]) -> Iterator[WayOn]:
+    """Options that only spell an earlier reading in another way are passed over."""
+    seen = set()
+    for way in ways:
+        numbers = frozenset(column.tobytes() for column in way.network.numbers.values())
+        if (key := (reading_line(way.network), way.network.studies, numbers)) not in seen:
+            seen.add(key)
+            yield way
 
 
 def as_flags(reading: Reading) -> str:
@@ -117,3 +131,19 @@ def as_flags(reading: Reading) -> str:
 def _result(network: Network) -> str:
     studies, treatments = counted(len(network.studies), "study", "studies"), len(network.treatments)
     return f"{studies} of {treatments} treatments ({network.kind}): {reading_line(network)}"
+
+
+def _first_comparison(network: Network) -> str:
+    """Two arms as they were read, for the user to hold against the file."""
+    study = int((network.arm_counts > 1).argmax())
+    arms, kind = network.arms_of(study), network.kinds[study]
+    names = [network.treatments[treatment] for treatment in network.treatment[arms]]
+    if kind == "contrast":
+        diff, se = network.column("diff")[arms], network.column("se")[arms]
+        arm, baseline = int(np.isfinite(diff).argmax()), int(np.isnan(diff).argmax())
+        return f"{network.studies[study]}: {names[arm]} minus {names[baseline]} is {diff[arm]:.3g} (SE {se[arm]:.3g})"
+    columns = network.categories or KINDS[kind].columns[:2]
+    values = (", ".join(f"{name} {network.column(name)[arm]:.6g}" for name in columns) for arm in arms[:2])
+    return f"{network.studies[study]}: " + "; ".join(
+        f"{name} has {text}" for name, text in zip(names, values, strict=False)
+    )

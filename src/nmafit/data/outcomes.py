@@ -44,6 +44,15 @@ def find_outcomes(data: Any, reading: Reading) -> list[FoundOutcome]:
     return []
 
 
+def outcome_readings(outcomes: list[FoundOutcome]) -> dict[str, dict[str, Any]]:
+    """For each outcome that can be read, the headings that fill its roles and the studies that do not report it."""
+    return {
+        name: {"roles": dict(way_on.network.roles), "not_reported": way_on.network.not_reported}
+        for name, way_on in outcomes
+        if way_on
+    }
+
+
 def outcome_tables(outcomes: list[FoundOutcome]) -> dict[str, Table]:
     """What each outcome has, and the number of arms for which each study reports it."""
     rows: list[dict[str, Any]] = []

@@ -17,20 +17,18 @@ from typing import Any
 import numpy as np
 
 from nmafit.data.build.arms import arms_network, grouped_by_study
-from nmafit.data.build.doses import with_doses
+from nmafit.data.build.tables import Tables, gather
 from nmafit.data.build.unreported import without_incomplete
-from nmafit.data.columns.cells import name_key
+from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.questions import Question
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.columns.tables import Tables, gather
-from nmafit.data.convert.clusters import with_design_effects
+from nmafit.data.columns.synonyms import ROLES
 from nmafit.data.convert.kinds import OUTCOMES
 from nmafit.data.convert.outcomes import with_outcomes
 from nmafit.data.convert.shared_error import loading_notes
 from nmafit.data.describe.remarks import remarks
 from nmafit.data.files.load import size_of
 from nmafit.data.network import Kind, Network
-from nmafit.data.ratings import rating_roles
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 
@@ -82,8 +80,16 @@ def read_as_told(data: Any, reading: Reading, *, patients: Any = None) -> Networ
 
             network = standardised(network)
     _check_measure(network)
-    network = replace(network, inputs=tables.inputs, reading=reading, roles={**network.roles, **rating_roles(network)})
+    network = replace(_with_rating_roles(network), inputs=tables.inputs, reading=reading)
     return network.noting(*loading_notes(network), *tables.notes, *remarks(network))
+
+
+def _with_rating_roles(network: Network) -> Network:
+    if all(name in ROLES for name in (*network.numbers, *network.texts)):
+        return network
+    from nmafit.data.ratings import rating_roles
+
+    return replace(network, roles={**network.roles, **rating_roles(network)})
 
 
 def _with_covariates(network: Network, tables: Tables, reading: Reading) -> Network:
@@ -100,8 +106,10 @@ def _with_covariates(network: Network, tables: Tables, reading: Reading) -> Netw
 
 def _with_treatments(network: Network, reading: Reading) -> Network:
     """Treatments are left out under their names in the file, and merged under those with a dose."""
-    if not (reading.exclude_treatment or reading.merge):
-        return with_doses(network, reading)
+    has_doses = reading.doses == "separate" or "dose" in map(heading_key, (*network.numbers, *network.texts))
+    if not (reading.exclude_treatment or reading.merge or has_doses):
+        return network
+    from nmafit.data.build.doses import with_doses
     from nmafit.data.build.treatments import merged, without_treatments
 
     if reading.exclude_treatment:
@@ -130,7 +138,12 @@ def _of_arms(sheet: Sheet | None, reading: Reading, replaced: frozenset[str] = f
     network = with_outcomes(network, sheet, reading, problems)
     if reading.skip_incomplete and 0 < len(complete := without_incomplete(sheet, problems.incomplete)) < len(sheet):
         return _of_arms(complete, reading, replaced)
-    return _with_roles_in_use(with_design_effects(network, reading, problems), sheet)
+    if reading.icc is not None or network.numbers.keys() & {"design_effect", "cluster_size", "icc"}:
+        from nmafit.data.convert.clusters import with_design_effects
+
+        network = with_design_effects(network, reading, problems)
+    problems.refuse()
+    return _with_roles_in_use(network, sheet)
 
 
 def _with_roles_in_use(network: Network, sheet: Sheet) -> Network:

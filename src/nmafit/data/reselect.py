@@ -6,9 +6,10 @@ import numpy as np
 
 from nmafit.arrays import Bools
 from nmafit.data.build.arms import listed_order
+from nmafit.data.build.conditions import Condition, conditions_of
 from nmafit.data.build.covariates import complete_studies, with_patient_means
 from nmafit.data.build.patients import summed
-from nmafit.data.build.selection import Condition, conditions_of, left_out_note
+from nmafit.data.build.selection import left_out_note
 from nmafit.data.build.treatments import merged, without_treatments
 from nmafit.data.columns.cells import name_key
 from nmafit.data.columns.sheet import Column, Sheet, packed

@@ -93,6 +93,9 @@ class Reading(Options, frozen=True):
     impute_baseline_se: Annotated[
         bool, about("Approximate a multi-arm study's missing baseline SE, and list each.")
     ] = False
+    round_counts: Annotated[
+        bool, about("Round events or n that are not whole, such as imputed ones, and list each.")
+    ] = False
     skip_incomplete: Annotated[
         bool, about("Leave out arms that report only a part of the outcome, such as a mean with no SD, and list each.")
     ] = False

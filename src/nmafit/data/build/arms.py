@@ -18,6 +18,8 @@ SAMPLE = 200
 """The cells that show whether a covariate is text."""
 SHOWN_ROLES = dict.fromkeys(("study", "treatment", *synonyms.ESTIMATES, *synonyms.NUMERIC, *synonyms.LABELS))
 TOTAL = r"(?i)(?:(?:grand |sub-?)?totals?|sum|overall|pooled|all studies)(?: ?[(:].*)?"
+TOTAL_STARTS = ("grand", "sub", "total", "sum", "overall", "pooled", "all ")
+"""Most tables have no such name, and are spared the compiling of the pattern."""
 
 
 def grouped_by_study(sheet: Sheet) -> Sheet:
@@ -50,7 +52,7 @@ def _totals(network: Network) -> Bools:
     """Rows that sum up others. TOTAL is also a trial, and Total a kind of surgery, so for those the sizes decide."""
 
     def called_total(names: tuple[str, ...]) -> Bools:
-        return np.array([bool(re.fullmatch(TOTAL, name)) for name in names])
+        return np.array([name.lower().startswith(TOTAL_STARTS) and bool(re.fullmatch(TOTAL, name)) for name in names])
 
     n = np.fmax(network.column("n"), network.column("exposure"))
     arms, size = network.arm_counts[network.study], network.by_study(n)

@@ -22,7 +22,7 @@ def settle_repeats(sheet: Sheet, reading: Reading) -> Sheet:
     """Asks about each study whose arms seem to be there twice. Rows are arms, in the file's order."""
     studies, treatments = sheet.labels("study"), sheet.labels("treatment")
     arm = studies.code * len(treatments.names) + treatments.code
-    if reading.repeated_arms == "arms" or len(set(arm.tolist())) == len(arm):
+    if reading.repeated_arms == "arms":
         return sheet
     # Arms on other doses are other arms.
     doses = [sheet.labels(name).code for name in sheet.columns if heading_key(name).startswith("dose")]

@@ -8,7 +8,7 @@ from nmafit.arrays import Floats
 from nmafit.data.build.unreported import only_reporting
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
-from nmafit.data.columns.questions import Options
+from nmafit.data.columns.questions import Options, Question
 from nmafit.data.columns.sheet import Sheet
 from nmafit.errors import InputError, listing
 from nmafit.spec.reading import Reading
@@ -40,6 +40,29 @@ def at_time_point(sheet: Sheet, reading: Reading) -> Sheet:
     ]:
         note += f" The nearest time within {reading.time_window:g} stands for it in {listing(others, 200)}."
     return only_reporting(sheet.noting(note), times == chosen[studies.code], f"the outcome at or near {wanted}")
+
+
+def check_not_followup(arms: Sheet, reading: Reading) -> None:
+    """Beside events and n, a `time` that differs between studies only may be the follow-up, as in NICE TSD 2.
+
+    It may as well be a covariate. One gives hazard ratios and the other odds ratios, so the user is asked.
+    """
+    name = arms.find("time")
+    is_settled = reading.time_point is not None or "time" in reading.columns or "followup" in arms
+    if name is None or is_settled or "events" not in arms or "exposure" in arms:
+        return
+    study, time = arms.labels("study").code, arms.parsed(name)[0]
+    is_by_study = (time == time[np.unique(study, return_index=True)[1]][study]).all()
+    if is_by_study and 0 < time.min() < time.max():
+        heading = arms.heading(name)
+        raise Question(
+            f"{arms.source}: '{heading}' differs between studies. If it is the follow-up, give --columns "
+            f"followup={heading}: the effects are then hazard ratios. If it is a covariate, give --columns "
+            f"time={heading}.",
+            [{"columns": {"followup": heading}}, {"columns": {"time": heading}}],
+            is_choice=True,
+            source=arms.source,
+        )
 
 
 def time_answers(sheet: Sheet, name: str) -> list[Options]:

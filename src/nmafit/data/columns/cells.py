@@ -103,6 +103,12 @@ def written(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def half_of_last_digit(cell: str) -> float:
+    """How far rounding may have moved a printed number: 0.005 for "0.75"."""
+    digits = cell.strip().lower().replace(",", ".").partition("e")[0].partition(".")[2]
+    return 0.5 * 10.0 ** -len(digits)
+
+
 def number(cell: str, marks: Marks) -> float:
     """A cell as a number, NaN if it has none. Raises `ValueError` for anything else."""
     text = folded(tidy(cell))

@@ -1,16 +1,18 @@
-"""Cells that hold several numbers, as papers print them: 14/120, 0.75 (0.60 to 0.94), 5.2 (1.1)."""
+"""Cells that hold several numbers, as papers print them: 14/120, 14 (12%), 0.75 (0.60 to 0.94), 5.2 (1.1)."""
 
 import re
 
 import numpy as np
 
 from nmafit.data.columns.cells import heading_key, tidy
+from nmafit.data.columns.counts import with_counts
 from nmafit.data.columns.roles import has_estimates, interval_column, level_of
 from nmafit.data.columns.sheet import Sheet, packed
 from nmafit.data.columns.synonyms import RATIOS, SPREADS
 
 NUMBER = r"([-+\u2212\u2013]?\d+(?:[.,\xb7]\d+)?)"
 FRACTION = r"(\d[\d.,]*) ?/ ?(\d[\d.,]*)"
+PERCENTAGE = r" ?\( ?[\d.,]+ ?% ?\)"
 ENDS = rf"{NUMBER} ?(?:to|[;,\-\u2013]) ?{NUMBER}"
 INTERVAL = rf"{NUMBER} ?[(\[] ?(?:95 ?% ?CI:? ?)?{ENDS} ?[)\]]"
 SPREAD = rf"{NUMBER} ?(?:\(|\xb1|\+/-) ?{NUMBER} ?\)?"
@@ -18,7 +20,8 @@ SPREAD = rf"{NUMBER} ?(?:\(|\xb1|\+/-) ?{NUMBER} ?\)?"
 
 def taken_apart(sheet: Sheet) -> Sheet:
     """The sheet with a column for each number that its cells hold."""
-    sheet = _split(sheet, FRACTION, "events", "n")
+    sheet = _split(sheet, rf"{FRACTION}(?:{PERCENTAGE})?", "events", "n")
+    sheet = with_counts(_split(sheet, rf"(\d+){PERCENTAGE}", "events"))
     for role in ("mean", "diff", *RATIOS):
         sheet = _split(sheet, INTERVAL, role, "lower", "upper")
     lacks_spread = has_estimates(sheet) and not any(role in sheet for role in SPREADS)

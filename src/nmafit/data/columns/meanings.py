@@ -51,6 +51,7 @@ def with_measure(sheet: Sheet, reading: Reading) -> Sheet:
     if headings and (column := sheet.find("measure")):
         listed = {MEASURES_BY_WORD.get(name_key(name)) for name in sheet.labels(column).names if name}
         if None not in listed:
+            _check_logged(sheet, column)
             said, sheet = said | set(filter(None, listed)), sheet.without(column)
     if len(said) > 1:
         raise InputError(
@@ -60,6 +61,21 @@ def with_measure(sheet: Sheet, reading: Reading) -> Sheet:
             source=sheet.source,
         )
     return sheet.replace(measure=next(iter(said), None))
+
+
+def _check_logged(sheet: Sheet, measure_column: str) -> None:
+    """Effects that are all above 0, beside a measure of "HR", may be the ratios themselves."""
+    role = name_key(sheet.labels(measure_column).at(0))
+    if role not in RATIOS or "diff" not in sheet or "diff" in sheet.stated:
+        return
+    heading, effects = sheet.heading("diff"), sheet.parsed("diff")[0]
+    if heading_key(heading) == "effect" and not (effects <= 0).any():
+        raise Question(
+            f"{sheet.source}: every '{heading}' is above 0, so it could be the ratio or its log. "
+            f"Give --columns {role}={heading} or --columns diff={heading}.",
+            option="columns",
+            source=sheet.source,
+        )
 
 
 def _meaning_of_y(sheet: Sheet, reading: Reading) -> str:

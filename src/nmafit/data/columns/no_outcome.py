@@ -4,6 +4,7 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.guesses import is_background, is_share, share_answers
 from nmafit.data.columns.questions import Options, Question, column_answers
 from nmafit.data.columns.roles import has_estimates, lacking
 from nmafit.data.columns.sheet import Sheet
@@ -19,20 +20,29 @@ def no_outcome(sheet: Sheet, chosen: str | None = None) -> InputError:
     if has_estimates(sheet):
         return _no_spread(sheet)
     if "events" in sheet:
-        return lacking(sheet, "there are events, but no n or exposure column", ["n"])
+        question = lacking(sheet, "there are events, but no n or exposure column", ["n"])
+        question.answers += lacking(sheet, "", ["non_events"]).answers
+        return question
+    if sheet.stated & {"percent", "proportion"}:
+        return lacking(sheet, "there is no n column", ["n"])
     has_spread = any(role in sheet for role in SPREADS)
     if not has_spread and (names := outcome_names(sheet)):
         advice = "Or say what the columns hold with --columns; for an ordered outcome, give --categories."
-        return which_outcome(sheet.source, names, advice)
+        question = which_outcome(sheet.source, names, advice)
+        if lacking(sheet, "", ["sd"]).answers:  # whole numbers under `m` and `s` are no counts
+            question.answers += lacking(sheet, "", ["mean"]).answers
+        return question
     cause = "there are no outcome columns (events and n; events and exposure; mean, sd and n; or diff and se)"
     if has_spread:
         question = lacking(sheet, cause, ["mean"])
         question.answers += [{"outcome": name} for name in outcome_names(sheet)]
     elif "n" in sheet:
-        question = lacking(sheet, "there is no events column", ["events"])
-        question.answers += _n_as_events(sheet) + lacking(sheet, cause, ["mean"]).answers
+        shares = [name for name in sheet.columns if is_share(name) and not is_background(name)]
+        question = lacking(sheet, "there is no events column (or percent, or proportion)", ["events"])
+        question.answers += _n_as_events(sheet) + share_answers(sheet, shares) + lacking(sheet, cause, ["mean"]).answers
     else:
         question = lacking(sheet, cause, ["n", "events"])
+        question.answers += lacking(sheet, "", ["events"]).answers
     return question
 
 

@@ -1,6 +1,7 @@
 """Works out what each column holds, from its heading and the user's word."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 
@@ -46,11 +47,11 @@ def role_of(heading: str) -> str | None:
     return next(certain, None) or next((r for r, keys in synonyms.FALLBACKS.items() if key in keys.split()), None)
 
 
-def numbered(heading: str) -> tuple[str, int] | None:
-    """The stem and the arm of a heading such as `r[,2]`, `N.2` or `arm2_events`."""
+def numbered(heading: str, prefixes: str = "arm|group|treatment|treat|trt|t") -> tuple[str, int] | None:
+    """The stem and the arm of a heading such as `r[,2]` or `N.2`; or, after one of `prefixes`, `arm2_events`."""
     if after := re.fullmatch(r"(?i)(.*?[^\W\d_])[\W_]*(?:(?<=[\W_])arm[\W_]*)?(\d{1,3})\W*", heading[:200]):
         return after[1], int(after[2])
-    before = re.fullmatch(r"(?i)arm[\W_]*(\d{1,3})[\W_]*(\w.*)", heading)
+    before = re.fullmatch(rf"(?i)(?:{prefixes})[\W_]*(\d{{1,3}})[\W_]*([^\W\d].*)", heading)
     return (before[2], int(before[1])) if before else None
 
 
@@ -157,7 +158,7 @@ def named_labels(sheet: Sheet) -> Sheet:
     # Arms numbered 1, 2 within each study are not treatments.
     if by_arm is not sheet and np.isnan(by_arm.parsed("treatment")[0]).all() and not _names_treatments(sheet):
         sheet = by_arm
-    return sheet.renamed({name: name[6:] for name in sheet.columns if re.match(r"(?i)covar\..", name)})
+    return sheet.renamed({name: name[6:] for name in sheet.columns if name.lower().startswith("covar.") and name[6:]})
 
 
 def _names_treatments(sheet: Sheet) -> bool:
@@ -199,14 +200,18 @@ def require(sheet: Sheet, *roles: str) -> None:
 
 def lacking(sheet: Sheet, cause: str, roles: Iterable[str]) -> Question:
     """The question for columns that were not found. Its answers guess at the first role."""
-    from nmafit.data.columns.guesses import guesses
+    from nmafit.data.columns.guesses import component_answers, guesses
 
     roles = list(roles)
     example = ",".join(f"{role}=HEADING" for role in roles)
     headings = listing((sheet.origin(name)[:60] for name in sheet.columns), 30)
+    answers = column_answers(roles[0], guesses(sheet, roles[0]))
+    if roles[0] == "treatment":
+        stems = Counter(parts[0] for name in sheet.columns if (parts := numbered(name)) and not role_of(parts[0]))
+        answers += component_answers(sheet) + column_answers("treatment", (s for s in stems if stems[s] > 1))
     return Question(
         f"{sheet.source}: {cause}. The columns are: {headings}. Say what they hold with --columns {example}.",
-        column_answers(roles[0], guesses(sheet, roles[0])),
+        answers,
         is_choice=roles[0] in ("events", "mean", "diff"),
         option="columns",
         source=sheet.source,

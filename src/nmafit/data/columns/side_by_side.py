@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import WORD, heading_key
-from nmafit.data.columns.guesses import count_columns, is_background
+from nmafit.data.columns.guesses import count_columns, is_background, is_share
 from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import numbered, role_of, stated
 from nmafit.data.columns.sheet import Sheet
@@ -54,7 +54,7 @@ def _parts(heading: str) -> Iterator[Part]:
 
 
 def _role_of_mark(mark: str) -> str | None:
-    stem, arm = (None if role_of(mark) else numbered(mark)) or (mark, "")
+    stem, arm = (None if role_of(mark) else numbered(mark, prefixes="arm")) or (mark, "")
     role = "mean" if stem.lower() == "m" else role_of(stem)
     return f"{role}{arm}" if role in OUTCOME_ROLES else None
 
@@ -88,8 +88,11 @@ def with_outcome(sheet: Sheet, columns: dict[str, str]) -> Sheet:
     return stated(sheet, {role: name for role, name in columns.items() if role not in sheet.stated})
 
 
-def outcome_names(sheet: Sheet) -> list[str]:
-    """The outcomes that have all the columns that they need, and then the columns of counts over a common `n`."""
+def outcome_names(sheet: Sheet, *, with_means: bool = True) -> list[str]:
+    """The outcomes that have all the columns that they need, and then the columns of counts over a common `n`.
+
+    Beside a known outcome, `age_mean` and `age_sd` are a covariate; `with_means=False` passes over all such.
+    """
     parts_by_key: dict[str, list[tuple[Part, str]]] = {}
     for name in sheet.columns:
         for part in _parts(name):
@@ -102,10 +105,12 @@ def outcome_names(sheet: Sheet) -> list[str]:
         if not key or key in sides or (len(claims) + (key in bare) < 2 and claims[0][0].is_glued):
             continue
         roles = {part.role.rstrip("0123456789") for part, _ in claims}
-        if _is_complete(roles, has_bare_column=key in bare) and any(name not in used for _, name in claims):
+        if not with_means and not roles.isdisjoint(synonyms.SPREADS):
+            used |= {bare.get(key), *(name for _, name in claims)}
+        elif _is_complete(roles, has_bare_column=key in bare) and any(name not in used for _, name in claims):
             used |= {bare.get(key), *(name for _, name in claims)}
             names.append(claims[0][0].outcome)
-    names = [name for name in names if not is_background(name)]
+    names = [name for name in names if not is_background(name) and not is_share(name)]
     counts = [name for name in count_columns(sheet) if name not in used] if "n" in sheet else []
     return [*names, *map(sheet.heading, counts)]
 

@@ -99,6 +99,13 @@ FALLBACKS = {
 NAMED_EVENTS = "responders responses cases deaths mortality remitters remissions relapses dropouts withdrawals"
 """Headings that each name an outcome of their own, so that two of them are a question."""
 
+MISSING = ("missing", "nmissing", "missingn", "missingparticipants", "lost", "losttofollowup", "ltfu", "mod")
+"""Headings of the participants who have no outcome."""
+
+INDIRECT = ("non_events", "percent", "proportion")
+"""Roles from which `n` or `events` follow. Only the user's word gives a column one, unless it is among `NON_EVENTS`."""
+NON_EVENTS = ("nonevents", "nonevent", "nonresponders", "nonresponse", "noncases")
+
 TIMES = ("time", "timepoint", "visit", "followup", "week", "weeks", "month", "months", "day", "days")
 
 MEASURES = {

@@ -6,47 +6,90 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.guesses import guesses, has_word, is_background, is_share, share_answers
 from nmafit.data.columns.questions import Question, column_answers
 from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.side_by_side import columns_of, outcome_names, outcome_of, which_outcome
 from nmafit.errors import listing
+from nmafit.spec.reading import Reading
 
 MOST_STUDIES = 0.8
+LATER_VALUES = r"change|post|final|end|endpoint|after|fu|follow|followup"
+"""Words by which a second mean shows that it is an outcome too, and no covariate."""
+SPREAD_NAMES = {"sd": "sd", "se": "se", "sem": "se", "ci": "", "95%ci": "", "iqr": "", "range": ""}
+"""What a column that says which spread each row gives may hold, and the role that this is, if any."""
 
 
-def check_roles(sheet: Sheet) -> None:
+def check_roles(sheet: Sheet, reading: Reading) -> None:
     """For a sheet with one row for each arm."""
     others = [name for name in sheet.columns if name not in synonyms.ROLES]
-    if others:
-        _check_one_outcome(sheet, others)
-        _check_own_columns(sheet)
-        _check_spread_is_the_means(sheet)
-        _check_arm_sizes(sheet, others)
+    _check_one_count(sheet, others)
+    _check_one_mean(sheet, others)
+    _check_not_a_share(sheet, reading)
+    _check_own_columns(sheet)
+    _check_spread_is_the_means(sheet, others)
+    _check_one_kind_of_spread(sheet, others)
+    _check_arm_sizes(sheet, others)
 
 
-def _check_one_outcome(sheet: Sheet, others: list[str]) -> None:
-    """`events` is the outcome, whatever stands beside it; `responders` beside `deaths` is one of two."""
+def _is_unasked(sheet: Sheet, role: str) -> bool:
+    """Whether a heading alone, and not the user, gave a column this role."""
+    return role in sheet and role not in sheet.stated
+
+
+def _check_one_count(sheet: Sheet, others: list[str]) -> None:
+    """`events` is the outcome, whatever stands beside it; `deaths` beside a count of strokes is one of two."""
     named_events = synonyms.NAMED_EVENTS.split()
-    if "events" not in sheet or "events" in sheet.stated or heading_key(sheet.heading("events")) not in named_events:
+    if not _is_unasked(sheet, "events") or heading_key(sheet.heading("events")) not in named_events:
         return
     rivals = [name for name in others if heading_key(name) in named_events and sheet.filled(name).any()]
+    rivals += outcome_names(sheet, with_means=False)
     if rivals:
-        from nmafit.data.columns.side_by_side import outcome_names, which_outcome
+        raise which_outcome(sheet.source, list(dict.fromkeys([sheet.heading("events"), *rivals])))
 
-        names = dict.fromkeys([sheet.heading("events"), *rivals, *outcome_names(sheet)])
-        raise which_outcome(sheet.source, list(names))
+
+def _check_one_mean(sheet: Sheet, others: list[str]) -> None:
+    """Beside `mean_change`, or R's `mean.1` for a second column headed mean, `mean` may be the baseline's."""
+    if not _is_unasked(sheet, "mean"):
+        return
+    heading = sheet.heading("mean")
+    means = [name for name in others if has_word(name, "mean") and sheet.filled(name).any()]
+    rivals = [name for name in means if has_word(name, LATER_VALUES) or name == f"{heading}.1"]
+    if rivals := [name for name in rivals if not is_background(name)]:
+        raise Question(
+            f"{sheet.source}: each of {listing([heading, *rivals])} could be the outcome. "
+            "Say which, with --columns mean=HEADING.",
+            column_answers("mean", [*rivals, heading]),
+            is_choice=True,
+            source=sheet.source,
+        )
+
+
+def _check_not_a_share(sheet: Sheet, reading: Reading) -> None:
+    """`--outcome response_rate` must not make 30 per cent into 30 events."""
+    heading = sheet.heading("events")
+    if "events" not in sheet or "n" not in sheet or "events" in reading.columns or not is_share(heading):
+        return
+    if answers := share_answers(sheet, ["events"]):
+        own_n = {"n": sheet.heading("n")} if "n" in sheet.stated else {}
+        raise Question(
+            f"{sheet.source}: '{heading}' seems to be a percentage or a proportion of n. "
+            f"If it is a count, give --columns 'events={heading}'.",
+            [{"columns": answer["columns"] | own_n, "outcome": None} for answer in answers],
+            source=sheet.source,
+        )
 
 
 def _check_own_columns(sheet: Sheet) -> None:
-    """Where the user named the outcome's column, as in mean=change, `change_sd` is its SD, and a plain `sd` is not."""
-    for estimate in sheet.stated & {"events", "mean", "diff"}:
-        from nmafit.data.columns.side_by_side import columns_of, outcome_of
-
-        columns = columns_of(sheet, outcome_of(sheet.heading(estimate), estimate))
-        for role in ("sd", "se", "n"):
-            rivals = [role] if role == "n" else ["sd", "se"]
-            taken = [name for name in rivals if name in sheet and name not in sheet.stated]
-            if role in columns and role not in sheet.stated and taken and (estimate != "events" or role == "n"):
-                heading, other = columns[role], sheet.heading(taken[0])
+    """Where the mean is `change` or `mean_change`, its SD is `sd_change`, and a plain `sd` is something else's."""
+    for estimate in ("events", "mean", "diff"):
+        if estimate not in sheet or (estimate != "mean" and estimate not in sheet.stated):
+            continue
+        own_columns = _own_columns(sheet, estimate)
+        for role in ("n",) if estimate == "events" else ("sd", "se", "n"):
+            taken = [name for name in (["n"] if role == "n" else ["sd", "se"]) if _is_unasked(sheet, name)]
+            if role in own_columns and role not in sheet.stated and taken:
+                heading, other = own_columns[role], sheet.heading(taken[0])
                 raise Question(
                     f"{sheet.source}: '{heading}' seems to be the {role} of '{sheet.heading(estimate)}', and "
                     f"'{other}' that of something else. Say which to use, with --columns.",
@@ -55,21 +98,53 @@ def _check_own_columns(sheet: Sheet) -> None:
                 )
 
 
-def _check_spread_is_the_means(sheet: Sheet) -> None:
-    """In `age, sd, change`, the `sd` is that of age, even once the user has named `change` as the mean."""
-    if "mean" not in sheet.stated or "mean" not in sheet:
-        return
-    from nmafit.data.columns.guesses import is_background
+def _own_columns(sheet: Sheet, estimate: str) -> dict[str, str]:
+    """The further columns, by role, whose headings bear the name of this estimate's outcome."""
+    heading = sheet.heading(estimate)
+    if heading.endswith(".1"):
+        return {role: f"{role}.1" for role in ("sd", "se", "n") if f"{role}.1" in sheet}
+    if heading_key(heading) == estimate:
+        return {}
+    return columns_of(sheet, "change" if heading_key(heading) == "meanchange" else outcome_of(heading, estimate))
 
+
+def _check_spread_is_the_means(sheet: Sheet, others: list[str]) -> None:
+    """In `age, sd, change`, the `sd` is that of age."""
+    if "mean" not in sheet:
+        return
     for before, role in pairwise(sheet.columns):
-        if role in ("sd", "se") and role not in sheet.stated and before not in synonyms.ROLES and is_background(before):
+        if role not in ("sd", "se") or role in sheet.stated or before not in others or not is_background(before):
+            continue
+        rivals = guesses(sheet, role)
+        if rivals or "mean" in sheet.stated:
             heading = sheet.heading(role)
             raise Question(
                 f"{sheet.source}: '{heading}' stands right after '{before}', and so may be its {role}. "
                 f"If it is that of '{sheet.heading('mean')}', give --columns '{role}={heading}'.",
+                column_answers(role, [name for name in rivals if not is_background(name)]),
                 option="columns",
                 source=sheet.source,
             )
+
+
+def _check_one_kind_of_spread(sheet: Sheet, others: list[str]) -> None:
+    """A column such as `sd_type` may say that some rows under `sd` hold an SE or a range."""
+    roles = {"sd", "se"} & sheet.columns.keys()
+    if "mean" not in sheet or len(roles) != 1:
+        return
+    role = roles.pop()
+    for name in others:
+        labels = sheet.labels(name)
+        said = [SPREAD_NAMES.get(heading_key(text)) if text else role for text in labels.names]
+        if None in said or set(said) == {role}:
+            continue
+        problems = sheet.problems()
+        problems.each(
+            np.array([spread != role for spread in said])[labels.code] & sheet.filled(role),
+            f"'{name}' says that '{sheet.heading(role)}' is no {role.upper()} here. Keep SDs and SEs in columns "
+            f"headed sd and se; or, if the value is already converted, give --ignore-columns '{name}'.",
+        )
+        problems.refuse()
 
 
 def _check_arm_sizes(sheet: Sheet, others: list[str]) -> None:
@@ -87,11 +162,10 @@ def _check_arm_sizes(sheet: Sheet, others: list[str]) -> None:
     def adds_up(name: str) -> bool:
         # Some of those randomised may be missing from the arms.
         share = np.bincount(study, sheet.parsed(name, counts=True)[0]) / n[first_row]
-        return (is_constant & (share == 1)).any() and (is_constant & (share > 0.85) & (share <= 1)).sum() >= enough
+        is_size = has_word(name, r"arm|group|analy[sz]ed") or (is_constant & (share == 1)).any()
+        return is_size and (is_constant & (share > 0.85) & (share <= 1)).sum() >= enough
 
-    from nmafit.data.columns.guesses import guesses
-
-    if sizes := [name for name in others if sheet.heading(name) in guesses(sheet, "n") and adds_up(name)]:
+    if sizes := [name for name in guesses(sheet, "n") if name in others and adds_up(name)]:
         raise Question(
             f"{sheet.source}: '{sheet.heading('n')}' is each study's total, since {listing(sizes)} adds up to it. "
             "n must be each arm's own size.",

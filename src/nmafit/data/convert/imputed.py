@@ -1,17 +1,11 @@
-"""Fills a missing SD or baseline SE, when the user asks, and lists each one."""
+"""Fills a missing SD or baseline SE, or rounds a count, when the user asks; and lists each one."""
 
 import numpy as np
 
-from nmafit.arrays import Bools, Floats
-from nmafit.data.convert.checks import first_given
-from nmafit.data.convert.kinds import baselines
+from nmafit.arrays import Bools
+from nmafit.data.convert.kinds import baselines, spread_of_patients
 from nmafit.data.network import Network
 from nmafit.errors import InputError
-
-
-def spread_of_patients(network: Network) -> Floats:
-    """Each arm's SD, as given or from its SE."""
-    return first_given(network.column("sd"), network.column("se") * np.sqrt(network.column("n")))
 
 
 def with_imputed_sds(network: Network) -> Network:
@@ -35,7 +29,10 @@ def with_imputed_sds(network: Network) -> Network:
     origin = np.where(np.isnan(within), "all other studies", "the study's other arms")
     return network.having(sd=np.where(missing, pooled, network.column("sd"))).noting(
         _listed(
-            network, "SDs", missing, [f"{value:.4g} from {text}" for value, text in zip(pooled, origin, strict=True)]
+            network,
+            "Imputed SDs",
+            missing,
+            [f"{value:.4g} from {text}" for value, text in zip(pooled, origin, strict=True)],
         )
     )
 
@@ -64,11 +61,23 @@ def with_imputed_baseline_ses(network: Network) -> Network:
     return network.having(se=np.where(missing, imputed, se)).noting(
         _listed(
             network,
-            "baseline SEs",
+            "Imputed baseline SEs",
             missing,
             [f"{value:.4g} from {text}" for value, text in zip(imputed, origin, strict=True)],
         )
     )
+
+
+def with_rounded_counts(network: Network) -> Network:
+    """Reviews that impute responders from a mean and an SD get counts such as 19.01. Halves go up."""
+    for name in ("events", "n"):
+        counts = network.column(name)
+        if (is_fraction := counts % 1 > 0).any():
+            rounded = np.floor(counts + 0.5)
+            changes = [f"{old:.6g} to {new:.0f}" for old, new in zip(counts, rounded, strict=True)]
+            note = _listed(network, f"Rounded {name}", is_fraction, changes)
+            network = network.having(**{name: rounded}).noting(note)
+    return network
 
 
 def _listed(network: Network, what: str, arms: Bools, values: list[str]) -> str:
@@ -77,4 +86,4 @@ def _listed(network: Network, what: str, arms: Bools, values: list[str]) -> str:
         f"{network.treatments[network.treatment[arm]]}) {values[arm]}"
         for arm in np.flatnonzero(arms)
     )
-    return f"Imputed {what} in {network.source}: {'; '.join(each)}."
+    return f"{what} in {network.source}: {'; '.join(each)}."

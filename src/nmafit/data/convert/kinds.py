@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmafit.arrays import Bools
+from nmafit.arrays import Bools, Floats
 from nmafit.data.columns.problems import SKIP_INCOMPLETE, Problems
 from nmafit.data.columns.synonyms import RATIOS, SPREADS
-from nmafit.data.convert.checks import check_count, check_given, check_positive
+from nmafit.data.convert.checks import check_count, check_given, check_positive, first_given
 from nmafit.data.network import Kind, Network
 
 
@@ -63,6 +63,11 @@ def _checked_means(network: Network, arms: Bools, problems: Problems) -> Network
     )
     problems.missing(from_sd & ~np.isnan(sd) & np.isnan(n), "n is missing, and the sd is of no use without it.")
     return network.having(se=np.where(from_sd, sd / np.sqrt(np.where(n > 0, n, np.nan)), se))
+
+
+def spread_of_patients(network: Network) -> Floats:
+    """Each arm's SD, as given or from its SE."""
+    return first_given(network.column("sd"), network.column("se") * np.sqrt(network.column("n")))
 
 
 def baselines(network: Network) -> Bools:

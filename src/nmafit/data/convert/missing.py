@@ -4,11 +4,11 @@ import numpy as np
 
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.columns.problems import Problems
+from nmafit.data.columns.synonyms import MISSING
 from nmafit.data.network import Network
 from nmafit.errors import InputError
 from nmafit.spec.reading import Reading
 
-HEADINGS = ("missing", "nmissing", "missingn", "missingparticipants", "lost", "losttofollowup", "ltfu", "mod")
 ASSUMPTIONS = {
     "no-event": "are taken to be among n, and count as having had no event",
     "event": "are taken to be among n, and count as having had the event",
@@ -17,7 +17,7 @@ ASSUMPTIONS = {
 
 
 def with_missing_participants(network: Network, reading: Reading, problems: Problems) -> Network:
-    name = next((name for name in network.numbers if heading_key(name) in HEADINGS), None)
+    name = next((name for name in network.numbers if heading_key(name) in MISSING), None)
     binary = network.of_kind("binary")
     if name is None or not binary.any():
         if reading.missing_participants:

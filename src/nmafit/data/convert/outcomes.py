@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from nmafit.arrays import Bools
+from nmafit.data.columns import synonyms
+from nmafit.data.columns.cells import heading_key
 from nmafit.data.columns.problems import SKIP_INCOMPLETE, Problems
 from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import lacking
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.convert.checks import check_positive
-from nmafit.data.convert.imputed import with_imputed_baseline_ses, with_imputed_sds
 from nmafit.data.convert.kinds import KINDS, OUTCOMES, REPORTED
-from nmafit.data.convert.missing import with_missing_participants
 from nmafit.data.network import Kind, Network
 from nmafit.errors import listing
 from nmafit.spec.reading import Reading
@@ -35,14 +35,26 @@ def with_outcomes(network: Network, sheet: Sheet, reading: Reading, problems: Pr
         network = from_reported(network, sheet, problems)
     _query_zero_means(network, problems)
     if reading.impute_sd:
+        from nmafit.data.convert.imputed import with_imputed_sds
+
         network = with_imputed_sds(network)
     if reading.impute_baseline_se:
+        from nmafit.data.convert.imputed import with_imputed_baseline_ses
+
         network = with_imputed_baseline_ses(network)
+    if reading.round_counts:
+        from nmafit.data.convert.imputed import with_rounded_counts
+
+        network = with_rounded_counts(network)
     check_positive(problems, "n", network.column("n"), ~network.of_kind("binary"))
     for name, kind in KINDS.items():
         if kind.checked and name in network.kinds:
             network = kind.checked(network, network.of_kind(name), problems)
-    return _without_unused_columns(with_missing_participants(network, reading, problems))
+    if reading.missing_participants or any(heading_key(name) in synonyms.MISSING for name in network.numbers):
+        from nmafit.data.convert.missing import with_missing_participants
+
+        network = with_missing_participants(network, reading, problems)
+    return _without_unused_columns(network)
 
 
 def _query_zero_means(network: Network, problems: Problems) -> None:

@@ -6,7 +6,7 @@ from math import exp, lgamma, sqrt
 import numpy as np
 
 from nmafit.data.columns.problems import Problems
-from nmafit.data.convert.imputed import spread_of_patients
+from nmafit.data.convert.kinds import spread_of_patients
 from nmafit.data.convert.shared_error import LOADING, percent
 from nmafit.data.convert.variances import arm_variances
 from nmafit.data.network import Network

@@ -9,8 +9,7 @@ from nmafit.arrays import Ints
 from nmafit.data.columns.cells import folded
 from nmafit.data.columns.problems import rows
 from nmafit.data.columns.sheet import members
-from nmafit.data.convert.imputed import spread_of_patients
-from nmafit.data.convert.kinds import baselines
+from nmafit.data.convert.kinds import baselines, spread_of_patients
 from nmafit.data.designs import is_unrandomised
 from nmafit.data.network import Network
 from nmafit.errors import listing
@@ -60,7 +59,8 @@ def _similar_names(network: Network) -> Iterator[Doubt]:
     arms = members(network.treatment)
     first: dict[tuple[str, ...], int] = {}
     for index, name in enumerate(network.treatments):
-        words = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)?|[+<>\u2264\u2265]", folded(name[:200]))
+        text = folded(name[:200]).replace("\u2264", "<=").replace("\u2265", ">=")
+        words = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)?|[<>]=?|\+", text)
         forms = {("".join(words),), tuple(sorted(word.lstrip("0") for word in words))} if words else set()
         for place, word in enumerate(words):
             if word.isalpha() and len(word) >= SHORTEST_WORD:

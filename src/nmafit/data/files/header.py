@@ -1,6 +1,5 @@
 """Finds the header among a table's first rows."""
 
-import re
 from collections import Counter
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
@@ -47,12 +46,13 @@ def _likeliest(rows: Rows, stated: list[str]) -> tuple[int, int]:
 
 
 def _has_number(row: list[str]) -> bool:
-    return any(re.fullmatch(r"[-\d.,/ ]*\d *", cell[:40]) for cell in row)
+    """Whether some cell is like 12, -0.5 or 14/120."""
+    return any(cell.rstrip(" ")[-1:].isdecimal() and not cell.strip("0123456789-.,/ ") for cell in row)
 
 
 def _two_tiers(upper: list[str], lower: list[str]) -> list[str] | None:
     """One row of headings, if the upper row has some that the lower lacks, or tells its repeated ones apart."""
-    if sum(map(bool, upper)) < 2 or known_headings(lower) < 2 or _has_number(lower):
+    if sum(map(bool, upper)) < 2 or _has_number(lower) or known_headings(lower) < 2:
         return None
     pairs = [(tidy(above), tidy(below)) for above, below in zip_longest(upper, lower, fillvalue="")]
     times = Counter(below for _, below in pairs if below)

@@ -7,9 +7,8 @@ import re
 
 import numpy as np
 
-from nmafit.arrays import Bools, Floats
 from nmafit.data.columns import synonyms
-from nmafit.data.columns.cells import heading_key
+from nmafit.data.columns.cells import half_of_last_digit, heading_key
 from nmafit.data.columns.roles import numbered, role_of
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.columns.side_by_side import which_outcome
@@ -18,9 +17,10 @@ from nmafit.spec.reading import Reading
 
 OF_AN_ARM = ("event", "n", "time", "mean", "sd")
 SMD = "standardised mean difference"
-TOLERANCE = 0.1
-"""How far, in SEs, a given effect may lie from the one that its arms give; and, as a share, its SE."""
-ROUNDING = 0.006
+TOLERANCE = 0.01
+"""How far, in SEs, a given effect and its SE may lie from those that its arms give, beyond rounding."""
+SMD_TOLERANCE = 0.05
+"""Programs differ in the formula for the variance of Hedges' g."""
 
 
 def as_plain_pairs(sheet: Sheet, reading: Reading) -> Sheet:
@@ -107,16 +107,27 @@ def _measure_given_by_arms(sheet: Sheet) -> str | None:
     # A continuity correction changes the effects of a whole study that has an empty cell.
     study = sheet.labels(sheet.find("studlab") or "study").code
     empty_cell = (event1 == 0) | (event2 == 0) | (event1 == n1) | (event2 == n2)
-    compared = ~np.isnan(effect) & (np.bincount(study, empty_cell) == 0)[study]
+    # A row that has its arms and no TE was set aside on purpose, and so never agrees.
+    has_arms = np.any([np.isfinite(estimate + variance) for estimate, variance in estimates_and_variances.values()], 0)
+    compared = (has_arms | ~np.isnan(effect)) & (np.bincount(study, empty_cell) == 0)[study]
+    # Counts that are not whole were shrunk for clustering, or corrected; they give TE, but are no binomial data.
+    if not compared.any() or (np.array([event1, event2, n1, n2]) % 1 > 0).any():
+        return None
     # The pairs of a multi-arm study may share one pooled SD.
-    is_loose = (np.bincount(study) > 1)[study]
+    is_multi_arm = (np.bincount(study) > 1)[study]
+    effect_rounding, se_rounding = (_rounding(sheet, name) for name in ("TE", "seTE"))
+    gaps = {}
     for measure, (estimate, variance) in estimates_and_variances.items():
-        slack = np.where(is_loose & (measure == SMD), 0.3 * np.abs(effect), 0)
-        if compared.any() and _agree(effect, se, estimate, np.sqrt(variance), slack)[compared].all():
-            return measure
-    return None
+        effect_gap, se_gap = np.abs(effect - estimate), np.abs(se - np.sqrt(variance))
+        slack = TOLERANCE * se
+        if measure == SMD:
+            slack = SMD_TOLERANCE * se + np.where(is_multi_arm, 0.3 * np.abs(effect), 0)
+        if ((effect_gap <= slack + effect_rounding) & (se_gap <= slack + se_rounding))[compared].all():
+            gaps[measure] = (effect_gap + se_gap)[compared].sum()
+    # With rare events, odds ratios and risk ratios both come near.
+    return min(gaps, key=gaps.__getitem__, default=None)
 
 
-def _agree(effect: Floats, se: Floats, estimate: Floats, implied_se: Floats, slack: Floats) -> Bools:
-    near = np.abs(effect - estimate) <= TOLERANCE * se + ROUNDING + slack
-    return near & (np.abs(se - implied_se) <= TOLERANCE * se + ROUNDING + slack / 3)
+def _rounding(sheet: Sheet, name: str) -> float:
+    """How far rounding may have moved a column's numbers. A workbook drops their final zeros."""
+    return min(0.005, *map(half_of_last_digit, sheet.cells(name)))

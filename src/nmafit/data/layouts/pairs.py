@@ -77,7 +77,7 @@ def _no_effect(effects: Sheet) -> Question:
             source=effects.source,
         )
     question = lacking(effects, "each row names two treatments, but no heading shows their effect", ["diff"])
-    question.answers += lacking(effects, "", ["hr"]).answers
+    question.answers += [answer for role in RATIOS for answer in lacking(effects, "", [role]).answers]
     question.answers += [{"outcome": name} for name in outcome_names(effects)]
     return question
 

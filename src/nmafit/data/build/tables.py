@@ -4,19 +4,15 @@ from collections.abc import Container
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from nmafit.data.build.repeats import settle_repeats
 from nmafit.data.build.selection import Selection
 from nmafit.data.build.studies import filled_down, told_apart
 from nmafit.data.build.unreported import RESULTS, without_unreported
 from nmafit.data.columns import roles, synonyms
 from nmafit.data.columns.cells import heading_key, name_key
-from nmafit.data.columns.compound import taken_apart
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.meanings import has_arm_outcome, settle_meanings
 from nmafit.data.columns.sheet import Sheet
-from nmafit.data.columns.values import check_roles
+from nmafit.data.convert.kinds import REPORTED
 from nmafit.data.files.load import load
 from nmafit.errors import InputError, unknown
 from nmafit.spec.reading import Reading
@@ -39,6 +35,7 @@ class Tables(NamedTuple):
 
 
 def gather(data: Any, reading: Reading, patients: Any) -> Tables:
+    """Every table that the options name, with its columns in their roles and only the selected rows."""
     if patients is not None and reading.ipd:
         raise InputError("Give the patient rows once: as `patients` or as `ipd`.", option="ipd")
     further = reading.ipd if patients is None else patients
@@ -54,7 +51,7 @@ def gather(data: Any, reading: Reading, patients: Any) -> Tables:
     if ipd:
         rows.append(_as_patients(ipd, reading, selection, survival=bool(rows) and "y" not in rows[0]))
     if covariates:
-        covariates = _prepared(covariates, reading, None, without=[*synonyms.ARMS, *PATIENT_ROLES])
+        covariates = _prepared(covariates, reading, None, without=[*synonyms.ARMS, *synonyms.INDIRECT, *PATIENT_ROLES])
     sheets = rows if arms is None else [arms, *rows]
     if names or sheets[0].codes:
         *sheets, covariates = _with_names([*sheets, covariates], names)
@@ -89,35 +86,38 @@ def _reporting_arms(arms: Sheet, patients: list[Sheet], reading: Reading) -> She
     arms = without_unreported(arms, reading.categories or RESULTS, exempt=replaced)
     if not arms:
         return arms
-    check_roles(arms)
-    return _with_followup(settle_repeats(arms, reading), reading)
+    if any(name not in synonyms.ARM_ROLES for name in arms.columns):
+        from nmafit.data.columns.values import check_roles
 
+        check_roles(arms, reading)
+    if _arm_count(arms) < len(arms):
+        from nmafit.data.build.repeats import settle_repeats
 
-def _with_followup(arms: Sheet, reading: Reading) -> Sheet:
-    """Beside events and n, a `time` that each study has to itself is its follow-up, as in NICE TSD 2."""
-    name = arms.find("time")
-    if name is None or reading.time_point is not None or {"followup", "exposure"} & arms.columns.keys():
-        return arms
-    study, time = arms.labels("study").code, arms.parsed(name)[0]
-    is_by_study = (time == time[np.unique(study, return_index=True)[1]][study]).all()
-    if "events" not in arms or not is_by_study or not 0 < time.min() < time.max():
-        return arms
-    return (
-        arms.having(followup=time)
-        .replace(origins=arms.origins | {"followup": arms.origin(name)})
-        .noting(
-            f"'{arms.heading(name)}' is read as the follow-up, so effects are hazard ratios unless --link is given."
-        )
-    )
+        arms = settle_repeats(arms, reading)
+    if "time" in map(heading_key, arms.columns):
+        from nmafit.data.build.times import check_not_followup
+
+        check_not_followup(arms, reading)
+    return arms
 
 
 def _check_headings(sheets: list[Sheet], reading: Reading) -> None:
+    """Refuses a role or a heading, given by the user, that does not exist."""
+    known_roles = [*synonyms.ROLES, *synonyms.INDIRECT]
     for role in reading.columns:
-        if role.rstrip("0123456789") not in synonyms.ROLES and role not in synonyms.ROLES:
-            raise unknown("--columns role", role, synonyms.ROLES)
-    for heading in (*reading.columns.values(), *reading.ignore_columns):
+        if role.rstrip("0123456789") not in known_roles and role not in known_roles:
+            raise unknown("--columns role", role, known_roles)
+    headings = [heading for role, heading in reading.columns.items() if role != "treatment"]
+    if "treatment" in reading.columns:
+        headings += _treatment_headings(sheets[0], reading.columns["treatment"])
+    for heading in (*headings, *reading.ignore_columns):
         if not any(sheet.find(heading) or roles.stems(sheet, heading, "") for sheet in sheets):
             raise unknown("column", heading, dict.fromkeys(name for sheet in sheets for name in sheet.columns))
+
+
+def _treatment_headings(sheet: Sheet, stated: str) -> list[str]:
+    """`drug+dose` names two columns, unless one has just that heading."""
+    return [stated] if stated in sheet else stated.split("+")
 
 
 def _check_complete_cases(rows: list[Sheet], reading: Reading) -> None:
@@ -134,6 +134,11 @@ def _prepared(sheet: Sheet, reading: Reading, selection: Selection | None, witho
     columns = {role: heading for role, heading in reading.columns.items() if role not in without}
     if "y" in columns and list(columns.values()).count(columns["y"]) > 1:
         del columns["y"]  # one heading in both files: the arms' events and the patients' y
+    if len(parts := _treatment_headings(sheet, columns.get("treatment", ""))) > 1 and all(map(sheet.find, parts)):
+        from nmafit.data.columns.joined import with_joined_treatment
+
+        sheet = with_joined_treatment(sheet, parts)
+        del columns["treatment"]
     if selection and _is_from_pairwise(sheet):
         from nmafit.data.layouts.netmeta import as_plain_pairs
 
@@ -173,7 +178,7 @@ def _as_arms(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet | No
         if reshaped is None and not has_counts(sheet, reading):
             return None
         sheet = named_counts(sheet, reading)
-    elif not has_arm_outcome(sheet := taken_apart(sheet)):
+    elif not has_arm_outcome(sheet := _in_plain_numbers(sheet)):
         if reshaped is not None or not _has_patients(sheet):
             from nmafit.data.columns.no_outcome import no_outcome
 
@@ -191,9 +196,23 @@ def _as_arms(sheet: Sheet, reading: Reading, selection: Selection) -> Sheet | No
 
 def _has_patients(sheet: Sheet) -> bool:
     """Arms with several rows each; an arm may be repeated, but not most of them."""
+    return len(sheet) >= 2 * _arm_count(sheet)
+
+
+def _arm_count(sheet: Sheet) -> int:
+    """The distinct pairs of a study and a treatment."""
     studies, treatments = sheet.labels("study"), sheet.labels("treatment")
-    arms = len(set((studies.code * len(treatments.names) + treatments.code).tolist()))
-    return len(sheet) >= 2 * arms
+    return len(set((studies.code * len(treatments.names) + treatments.code).tolist()))
+
+
+def _in_plain_numbers(sheet: Sheet) -> Sheet:
+    """The arms with a column for each number. A table that has its whole outcome in such columns is left as it is."""
+    has_brackets = any("(" in cells or "[" in cells for cells in sheet.columns.values() if isinstance(cells, str))
+    if has_arm_outcome(sheet) and not has_brackets and sheet.columns.keys().isdisjoint((*REPORTED, *synonyms.INDIRECT)):
+        return sheet
+    from nmafit.data.columns.compound import taken_apart
+
+    return taken_apart(sheet)
 
 
 def _as_patients(
@@ -201,7 +220,7 @@ def _as_patients(
 ) -> Sheet:
     from nmafit.data.build.patients import complete_cases, has_patient_outcome, named_patients
 
-    sheet = _prepared(sheet, reading, selection, without=synonyms.ARMS)
+    sheet = _prepared(sheet, reading, selection, without=[*synonyms.ARMS, *synonyms.INDIRECT])
     roles.require(sheet, "study", "treatment")
     sheet = named_patients(sheet, survival or reading.outcome_type == "survival")
     if alone and not reading.categories and not has_patient_outcome(sheet):
