@@ -43,7 +43,7 @@ def test_a_study_that_did_not_report_is_left_out_and_named(file):
     assert printed["not_reported"] == ["B"]
     assert printed["studies_by_outcome"][1] == {"study": "B", "resp": 2, "sae": None}
     assert [(row["outcome"], row["studies"]) for row in printed["outcomes"]] == [("resp", 3), ("sae", 2)]
-    assert "Studies by outcome" in run("check", HARMS).stderr
+    assert "Studies by outcome" in run("check", HARMS).stdout
     for cells in ("NR,9", "NA,NA", ",", "0,0"):
         assert load(file(f"study,t,r,n\nS,A,1,9\nS,B,2,9\nT,A,{cells}\nT,B,{cells}\n")).not_reported == ("T",)
     assert load(file("studlab,treat1,treat2,TE,seTE\nS,A,B,1,1\nT,A,B,NA,NA\n")).not_reported == ("T",)

@@ -171,8 +171,11 @@ def test_other_formats_are_named(file):
     assert "intervals of follow-up" in refusal(SHEETS / "intervals_of_survival.csv")
 
 
-def test_time_beside_counts_is_the_follow_up():
-    assert load(SHEETS / "follow_up_as_time.csv").column("followup").tolist() == [5.8, 5.8, 1.5, 1.5]
+def test_time_beside_counts_is_a_question():
+    path = SHEETS / "follow_up_as_time.csv"
+    assert "\n  --columns followup=time\n" in refusal(path)
+    assert load(path, columns={"followup": "time"}).column("followup").tolist() == [5.8, 5.8, 1.5, 1.5]
+    assert set(load(path, columns={"time": "time"}).numbers) == {"events", "n", "time"}
 
 
 def test_missing_participants():

@@ -21,6 +21,14 @@ MAX_SHOWN = 3
 MAX_DEPTH = 7
 """Questions in a row, each raised by the answer to the last."""
 
+ONLY_THE_USER_KNOWS = {
+    "direction": "The direction is a guess: --direction second-minus-first reverses every effect.",
+    "repeated_arms": "--repeated-arms is a guess: some study lists its arms twice, as two trials or as further arms.",
+    "shared_arms": "--shared-arms is a guess: a control may be split between its rows, or be whole on each.",
+    "hash_rows": "--hash-rows is a guess: a row that starts with # may be data, or be set aside.",
+}
+"""What to say where the hints show only one answer to a choice that no trial of options can make."""
+
 
 class WayOn(NamedTuple):
     reading: Reading
@@ -93,8 +101,9 @@ def with_ways_on(question: Question, reading: Reading, search: Search) -> InputE
     for way in ways:
         lines += [f"  {as_flags(way.reading)}", f"    gives {_result(way.network)}"]
         lines.append(f"    as in {_first_comparison(way.network)}")
-    if len({way.reading.direction for way in ways} - {reading.direction}) == 1:
-        lines.append("Nothing in the file shows the direction: --direction second-minus-first reverses every effect.")
+    for name, doubt in ONLY_THE_USER_KNOWS.items():
+        if len({way.reading.value_of(name) for way in ways} - {reading.value_of(name)}) == 1:
+            lines.append(doubt)
     message = "\n".join(lines)
     return InputError(message, option=question.option, source=question.source, rows=question.rows)
 
@@ -130,7 +139,8 @@ def as_flags(reading: Reading) -> str:
 
 def _result(network: Network) -> str:
     studies, treatments = counted(len(network.studies), "study", "studies"), len(network.treatments)
-    return f"{studies} of {treatments} treatments ({network.kind}): {reading_line(network)}"
+    left_out = f"; {len(network.not_reported)} left out" if network.not_reported else ""
+    return f"{studies} of {treatments} treatments ({network.kind}{left_out}): {reading_line(network)}"
 
 
 def _first_comparison(network: Network) -> str:

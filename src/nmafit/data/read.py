@@ -149,6 +149,8 @@ def _of_arms(sheet: Sheet | None, reading: Reading, replaced: frozenset[str] = f
 def _with_roles_in_use(network: Network, sheet: Sheet) -> Network:
     """A column such as `sd` beside a binary outcome fills no role."""
     unused = {name for name in OUTCOMES if name not in network.numbers} | {"y"}
+    if "contrast" not in network.kinds:
+        unused.add("se_diff")
     roles = {role: heading for role, heading in network.roles.items() if role not in unused}
     return replace(network, roles=roles | {name: sheet.origin(name) for name in network.categories if name in sheet})
 

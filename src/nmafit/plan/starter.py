@@ -137,8 +137,12 @@ def _outcome_lines(outcomes: list[FoundOutcome], reading: Reading) -> Iterator[s
         for key, value in way_on.reading.given().items():
             if value == reading.value_of(key):
                 continue
-            if key in ("outcome", "sheet", "skip_incomplete"):
+            if key in ("outcome", "sheet"):
                 yield f"{key} = {_toml(value)}"
+            elif key == "skip_incomplete":
+                left_out = len(way_on.network.not_reported)
+                yield f"# Some arms give only a part of this outcome. With them left out, {left_out} studies lack it."
+                yield f"{key} = true  # Without this, the run stops and lists them."
             else:  # a guess, such as a direction, must not reach a result unseen
                 yield f"# {key} = {_toml(value)}  # This reads the data. If it is right, take away the #."
         yield '# better = "..."\n'

@@ -23,6 +23,7 @@ TOTAL_STARTS = ("grand", "sub", "total", "sum", "overall", "pooled", "all ")
 
 
 def grouped_by_study(sheet: Sheet) -> Sheet:
+    """Each study's rows together, and otherwise in the file's order."""
     study = sheet.labels("study").code
     return sheet.take(np.argsort(study, kind="stable")) if (np.diff(study) < 0).any() else sheet
 

@@ -12,6 +12,7 @@ from nmafit.spec.reading import Reading
 
 
 def with_doses(network: Network, reading: Reading) -> Network:
+    """A dose of 0 counts as none, as a placebo's does."""
     name = next((name for name in (*network.numbers, *network.texts) if heading_key(name) == "dose"), None)
     if name is None or network.patients:
         if reading.doses == "separate":

@@ -86,7 +86,7 @@ def _reporting_arms(arms: Sheet, patients: list[Sheet], reading: Reading) -> She
     arms = without_unreported(arms, reading.categories or RESULTS, exempt=replaced)
     if not arms:
         return arms
-    if any(name not in synonyms.ARM_ROLES for name in arms.columns):
+    if arms.outcome or any(name not in synonyms.ARM_ROLES for name in arms.columns):
         from nmafit.data.columns.values import check_roles
 
         check_roles(arms, reading)

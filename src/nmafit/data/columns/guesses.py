@@ -1,9 +1,11 @@
 """Columns that might fill a role that no known heading fills. A guess is never applied: it is tried, and offered."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
+from nmafit.arrays import Floats
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key, heading_words
 from nmafit.data.columns.joined import is_indicator
@@ -12,6 +14,7 @@ from nmafit.data.columns.sheet import Sheet, packed
 
 SAMPLE = 2_000
 MAX_GUESSES = 4
+LEAST_DIFFERING = 0.25
 
 WORDS = {
     "study": (r"stud.*|trial.*|author.*", r"name|ref.*|source|paper|article|publication|citation|id"),
@@ -33,8 +36,8 @@ WORDS = {
 """The words of a heading that speak for each role, the stronger first."""
 
 NOT_AN_OUTCOME = (
-    r"id|no|row|unnamed|other|index|code|arms?|years?|age|sex|males?|females?|men|women|f|dose|ddd|weeks?|months?|days?"
-    r"|duration|time|rob|bias|indirectness|baseline|bl|base|bmi|size|randomi[sz]ed|sponsor.*|incr|median|iqr"
+    r"id|no|row|unnamed|other|index|code|years?|age|sex|males?|females?|men|women|f|dose|ddd|weeks?|months?|days?"
+    r"|duration|time|rob|bias|indirectness|baseline|pre|bl|base|bmi|size|randomi[sz]ed|sponsor.*|incr|median|iqr"
 )
 SHARE = r"percent.*|pct|perc|prop|proportion|rate|risk|prob.*|incidence"
 
@@ -44,6 +47,8 @@ def guesses(sheet: Sheet, role: str) -> list[str]:
     sheet = sheet.top(SAMPLE)
     free = [name for name in _free_columns(sheet) if _fits(sheet, name, role)]
     ranked = [name for pattern in WORDS.get(role, ()) for name in free if has_word(name, pattern)]
+    if role == "treatment" and "class" in sheet:
+        ranked.append("class")
     if role in ("study", "treatment"):
         ranked += [name for name in free if sheet.parsed(name)[1].any()]
     elif role == "non_events":
@@ -63,9 +68,14 @@ def guesses(sheet: Sheet, role: str) -> list[str]:
     return [sheet.heading(name) for name in dict.fromkeys(ranked)][:MAX_GUESSES]
 
 
+def guessed(sheet: Sheet, role: str) -> list[Options]:
+    """The guesses, as options to try."""
+    return column_answers(role, guesses(sheet, role))
+
+
 def is_background(heading: str) -> bool:
     """Whether a heading names a label or a baseline characteristic, and so no outcome."""
-    return heading.lower() in ("weight", "height") or has_word(heading, NOT_AN_OUTCOME)
+    return heading.lower() in ("weight", "height", "arm") or has_word(heading, NOT_AN_OUTCOME)
 
 
 def is_share(heading: str) -> bool:
@@ -77,7 +87,8 @@ def share_answers(sheet: Sheet, names: list[str]) -> list[Options]:
     """For each of these columns that could be a share of `n`, the option that says so."""
     answers: list[Options] = []
     for name in names:
-        values, unread = sheet.having(**{name: packed([c.replace("%", "") for c in sheet.cells(name)])}).parsed(name)
+        without_signs = packed([cell.replace("%", "") for cell in sheet.cells(name)])
+        values, unread = sheet.having(**{name: without_signs}).parsed(name)
         largest = np.fmax.reduce(values)
         if largest <= 100 and not unread.any() and _differs_between_arms(sheet, name):
             role = "percent" if largest > 1 or "%" in sheet.heading(name) + sheet.cells(name)[0] else "proportion"
@@ -91,7 +102,7 @@ def component_answers(sheet: Sheet) -> list[Options]:
     if not _has_several_arms(sheet):
         return []
     # A component that both arms of each study have is a component too; so is one with an odd cell.
-    names = [name for name in _free_columns(sheet) if np.isin(sheet.parsed(name)[0], (0, 1)).mean() > 0.8]
+    names = [name for name in _free_columns(sheet) if np.isin(sheet.parsed(name)[0], (0, 1)).mean() > 0.5]
     names = [name for name in names if not is_background(name)]
     is_clear = all(is_indicator(sheet, name) for name in names)
     if not is_clear or sum(_differs_between_arms(sheet, name) for name in names) < 2:
@@ -131,10 +142,12 @@ def _free_columns(sheet: Sheet) -> list[str]:
 
 
 def has_word(heading: str, pattern: str) -> bool:
+    """Whether a whole word of the heading, in lower case and less any final digits, matches the pattern."""
     return any(re.fullmatch(pattern, word.lower().rstrip("0123456789")) for word in heading_words(heading))
 
 
 def _fits(sheet: Sheet, name: str, role: str) -> bool:
+    """Whether the column's values could be those of the role."""
     if not sheet.filled(name).any():
         return False
     if role == "study":
@@ -152,7 +165,16 @@ def _fits(sheet: Sheet, name: str, role: str) -> bool:
         return False
     if role in ("sd", "se", *synonyms.RATIOS):
         return bool((given >= 0).all())
-    return role not in ("events", "mean") or _differs_between_arms(sheet, name)
+    return role not in ("events", "mean") or is_by_arm(sheet, name, values)
+
+
+def is_by_arm(sheet: Sheet, name: str, values: Floats) -> bool:
+    """An outcome differs between the arms of many studies; a study's total, or its design, does in hardly any."""
+    if not _has_several_arms(sheet):
+        return True
+    study = sheet.labels("study").code
+    differing = _differing_studies(sheet, name)
+    return differing > 0 and differing >= LEAST_DIFFERING * len(set(study[np.abs(values) > 0].tolist()))
 
 
 def _has_several_arms(sheet: Sheet) -> bool:
@@ -161,8 +183,11 @@ def _has_several_arms(sheet: Sheet) -> bool:
 
 def _differs_between_arms(sheet: Sheet, name: str) -> bool:
     """True too where the studies are not yet known."""
-    if not _has_several_arms(sheet):
-        return True
+    return not _has_several_arms(sheet) or _differing_studies(sheet, name) > 0
+
+
+def _differing_studies(sheet: Sheet, name: str) -> int:
     given = sheet.filled(name)
     study, value = sheet.labels("study").code[given], sheet.labels(name).code[given]
-    return len(set(zip(study.tolist(), value.tolist(), strict=True))) > len(set(study.tolist()))
+    distinct = set(zip(study.tolist(), value.tolist(), strict=True))
+    return sum(count > 1 for count in Counter(study for study, _ in distinct).values())

@@ -20,12 +20,14 @@ MEASURES_BY_WORD = {
 
 
 def has_arm_outcome(sheet: Sheet) -> bool:
+    """Whether the columns make a whole outcome: events with a denominator, ratios, or estimates with a spread."""
     counts = "events" in sheet and ("n" in sheet or "exposure" in sheet)
     spread = any(role in sheet for role in SPREADS)
     return counts or any(role in sheet for role in RATIOS) or (has_estimates(sheet) and spread)
 
 
 def settle_meanings(sheet: Sheet, reading: Reading) -> Sheet:
+    """The sheet with `y` as means or as contrasts, and with its measure. A doubtful `variance` is a question."""
     if "y" in sheet and "mean" not in sheet and {*SPREADS} & {*sheet.columns}:
         sheet = sheet.renamed({"y": "mean" if "diff" in sheet else _meaning_of_y(sheet, reading)})
     if "mean" in sheet and "variance" in sheet and not {"se", "sd"} & {*sheet.columns}:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
-from nmafit.data.columns.guesses import is_background, is_share, share_answers
+from nmafit.data.columns.guesses import guessed, is_background, is_share, share_answers
 from nmafit.data.columns.questions import Options, Question, column_answers
 from nmafit.data.columns.roles import has_estimates, lacking
 from nmafit.data.columns.sheet import Sheet
@@ -21,7 +21,7 @@ def no_outcome(sheet: Sheet, chosen: str | None = None) -> InputError:
         return _no_spread(sheet)
     if "events" in sheet:
         question = lacking(sheet, "there are events, but no n or exposure column", ["n"])
-        question.answers += lacking(sheet, "", ["non_events"]).answers
+        question.answers += guessed(sheet, "non_events")
         return question
     if sheet.stated & {"percent", "proportion"}:
         return lacking(sheet, "there is no n column", ["n"])
@@ -29,8 +29,8 @@ def no_outcome(sheet: Sheet, chosen: str | None = None) -> InputError:
     if not has_spread and (names := outcome_names(sheet)):
         advice = "Or say what the columns hold with --columns; for an ordered outcome, give --categories."
         question = which_outcome(sheet.source, names, advice)
-        if lacking(sheet, "", ["sd"]).answers:  # whole numbers under `m` and `s` are no counts
-            question.answers += lacking(sheet, "", ["mean"]).answers
+        if guessed(sheet, "sd"):  # whole numbers under `m` and `s` are no counts
+            question.answers += guessed(sheet, "mean")
         return question
     cause = "there are no outcome columns (events and n; events and exposure; mean, sd and n; or diff and se)"
     if has_spread:
@@ -39,18 +39,19 @@ def no_outcome(sheet: Sheet, chosen: str | None = None) -> InputError:
     elif "n" in sheet:
         shares = [name for name in sheet.columns if is_share(name) and not is_background(name)]
         question = lacking(sheet, "there is no events column (or percent, or proportion)", ["events"])
-        question.answers += _n_as_events(sheet) + share_answers(sheet, shares) + lacking(sheet, cause, ["mean"]).answers
+        question.answers += _n_as_events(sheet) + share_answers(sheet, shares) + guessed(sheet, "mean")
     else:
         question = lacking(sheet, cause, ["n", "events"])
-        question.answers += lacking(sheet, "", ["events"]).answers
+        question.answers += guessed(sheet, "events")
     return question
 
 
 def _no_spread(sheet: Sheet) -> Question:
+    """For means or effects with nothing to give their precision."""
     doubtful = [name for name in sheet.columns if heading_key(name) in ("v", "var", "s", "error", "err")]
     if not doubtful:
         question = lacking(sheet, "there is no se or sd column, and no interval", ["se"])
-        question.answers = lacking(sheet, "", ["sd"]).answers + question.answers + _interval_answers(sheet)
+        question.answers = guessed(sheet, "sd") + question.answers + _interval_answers(sheet)
         if "diff" in sheet and "sd" in sheet and "n" not in sheet:
             question.answers += column_answers("se", [sheet.heading("sd")])  # an effect's SD is its SE
         return question
@@ -67,7 +68,7 @@ def _no_spread(sheet: Sheet) -> Question:
 
 def _interval_answers(sheet: Sheet) -> list[Options]:
     """The likeliest two ends of an interval, as one answer."""
-    lower, upper = (lacking(sheet, "", [role]).answers for role in ("lower", "upper"))
+    lower, upper = (guessed(sheet, role) for role in ("lower", "upper"))
     return [{"columns": lower[0]["columns"] | upper[0]["columns"]}] if lower and upper else []
 
 

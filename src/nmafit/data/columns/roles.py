@@ -43,8 +43,9 @@ def _key(heading: str) -> str:
 def role_of(heading: str) -> str | None:
     """What a heading names in a table of arms, if the rest of the table is left aside."""
     key = _key(heading)
-    certain = (role for role, _ in _meanings().get(key, ()))
-    return next(certain, None) or next((r for r, keys in synonyms.FALLBACKS.items() if key in keys.split()), None)
+    if key in _meanings():
+        return _meanings()[key][0][0]
+    return next((role for role, keys in synonyms.FALLBACKS.items() if key in keys.split()), None)
 
 
 def numbered(heading: str, prefixes: str = "arm|group|treatment|treat|trt|t") -> tuple[str, int] | None:
@@ -112,9 +113,8 @@ def named_arms(sheet: Sheet) -> Sheet:
     if not any(role_of(name) in ("events", "mean", "y", "diff", *RATIOS) for name in sheet.columns):
         sheet = _without_units(sheet)
     sheet = with_fallback(named_labels(named(sheet, ARM_ROLES)), "y")
-    if not any(role in sheet for role in ("se", "se_diff", "lower", "variance")) and any(
-        map(sheet.find, ("n", "y", "time"))
-    ):
+    has_precision = any(role in sheet for role in ("se", "se_diff", "lower", "variance"))
+    if not has_precision and any(map(sheet.find, ("n", "y", "time"))):
         # With nothing to give its precision, `hr` is a covariate such as the heart rate.
         plain = [role for role in RATIOS if role in sheet and not sheet.parsed(role)[1].any()]
         plain = [] if interval_column(sheet) else plain
@@ -173,6 +173,7 @@ def interval_column(sheet: Sheet) -> str | None:
 
 
 def has_estimates(sheet: Sheet) -> bool:
+    """Whether there are means or effects, which need a spread, and not counts."""
     return any(role in sheet for role in ("mean", "y", "diff", *RATIOS))
 
 
@@ -194,21 +195,22 @@ def stems(sheet: Sheet, stem: str, role: str) -> dict[str, str]:
 
 
 def require(sheet: Sheet, *roles: str) -> None:
+    """Asks for whichever of these roles no column fills."""
     if missing := [role for role in roles if role not in sheet]:
         raise lacking(sheet, f"there is no {' or '.join(missing)} column", missing)
 
 
 def lacking(sheet: Sheet, cause: str, roles: Iterable[str]) -> Question:
     """The question for columns that were not found. Its answers guess at the first role."""
-    from nmafit.data.columns.guesses import component_answers, guesses
+    from nmafit.data.columns.guesses import component_answers, guessed
 
     roles = list(roles)
     example = ",".join(f"{role}=HEADING" for role in roles)
     headings = listing((sheet.origin(name)[:60] for name in sheet.columns), 30)
-    answers = column_answers(roles[0], guesses(sheet, roles[0]))
+    answers = guessed(sheet, roles[0])
     if roles[0] == "treatment":
         stems = Counter(parts[0] for name in sheet.columns if (parts := numbered(name)) and not role_of(parts[0]))
-        answers += component_answers(sheet) + column_answers("treatment", (s for s in stems if stems[s] > 1))
+        answers += component_answers(sheet) + column_answers("treatment", (stem for stem in stems if stems[stem] > 1))
     return Question(
         f"{sheet.source}: {cause}. The columns are: {headings}. Say what they hold with --columns {example}.",
         answers,

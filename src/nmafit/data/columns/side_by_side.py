@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nmafit.data.columns import synonyms
-from nmafit.data.columns.cells import WORD, heading_key
-from nmafit.data.columns.guesses import count_columns, is_background, is_share
+from nmafit.data.columns.cells import WORD, heading_key, heading_words
+from nmafit.data.columns.guesses import count_columns, is_background, is_by_arm, is_share
 from nmafit.data.columns.questions import Question
 from nmafit.data.columns.roles import numbered, role_of, stated
 from nmafit.data.columns.sheet import Sheet
@@ -18,6 +18,8 @@ OF_ONE_OUTCOME = frozenset([*synonyms.ESTIMATES, *synonyms.SPREADS, "upper"])
 GLUED_BEFORE = ("events", "event", "mean", "sd", "se", "r", "n")
 GLUED_AFTER = ("events", "mean", "sd", "se")
 MAX_MARK_WORDS = 4
+FILLERS = frozenset(["number", "no", "of", "in", "the", "per", "each", "total", "seen", "observed"])
+"""Words that alone name no outcome, as in `Number of events in arm`."""
 
 
 class Part(NamedTuple):
@@ -31,6 +33,7 @@ class Part(NamedTuple):
 
 
 def _parts(heading: str) -> Iterator[Part]:
+    """Every way in which some of the heading's words name a role, and the rest an outcome."""
     if role_of(heading) or len(heading) > 200:
         return
     spans = [word.span() for word in re.finditer(WORD, heading)]
@@ -105,7 +108,9 @@ def outcome_names(sheet: Sheet, *, with_means: bool = True) -> list[str]:
         if not key or key in sides or (len(claims) + (key in bare) < 2 and claims[0][0].is_glued):
             continue
         roles = {part.role.rstrip("0123456789") for part, _ in claims}
-        if not with_means and not roles.isdisjoint(synonyms.SPREADS):
+        if FILLERS.issuperset(heading_words(claims[0][0].outcome.lower())) or not _differs_by_arm(sheet, claims):
+            used |= {name for _, name in claims}
+        elif not with_means and not roles.isdisjoint(synonyms.SPREADS):
             used |= {bare.get(key), *(name for _, name in claims)}
         elif _is_complete(roles, has_bare_column=key in bare) and any(name not in used for _, name in claims):
             used |= {bare.get(key), *(name for _, name in claims)}
@@ -115,6 +120,12 @@ def outcome_names(sheet: Sheet, *, with_means: bool = True) -> list[str]:
     return [*names, *map(sheet.heading, counts)]
 
 
+def _differs_by_arm(sheet: Sheet, claims: list[tuple[Part, str]]) -> bool:
+    """False for a study's total of events, typed on each of its rows."""
+    counts = [name for part, name in claims if part.role == "events"]
+    return all(is_by_arm(sheet, name, sheet.parsed(name)[0]) for name in counts if sheet.filled(name).any())
+
+
 def _is_complete(roles: set[str], *, has_bare_column: bool) -> bool:
     if "events" in roles or (has_bare_column and "n" in roles):
         return True
@@ -122,6 +133,7 @@ def _is_complete(roles: set[str], *, has_bare_column: bool) -> bool:
 
 
 def which_outcome(source: str, names: list[str], advice: str = "") -> Question:
+    """The question that offers each of these outcomes."""
     if len(names) > 1:
         cause = f"{source} holds several outcomes: {listing(names, 40)}. Pick one with --outcome NAME."
     else:

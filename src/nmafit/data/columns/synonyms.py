@@ -87,7 +87,7 @@ FALLBACKS = {
     "study": "name",
     "treatment": "arm group",
     "events": "d deaths responses",
-    "exposure": "e personyears patientyears pyears pyrs persontime",
+    "exposure": "e py personyears patientyears pyears pyrs persontime",
     "n": "nrandomised nrandomized norandomised norandomized numberrandomised numberrandomized randomised randomized "
     "nanalysed nanalyzed armsize groupsize",
     "y": "yi",

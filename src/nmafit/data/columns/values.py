@@ -8,7 +8,8 @@ from nmafit.data.columns import synonyms
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.columns.guesses import guesses, has_word, is_background, is_share, share_answers
 from nmafit.data.columns.questions import Question, column_answers
-from nmafit.data.columns.sheet import Sheet
+from nmafit.data.columns.roles import lacking
+from nmafit.data.columns.sheet import BREAK, Sheet
 from nmafit.data.columns.side_by_side import columns_of, outcome_names, outcome_of, which_outcome
 from nmafit.errors import listing
 from nmafit.spec.reading import Reading
@@ -23,13 +24,22 @@ SPREAD_NAMES = {"sd": "sd", "se": "se", "sem": "se", "ci": "", "95%ci": "", "iqr
 def check_roles(sheet: Sheet, reading: Reading) -> None:
     """For a sheet with one row for each arm."""
     others = [name for name in sheet.columns if name not in synonyms.ROLES]
-    _check_one_count(sheet, others)
+    _check_one_count(sheet)
     _check_one_mean(sheet, others)
     _check_not_a_share(sheet, reading)
     _check_own_columns(sheet)
     _check_spread_is_the_means(sheet, others)
     _check_one_kind_of_spread(sheet, others)
     _check_arm_sizes(sheet, others)
+    _check_sds_have_sizes(sheet)
+
+
+def _check_sds_have_sizes(sheet: Sheet) -> None:
+    """Otherwise the way on would seem to be to leave out every arm that gives an SD."""
+    if "mean" not in sheet or "n" in sheet or "lower" in sheet:
+        return
+    if (sheet.filled("sd") & ~sheet.filled("se")).any() and guesses(sheet, "n"):
+        raise lacking(sheet, "there are SDs, but no n column", ["n"])
 
 
 def _is_unasked(sheet: Sheet, role: str) -> bool:
@@ -37,13 +47,15 @@ def _is_unasked(sheet: Sheet, role: str) -> bool:
     return role in sheet and role not in sheet.stated
 
 
-def _check_one_count(sheet: Sheet, others: list[str]) -> None:
+def _check_one_count(sheet: Sheet) -> None:
     """`events` is the outcome, whatever stands beside it; `deaths` beside a count of strokes is one of two."""
     named_events = synonyms.NAMED_EVENTS.split()
     if not _is_unasked(sheet, "events") or heading_key(sheet.heading("events")) not in named_events:
         return
-    rivals = [name for name in others if heading_key(name) in named_events and sheet.filled(name).any()]
-    rivals += outcome_names(sheet, with_means=False)
+    rivals = outcome_names(sheet, with_means=False)
+    if heading_key(sheet.heading("n")) == "samplesize":
+        # gemtc calls every outcome `responders`, and keeps covariates beside it.
+        rivals = [name for name in rivals if heading_key(name) in named_events]
     if rivals:
         raise which_outcome(sheet.source, list(dict.fromkeys([sheet.heading("events"), *rivals])))
 
@@ -134,6 +146,9 @@ def _check_one_kind_of_spread(sheet: Sheet, others: list[str]) -> None:
         return
     role = roles.pop()
     for name in others:
+        column = sheet.columns[name]
+        if not isinstance(column, str) or heading_key(column.lstrip(BREAK).partition(BREAK)[0]) not in SPREAD_NAMES:
+            continue
         labels = sheet.labels(name)
         said = [SPREAD_NAMES.get(heading_key(text)) if text else role for text in labels.names]
         if None in said or set(said) == {role}:

@@ -17,6 +17,7 @@ ASSUMPTIONS = {
 
 
 def with_missing_participants(network: Network, reading: Reading, problems: Problems) -> Network:
+    """The network with `events` and `n` under the assumption, and a note that states it."""
     name = next((name for name in network.numbers if heading_key(name) in MISSING), None)
     binary = network.of_kind("binary")
     if name is None or not binary.any():

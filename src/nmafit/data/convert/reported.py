@@ -39,6 +39,7 @@ def from_reported(network: Network, sheet: Sheet, problems: Problems) -> Network
 
 
 def baseline_se(column: Columns, problems: Problems) -> Floats:
+    """The baseline arm's own SE, on the rows that state it or its variance: (rows,)."""
     problems.each(column("variance_baseline") < 0, "the baseline arm's variance is negative.")
     return first_given(column("se_baseline"), np.sqrt(column("variance_baseline")))
 

@@ -41,4 +41,5 @@ def loading_notes(network: Network) -> list[str]:
 
 
 def percent(gap: float) -> str:
+    """A share as a percentage, rounded up to one decimal so that it is a bound."""
     return f"{np.ceil(gap * 1000) / 10:g}%"

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from nmafit.data.columns.cells import heading_key
 from nmafit.data.columns.sheet import members
+from nmafit.data.columns.synonyms import FALLBACKS
 from nmafit.data.describe.caveats import stated_caveats
 from nmafit.data.describe.suspicious import slips
 from nmafit.data.network import Network
@@ -10,7 +12,14 @@ from nmafit.errors import listing
 
 
 def remarks(network: Network) -> list[str]:
-    return [*stated_caveats(network), *_repeated_treatments(network), *slips(network)]
+    return [*stated_caveats(network), *_repeated_treatments(network), *_unused_person_time(network), *slips(network)]
+
+
+def _unused_person_time(network: Network) -> list[str]:
+    names = [name for name in network.numbers if heading_key(name) in FALLBACKS["exposure"].split()]
+    if network.kind != "binary" or not names:
+        return []
+    return [f"Events are counted among n. If '{names[0]}' is person-time, --columns 'exposure={names[0]}' fits rates."]
 
 
 def _repeated_treatments(network: Network) -> list[str]:

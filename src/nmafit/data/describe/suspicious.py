@@ -124,7 +124,7 @@ def _uninformative_studies(network: Network) -> Iterator[Doubt]:
         if not is_unrandomised(designs[arm]):
             yield np.array([arm]), "The study has one arm. If it is a trial, its name may be spelled in two ways."
     for study in np.flatnonzero(np.bincount(network.study, network.column("events")) == 0).tolist():
-        yield network.arms_of(study), "No arm has an event."
+        yield network.arms_of(study), "No arm has an event. If the outcome was not reported, empty the cells."
     none = np.bincount(network.treatment, network.column("events")) == 0
     for treatment in np.flatnonzero(none):
         yield (

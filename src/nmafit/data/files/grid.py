@@ -146,7 +146,7 @@ def with_marks(sheet: Sheet, reading: Reading, separator: str | None) -> Sheet:
 
     comma, point = is_decimal(","), separator is not None and is_decimal(".")
     doubtful_point = not point and (separator == ";" or (comma and separator == "\t"))
-    marks = Marks(None if comma == point else "decimal" if comma else "thousands")
+    marks = Marks() if comma == point else Marks("decimal" if comma else "thousands")
     return sheet.replace(marks=marks._replace(point=None) if doubtful_point else marks)
 
 

@@ -24,6 +24,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Rows, reading: Reading) -> Header:
+    """The row with most known headings, joined to the one above or below it if they make one header."""
     stated = [*reading.columns.values(), *reading.categories]
     place, known = _likeliest(rows, stated)
     for lower in (place + 1, place):
@@ -63,10 +64,15 @@ def _two_tiers(upper: list[str], lower: list[str]) -> list[str] | None:
         return None
     groups = list(accumulate([above for above, _ in pairs], _carried))
     spans = [bool(below) and not above for above, below in pairs[1:]] + [False]
-    return [
-        f"{group} {below}" if times[below] > 1 else above if not below or (role_of(above) and not wide) else below
-        for (above, below), group, wide in zip(pairs, groups, spans, strict=True)
-    ]
+    headings = []
+    for (above, below), group, spans_next_column in zip(pairs, groups, spans, strict=True):
+        if times[below] > 1:
+            headings.append(f"{group} {below}")
+        elif not below or (role_of(above) and not spans_next_column):
+            headings.append(above)
+        else:
+            headings.append(below)
+    return headings
 
 
 def _carried(last: str, above: str) -> str:

@@ -9,6 +9,7 @@ from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.build.unreported import without_incomplete, without_unreported
 from nmafit.data.columns.cells import heading_key
 from nmafit.data.columns.compound import taken_apart
+from nmafit.data.columns.guesses import guessed
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.meanings import with_measure
 from nmafit.data.columns.no_outcome import no_outcome
@@ -77,7 +78,7 @@ def _no_effect(effects: Sheet) -> Question:
             source=effects.source,
         )
     question = lacking(effects, "each row names two treatments, but no heading shows their effect", ["diff"])
-    question.answers += [answer for role in RATIOS for answer in lacking(effects, "", [role]).answers]
+    question.answers += [answer for role in RATIOS for answer in guessed(effects, role)]
     question.answers += [{"outcome": name} for name in outcome_names(effects)]
     return question
 

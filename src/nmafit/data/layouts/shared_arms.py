@@ -72,6 +72,7 @@ def once_each(arms: Sheet, row: Ints, compared: Bools, reading: Reading) -> tupl
 
 
 def _looks_split(values: dict[str, Floats], study: Ints, arm: Ints, control: Bools) -> Bools:
+    """Whether an arm's sizes on its several rows add up to about the mean size of its study's other arms."""
     size = np.where(np.isnan(values["n"]), values["exposure"], values["n"])
     others = np.bincount(study, np.where(control, 0, size)) / np.bincount(study, ~control)
     return np.abs(np.bincount(arm, size)[arm] / others[study] - 1) < LIKE_THE_OTHERS

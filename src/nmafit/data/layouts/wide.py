@@ -4,10 +4,11 @@ import numpy as np
 
 from nmafit.arrays import Ints
 from nmafit.data.columns.cells import heading_key, label
+from nmafit.data.columns.guesses import guessed
 from nmafit.data.columns.limits import within
 from nmafit.data.columns.problems import rows
 from nmafit.data.columns.questions import Question
-from nmafit.data.columns.roles import lacking, named_arms, role_of, with_fallback
+from nmafit.data.columns.roles import named_arms, role_of, with_fallback
 from nmafit.data.columns.sheet import Column, Sheet, packed
 from nmafit.data.columns.synonyms import ESTIMATES
 from nmafit.data.layouts.slots import BY_STUDY, Slot
@@ -86,6 +87,8 @@ def stacked(sheet: Sheet, slots: list[Slot]) -> tuple[Sheet, Ints, Ints]:
         sheet.replace(columns=columns, line=sheet.line[row], stated=frozenset(stated), headings={}, origins=origins)
     )
     arms = with_fallback(arms, "treatment")
+    if "study" in arms and heading_key(arms.heading("study")) == "name":
+        arms = arms.renamed({"study": arms.heading("study")})  # as in `trt1name`, the name is the arm's
     # A row's own `n` is the sum of its arms'.
     shared = shared.without(
         *(name for name in shared.columns if name in arms or role_of(name) in arms.columns.keys() - {"y"})
@@ -106,7 +109,7 @@ def _check_not_shared(shared: Sheet, arms: Sheet) -> None:
         raise Question(
             f"{shared.source}: each row has several arms and one '{heading}', which may be their total. Name the "
             f"arms' own sizes with --columns n=STEM; or, if every arm has that size, give --columns 'n={heading}'.",
-            lacking(arms, "", ["n"]).answers,
+            guessed(arms, "n"),
             option="columns",
             source=shared.source,
         )
