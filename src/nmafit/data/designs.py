@@ -2,11 +2,12 @@
 
 import re
 
-DENIED = r"\b(non|not|un|quasi|pseudo)[\W_]*(random|rct)"
+DENIED = r"\b(non|not|no|without|un|quasi|pseudo)[\W_]*(random|rct)"
 RANDOMISED = r"random|\brct"
 OBSERVATIONAL = (
-    r"observational|cohort|registry|retrospective|historical|external|real.?world|single.?arm|case.?(control|series)"
-    r"|before.{0,5}after|\b(obs|nrct|nrsi?|rwd|rwe)\b"
+    r"observational|cohort|registr(y|ies)|retrospective|historical|external|real.?world|single.?arm|case.?(control|series)"
+    r"|before.{0,5}after|register\b|claims|database|(health|medical).record|chart.review|cross.?sectional|propensity"
+    r"|non.?interventional|quasi.?experiment|uncontrolled|time.series|emulat|\b(obs|nrct|nrsi?|rwd|rwe|ehr)\b"
 )
 
 
