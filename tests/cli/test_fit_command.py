@@ -151,8 +151,8 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
 
 def test_help_lists_options_under_headings():
     sections = {block.split(":")[0]: block for block in run("fit", "--help").stdout.split("\n\n")}
-    assert "--json" in sections["Options"]
-    assert "--prior-tau" in sections["The model"]
+    assert "--json" in sections["Usual options"]
+    assert "--prior-tau" in sections["Heterogeneity, priors and sampling"]
     assert "--hazard" in sections["Survival"]
 
 
