@@ -113,6 +113,23 @@ def test_unrelated_columns_are_not_offered(file, headings):
     assert not hints(refusal(file(arms(headings, "100,3,5", "100,4,6", "90,2,5", "90,5,7"))))
 
 
+def test_a_treatments_code_is_not_offered_as_its_events(file):
+    rows = "".join(f"S{study},P,1,{9 + study},90\nS{study},V,2,{20 - study},90\n" for study in range(4))
+    assert hints(refusal(file("study,treatment,trtnum,stroke,n\n" + rows))) == ["--outcome stroke"]
+
+
+def test_words_such_as_number_of_name_no_outcome_but_total_does(file):
+    stems = ("Arm", "Number of events in arm ", "Number randomised in arm ")
+    header = ",".join(f"{stem}{arm}" for stem in stems for arm in (1, 2))
+    message = refusal(file(f"study,{header}\nA,P,V,3,5,50,51\nB,P,W,4,9,60,61\n"))
+    assert "as in A: P has events 3, n 50; V has events 5, n 51" in message
+    cells = ("100,3,2,1,1", "100,4,2,2,1", "90,2,2,1,1", "90,5,2,3,1")
+    assert hints(refusal(file(arms("n,TotalM,TotalSD,SleepM,SleepSD", *cells)))) == [
+        "--outcome Total",
+        "--outcome Sleep",
+    ]
+
+
 def test_a_ratio_is_not_taken_for_its_log(file):
     rows = "A,V,P,0.7,0.2,HR\nB,B,P,0.8,0.2,HR\n"
     options = {"direction": "first-minus-second"}

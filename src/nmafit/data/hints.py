@@ -18,6 +18,8 @@ from nmafit.spec.options import declared
 from nmafit.spec.reading import Reading
 
 MAX_SHOWN = 3
+LEAST_REPEATS = 6
+"""So many further arms of the same treatments do not all repeat their outcome by chance."""
 MAX_DEPTH = 7
 """Questions in a row, each raised by the answer to the last."""
 
@@ -82,13 +84,17 @@ def answered(reading: Reading, answer: Options) -> Reading:
 
 
 def is_plausible(network: Network) -> bool:
-    """Most studies compare treatments, and share them with others; and the arms' outcomes are not all alike."""
+    """Most studies compare treatments and share them with others; and the outcome is no study's or treatment's code."""
     differs = network.treatment != network.treatment[network.first_arm][network.study]
     compares = np.bincount(network.study, differs) > 0
     if compares.mean() < 0.5 or connected_parts(network).max() + 1 > max(2, len(network.studies) / 2):
         return False
     outcomes = np.column_stack([network.column(name) for name in ("events", "mean", "diff", *network.categories)])
     outcomes = np.nan_to_num(outcomes)
+    treatments = len(network.treatments)
+    follows_treatment = len(np.unique(np.column_stack([network.treatment, outcomes]), axis=0)) == treatments
+    if follows_treatment and len(network) - treatments >= LEAST_REPEATS:
+        return False
     return bool((outcomes != outcomes[network.first_arm][network.study]).any())
 
 

@@ -29,6 +29,8 @@ def no_outcome(sheet: Sheet, chosen: str | None = None) -> InputError:
     if not has_spread and (names := outcome_names(sheet)):
         advice = "Or say what the columns hold with --columns; for an ordered outcome, give --categories."
         question = which_outcome(sheet.source, names, advice)
+        if len(names) == 1:
+            question.answers += guessed(sheet, "events")
         if guessed(sheet, "sd"):  # whole numbers under `m` and `s` are no counts
             question.answers += guessed(sheet, "mean")
         return question

@@ -18,7 +18,7 @@ OF_ONE_OUTCOME = frozenset([*synonyms.ESTIMATES, *synonyms.SPREADS, "upper"])
 GLUED_BEFORE = ("events", "event", "mean", "sd", "se", "r", "n")
 GLUED_AFTER = ("events", "mean", "sd", "se")
 MAX_MARK_WORDS = 4
-FILLERS = frozenset(["number", "no", "of", "in", "the", "per", "each", "total", "seen", "observed"])
+FILLERS = frozenset(["number", "no", "of", "in", "the", "per", "each", "arm", "group", "seen", "observed"])
 """Words that alone name no outcome, as in `Number of events in arm`."""
 
 
@@ -108,7 +108,7 @@ def outcome_names(sheet: Sheet, *, with_means: bool = True) -> list[str]:
         if not key or key in sides or (len(claims) + (key in bare) < 2 and claims[0][0].is_glued):
             continue
         roles = {part.role.rstrip("0123456789") for part, _ in claims}
-        if FILLERS.issuperset(heading_words(claims[0][0].outcome.lower())) or not _differs_by_arm(sheet, claims):
+        if _is_filler(claims[0][0].outcome) or not _differs_by_arm(sheet, claims):
             used |= {name for _, name in claims}
         elif not with_means and not roles.isdisjoint(synonyms.SPREADS):
             used |= {bare.get(key), *(name for _, name in claims)}
@@ -118,6 +118,11 @@ def outcome_names(sheet: Sheet, *, with_means: bool = True) -> list[str]:
     names = [name for name in names if not is_background(name) and not is_share(name)]
     counts = [name for name in count_columns(sheet) if name not in used] if "n" in sheet else []
     return [*names, *map(sheet.heading, counts)]
+
+
+def _is_filler(name: str) -> bool:
+    words = [word for word in heading_words(name.lower()) if not word.isdigit()]
+    return bool(words) and FILLERS.issuperset(words)
 
 
 def _differs_by_arm(sheet: Sheet, claims: list[tuple[Part, str]]) -> bool:
