@@ -33,7 +33,7 @@ class Finding(msgspec.Struct, frozen=True):
 
     text: str
     alarm: str = ""
-    """Set where it says that something is wrong. docs/validation.md gives each alarm's false-alarm rate."""
+    """Set where it says that something is wrong. docs/false-alarms.md gives each alarm's false-alarm rate."""
 
 
 NOT_ESTIMABLE = Caveat(

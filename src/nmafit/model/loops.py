@@ -33,7 +33,7 @@ def network_to_relax(network: Network, spec: Spec) -> Network:
 
 
 def splittable(pairs: Pairs) -> list[int]:
-    """The comparisons whose treatments stay joined without the studies that have both (van Valkenhoef 2016)."""
+    """The comparisons whose treatments stay joined without the studies that have both (van Valkenhoef et al. 2016)."""
     return [comparison for comparison in range(len(pairs.treatment)) if has_indirect(pairs, comparison)]
 
 
