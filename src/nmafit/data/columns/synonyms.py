@@ -17,7 +17,7 @@ SHARED = {
         "trtn treatmentid treatmentcode trtid",
     ),
     "class": ("treatmentclass trtclass treatclass drugclass",),
-    "design": ("studydesign",),
+    "design": ("studydesign", "studytype typeofstudy trialdesign"),
     "background": ("backgroundtherapy",),
     "terms": (),
     "outcome": ("outcomename endpoint",),
