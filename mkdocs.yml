@@ -3,6 +3,7 @@ use_directory_urls: false # so that the site opens from a folder, with no server
 theme:
   name: readthedocs
   highlightjs: false # it would be fetched from the network
+extra_css: [manual.css]
 nav:
   - index.md
   - first-analysis.md
@@ -12,5 +13,5 @@ nav:
        ordered-outcomes.md, structured-treatments.md]
   - Analyses: [checks.md, economics.md, simulation.md]
   - Running and writing: [plans.md, reports.md, plots.md, exports.md, saved-fits.md, files.md, batches.md, api.md, other-tools.md]
-  - Reference: [reference-options.md, reference-api.md, glossary.md, references.md]
+  - Reference: [Options: reference-options.md, Python API: reference-api.md, glossary.md, references.md]
   - Evidence: [validation.md, false-alarms.md, benchmarks.md, sampler.md, architecture.md]
