@@ -212,3 +212,9 @@ def test_record_numbers_are_not_averaged_into_the_evidence(table):
     tables = evidence_tables(nmafit.read(table("; ".join(["study,treatment,y,age,record", *rows]))))
     assert not [name for name, shown in tables.items() if "77001" in str(shown.columns)]
     assert "age" in tables["arms"] and "record" in tables["arms"].notes[-1]
+
+
+def test_the_mean_of_centred_patients_is_shown_as_0():
+    y = [0.1, 0.2, -0.3, 0.7, -0.7] + [1.0, 2.0, 3.0, 4.0, 5.0]
+    network = nmafit.read({"study": ["S"] * 10, "treatment": ["A"] * 5 + ["B"] * 5, "y": y})
+    assert list(evidence_tables(network)["arms"]["mean"]) == [0, 3]

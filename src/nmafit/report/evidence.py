@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nmafit.arrays import Floats
 from nmafit.data.describe import summary
 from nmafit.data.describe.canonical import canonical_table
 from nmafit.data.network import Network
@@ -32,7 +33,7 @@ def evidence_sentences(network: Network) -> list[str]:
 def evidence_tables(network: Network) -> dict[str, Table]:
     """Counts by treatment and comparison, any doubts about the rows, and the data by arm."""
     identifiers = _identifiers(network)
-    numbers = {name: column for name, column in network.numbers.items() if name not in identifiers}
+    numbers = {name: _without_float_noise(network, name) for name in network.numbers if name not in identifiers}
     network = _without_patients_texts(replace(network, numbers=numbers))
     tables = summary.tables(network)
     if len(tables["parts"]) == 1:
@@ -42,6 +43,16 @@ def evidence_tables(network: Network) -> dict[str, Table]:
         note = f"Not shown, since they may be record numbers: {', '.join(identifiers)}."
         arms = arms.replace(notes=(*arms.notes, note))
     return tables | {"arms": arms}
+
+
+def _without_float_noise(network: Network, name: str) -> Floats:
+    """A column of the arms. The mean of patients' centred values is 0, but its sum leaves something like 1e-15."""
+    column, patients = network.numbers[name], network.patients
+    averaged = "y" if name == "mean" else name
+    if patients is None or averaged not in patients.numbers:
+        return column
+    largest = np.nanmax(np.abs(patients.numbers[averaged]), initial=0)
+    return np.where(np.abs(column) < 1e-12 * largest, 0.0, column)
 
 
 def _identifiers(network: Network) -> list[str]:

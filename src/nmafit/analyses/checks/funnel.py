@@ -11,7 +11,7 @@ from nmafit.analyses.checks.asymmetry import MIN_STUDIES, Asymmetry, asymmetry_t
 from nmafit.arrays import Floats, Ints
 from nmafit.data.network import Network
 from nmafit.data.pairs import Pairs
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, blaming, listing
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.assemble import assemble
 from nmafit.model.control import known_control, usual_controls
@@ -177,7 +177,8 @@ def _points(pairs: Pairs, estimate: Floats, variance: Floats, sign: Ints) -> lis
 
 def _ages(network: Network, order: Sequence[str]) -> Ints:
     """Each treatment's place in `order`."""
-    listed = [network.treatment_index(name) for name in order]
+    with blaming("order"):
+        listed = [network.treatment_index(name) for name in order]
     if wrong := [name for index, name in enumerate(network.treatments) if listed.count(index) != 1]:
         raise InputError(
             f"--order must list every treatment once, but it omits or repeats: {listing(wrong)}.", option="order"

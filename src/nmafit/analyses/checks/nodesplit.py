@@ -117,7 +117,9 @@ class NodeSplitResult(Result):
             findings.append(Finding(text))
         unbounded = [split for split in done if rests_on_prior(split.comparison.estimates["difference"].caveats)]
         if names := [split.name for split in sorted(unbounded, key=lambda split: split.p or 0.0)]:
-            findings.append(Finding(f"For want of events, the prior decides the test of: {listing(names)}."))
+            findings.append(
+                Finding(f"For want of events, the prior decides the test of: {listing(names, len(names))}.")
+            )
         return findings + unconverged([split.name for split in self.splits if not split.refit])
 
     def document(self) -> dict[str, Any]:

@@ -4,12 +4,12 @@ These structs are the file format: their fields are never renamed or removed. Wh
 or `ArmResults` is renamed, only the conversions here change. A new field needs a default for older files.
 """
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 
-from nmafit.data.network import Network, Patients
+from nmafit.data.network import Kind, Network, Patients
 from nmafit.engine import ArmResults
 from nmafit.spec.reading import Reading
 
@@ -40,7 +40,7 @@ class SavedPatients(msgspec.Struct, forbid_unknown_fields=True):
 class SavedNetwork(msgspec.Struct, forbid_unknown_fields=True):
     studies: tuple[str, ...]
     treatments: tuple[str, ...]
-    kinds: tuple[Literal["binary", "rate", "continuous", "contrast", "ordered", "survival"], ...]
+    kinds: tuple[Kind, ...]
     study: np.ndarray
     treatment: np.ndarray
     numbers: Numbers

@@ -207,8 +207,8 @@ def _note_idle_options(terms: Terms) -> None:
         idle.append("prior_slope_sd")
     unused = [flag_of(option) for option in options.given() if option in idle]
     categorical = {term.covariate.name for term in terms.added if term.covariate.groups}
-    for name in map(builder.network.column_name, options.group_order):
-        if name not in categorical:
-            unused.append(f"--group-order {name}")
+    with blaming("group_order"):
+        ordered = [builder.network.column_name(name) for name in options.group_order]
+    unused += [f"--group-order {name}" for name in ordered if name not in categorical]
     if unused:
         builder.note(f"This model has no use for {listing(unused)}.")
