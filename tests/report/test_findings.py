@@ -215,6 +215,7 @@ def test_record_numbers_are_not_averaged_into_the_evidence(table):
 
 
 def test_the_mean_of_centred_patients_is_shown_as_0():
-    y = [0.1, 0.2, -0.3, 0.7, -0.7] + [1.0, 2.0, 3.0, 4.0, 5.0]
+    y = [0.7, -0.7, 0.1, 0.2, -0.3, 1, 2, 3, 4, 5]
     network = nmafit.read({"study": ["S"] * 10, "treatment": ["A"] * 5 + ["B"] * 5, "y": y})
+    assert network.column("mean")[0] != 0
     assert list(evidence_tables(network)["arms"]["mean"]) == [0, 3]
