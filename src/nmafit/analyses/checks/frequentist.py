@@ -20,7 +20,8 @@ from nmafit.spec.options import Options
 from nmafit.table import Table
 
 HETEROGENEOUS, DESIGNS_DISAGREE = "q_heterogeneity", "q_between_designs"
-LEVEL = 0.05
+LEVEL = 0.025
+"""For each of the two tests of Q. It leaves room for sparse counts, on which they can fire twice as often as that."""
 LABELS = {"q": "Q", "df": "df", "i2": "I-squared", "tau2": "Tau-squared", "p_score": "P-score"}
 
 
