@@ -1,6 +1,7 @@
 """Each command's help shows the options that apply to it, the usual ones first."""
 
 import re
+import warnings
 
 import pytest
 from support import run
@@ -65,3 +66,11 @@ def test_the_registry_names_real_options(analysis):
     options = declared(Spec)
     assert set(analysis.usual_options) <= set(options)
     assert set(analysis.idle_options) <= {*options, *(option.group for option in options.values())}
+
+
+@pytest.mark.parametrize("command", ["fit", "check", "plot", *(analysis.name for analysis in ANALYSES)])
+def test_no_command_has_two_options_of_one_name(command):
+    # Click only warns of this, as it parses.
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert run(command, "--help").exit_code == 0

@@ -139,7 +139,7 @@ class FitOptions(ReadOptions, total=False):
     time_unit: Literal["days", "weeks", "months", "years"] | None
     survival_in: str | None
     baseline_arm: str | None
-    levels: bool
+    show_levels: bool
 
 
 class RunOptions(TypedDict, total=False):

@@ -93,7 +93,7 @@ class Survival(Options, frozen=True):
             after_fit=True,
         ),
     ] = None
-    levels: Annotated[
+    show_levels: Annotated[
         bool,
         about(
             "Where there is no one ratio, also show the differences in the curves' level on the link scale. They "

@@ -30,7 +30,7 @@ def from_version_1(stored: StoredFit) -> StoredFit:
         changes["extrapolate"] = "last"
         changes["shared_knots"] = options.shape_by == "treatment"
     if changes["shape_by"] != "study":  # these were its effects
-        changes["levels"] = True
+        changes["show_levels"] = True
     if options.has_spread:
         changes["min_events"] = 0
     if not options.horizon:

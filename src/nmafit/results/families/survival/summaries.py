@@ -31,7 +31,7 @@ def survival_results(fit: Fitted) -> PartResults:
     if isinstance(effects, RestrictedMeanEffects):
         text = f"Each effect is a {effects.measure.name}, in {effects.population}; above 0 is longer."
         findings.append(Finding(text))
-        if fit.spec.survival.levels:
+        if fit.spec.survival.show_levels:
             tables["levels"] = _levels(fit)
     return PartResults(tables | summary_tables(predictor_of(fit)), tuple(findings))
 
