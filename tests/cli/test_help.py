@@ -68,7 +68,7 @@ def test_the_registry_names_real_options(analysis):
     assert set(analysis.idle_options) <= {*options, *(option.group for option in options.values())}
 
 
-@pytest.mark.parametrize("command", ["fit", "check", "plot", *(analysis.name for analysis in ANALYSES)])
+@pytest.mark.parametrize("command", ["fit", "check", "plot", *(each.name.replace("_", "-") for each in ANALYSES)])
 def test_no_command_has_two_options_of_one_name(command):
     # Click only warns of this, as it parses.
     with warnings.catch_warnings():
