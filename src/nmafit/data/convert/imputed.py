@@ -1,8 +1,10 @@
 """Fills a missing SD or baseline SE, or rounds a count, when the user asks; and lists each one."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from nmafit.arrays import Bools
+from nmafit.arrays import Bools, Floats
 from nmafit.data.convert.kinds import baselines, spread_of_patients
 from nmafit.data.network import Network
 from nmafit.errors import InputError
@@ -28,12 +30,7 @@ def with_imputed_sds(network: Network) -> Network:
         raise network.error(alone, "no arm has an SD, and other studies' scales cannot lend one.")
     origin = np.where(np.isnan(within), "all other studies", "the study's other arms")
     return network.having(sd=np.where(missing, pooled, network.column("sd"))).noting(
-        _listed(
-            network,
-            "Imputed SDs",
-            missing,
-            [f"{value:.4g} from {text}" for value, text in zip(pooled, origin, strict=True)],
-        )
+        _listed(network, "Imputed SDs", missing, _with_origins(pooled, origin))
     )
 
 
@@ -59,12 +56,7 @@ def with_imputed_baseline_ses(network: Network) -> Network:
     imputed = np.sqrt(np.minimum(variance, ceiling[network.study]))
     origin = np.where(sized, "the arms' sizes", "arms of equal size")
     return network.having(se=np.where(missing, imputed, se)).noting(
-        _listed(
-            network,
-            "Imputed baseline SEs",
-            missing,
-            [f"{value:.4g} from {text}" for value, text in zip(imputed, origin, strict=True)],
-        )
+        _listed(network, "Imputed baseline SEs", missing, _with_origins(imputed, origin))
     )
 
 
@@ -78,6 +70,10 @@ def with_rounded_counts(network: Network) -> Network:
             note = _listed(network, f"Rounded {name}", is_fraction, changes)
             network = network.having(**{name: rounded}).noting(note)
     return network
+
+
+def _with_origins(values: Floats, origins: Iterable[str]) -> list[str]:
+    return [f"{value:.4g} from {origin}" for value, origin in zip(values, origins, strict=True)]
 
 
 def _listed(network: Network, what: str, arms: Bools, values: list[str]) -> str:
