@@ -52,6 +52,11 @@ def listing(items: Iterable[object], most: int = MAX_LISTED) -> str:
     return ", ".join(words[:most]) + rest
 
 
+def in_full(names: Iterable[str]) -> str:
+    """A list that is never cut short: the treatment that it hid might be the one that matters."""
+    return ", ".join(names)
+
+
 def unknown(what: str, name: str, known: Iterable[str], option: str | None = None) -> InputError:
     """The error for a name that is not among `known`, with the nearest one."""
     from difflib import get_close_matches

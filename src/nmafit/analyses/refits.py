@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from nmafit.analyses.wording import in_full
 from nmafit.data.network import Network
-from nmafit.errors import ConvergenceError, InputError
+from nmafit.errors import ConvergenceError, InputError, in_full
 from nmafit.fitting.batch import run_batch, task_seed
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nmafit.analyses.refits import FailedRefit, Refit, refit_note, run_refits, unconverged
-from nmafit.analyses.wording import in_full
-from nmafit.errors import listing
+from nmafit.errors import in_full, listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.notices import Caveats, Finding, caveat_text, join_caveats, rests_on_prior
 from nmafit.results.columns import make_table

@@ -1,7 +1,5 @@
 """Phrases that the findings of several analyses share."""
 
-from collections.abc import Iterable
-
 from nmafit.notices import UNANCHORED, UNRANDOMISED, Caveats, caveat_text
 
 CONDITIONS = {
@@ -32,8 +30,3 @@ def proviso(caveats: Caveats) -> str:
 def marked(name: str, caveats: Caveats) -> str:
     """A treatment's name, for a list, with its caveats."""
     return f"{name} ({caveat_text(caveats)})" if caveats else name
-
-
-def in_full(names: Iterable[str]) -> str:
-    """A list that is never cut short: the treatment that it hid might be the one that matters."""
-    return ", ".join(names)

@@ -7,9 +7,9 @@ import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
 from nmafit.analyses.checks.flows import Flows
-from nmafit.analyses.wording import in_full
 from nmafit.arrays import Floats, Ints, group_sum
 from nmafit.data.pairs import Pairs
+from nmafit.errors import in_full
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.pairs import pairs_of

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.wording import in_full
 from nmafit.data.network import Network
 from nmafit.engine import sample
-from nmafit.errors import ConvergenceError, InputError
+from nmafit.errors import ConvergenceError, InputError, in_full
 from nmafit.fitting.batch import run_batch, task_seed
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.assemble import assemble

@@ -8,7 +8,7 @@ import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
 from nmafit.analyses.refits import FailedRefit, Refit, refit_ess, refit_note, run_refits, spec_for_refit, unconverged
-from nmafit.errors import listing
+from nmafit.errors import in_full, listing
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import Split
@@ -117,9 +117,7 @@ class NodeSplitResult(Result):
             findings.append(Finding(text))
         unbounded = [split for split in done if rests_on_prior(split.comparison.estimates["difference"].caveats)]
         if names := [split.name for split in sorted(unbounded, key=lambda split: split.p or 0.0)]:
-            findings.append(
-                Finding(f"For want of events, the prior decides the test of: {listing(names, len(names))}.")
-            )
+            findings.append(Finding(f"For want of events, the prior decides the test of: {in_full(names)}."))
         return findings + unconverged([split.name for split in self.splits if not split.refit])
 
     def document(self) -> dict[str, Any]:

@@ -5,10 +5,10 @@ import numpy as np
 from nmafit.analyses.economics.costs import Amounts, read_costs
 from nmafit.analyses.economics.simulation import Simulation
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, comparator_index, is_survival
-from nmafit.analyses.wording import in_full, marked
+from nmafit.analyses.wording import marked
 from nmafit.arrays import Floats
 from nmafit.distributions import Distribution, parse_amount
-from nmafit.errors import InputError, blaming
+from nmafit.errors import InputError, blaming, in_full
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.outcomes.survival.scope import IN_A_YEAR
 from nmafit.notices import Caveats

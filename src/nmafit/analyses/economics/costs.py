@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from nmafit.analyses.wording import in_full
 from nmafit.data.columns.cells import heading_key, name_key
 from nmafit.data.columns.problems import Problems
 from nmafit.data.columns.roles import role_of
 from nmafit.data.columns.sheet import Sheet
 from nmafit.data.files.load import load
 from nmafit.distributions import Distribution, parse_amount
-from nmafit.errors import InputError, listing
+from nmafit.errors import InputError, in_full, listing
 from nmafit.fitting.fitted import Fitted
 
 COLUMNS = {

@@ -10,10 +10,10 @@ from nmafit.analyses.economics.builtin import too_few_options
 from nmafit.analyses.economics.simulation import Simulation
 from nmafit.analyses.effects.absolute.baseline import every_draw
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, effects_against, gives_own_outcomes
-from nmafit.analyses.wording import in_full, marked
+from nmafit.analyses.wording import marked
 from nmafit.arrays import Floats
 from nmafit.distributions import parse_amount
-from nmafit.errors import InputError, listing, unknown
+from nmafit.errors import InputError, in_full, listing, unknown
 from nmafit.fitting.fitted import Fitted
 from nmafit.notices import Caveats, caveat_text, join_caveats, rests_on_prior
 from nmafit.results.draws import named_draws

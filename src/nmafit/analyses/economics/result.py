@@ -10,8 +10,9 @@ from nmafit.analyses.answer import Result
 from nmafit.analyses.economics.incremental import Increment, incremental
 from nmafit.analyses.economics.information import evppi, losses, parameter_groups, standard_error
 from nmafit.analyses.economics.simulation import Simulation
-from nmafit.analyses.wording import in_full, marked, proviso
+from nmafit.analyses.wording import marked, proviso
 from nmafit.arrays import Floats
+from nmafit.errors import in_full
 from nmafit.notices import Finding, join_caveats
 from nmafit.results.columns import make_table, posterior_columns
 from nmafit.results.estimate import summarise

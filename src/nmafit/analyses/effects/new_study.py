@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.wording import assumption, in_full, marked
+from nmafit.analyses.wording import assumption, marked
 from nmafit.arrays import Floats, Ints
-from nmafit.errors import InputError
+from nmafit.errors import InputError, in_full
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.effects.inconsistency import INCONSISTENCY_SD

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.wording import in_full, proviso
+from nmafit.analyses.wording import proviso
+from nmafit.errors import in_full
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.notices import Finding, join_caveats, rests_on_prior

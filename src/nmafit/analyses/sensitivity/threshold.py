@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nmafit.analyses.answer import Answer, Result
-from nmafit.analyses.wording import in_full
 from nmafit.arrays import Floats, group_sum
-from nmafit.errors import InputError
+from nmafit.errors import InputError, in_full
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.outcomes.base import Measure

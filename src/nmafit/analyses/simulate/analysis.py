@@ -16,7 +16,7 @@ from nmafit.analyses.simulate.options import StatedTruth
 from nmafit.analyses.simulate.replicates import Competitor, Replicate, run_replicates
 from nmafit.analyses.simulate.truth import Truth, check_can_generate, choose_truth
 from nmafit.analyses.simulate.verdicts import verdicts
-from nmafit.analyses.wording import in_full
+from nmafit.errors import in_full
 from nmafit.fitting.subject import LazyFit
 from nmafit.notices import Finding
 from nmafit.spec.options import Options, about

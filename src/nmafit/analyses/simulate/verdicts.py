@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nmafit.analyses.simulate.performance import Performance
 from nmafit.analyses.simulate.truth import TAU
-from nmafit.analyses.wording import in_full
+from nmafit.errors import in_full
 from nmafit.notices import Finding
 
 NOMINAL = 0.95

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from nmafit.errors import listing
+from nmafit.errors import in_full
 from nmafit.notices import Caveat, Caveats
 from nmafit.table import Table
 
@@ -27,7 +27,7 @@ def caveat_notes(rows: Iterable[Record], name: str = "treatment") -> list[str]:
     for row in rows:
         for caveat in caveats_of(row):
             subjects.setdefault(caveat.label, []).append(row[name])
-    return [f"Caveat, {label}: {listing(dict.fromkeys(names), len(names))}." for label, names in subjects.items()]
+    return [f"Caveat, {label}: {in_full(dict.fromkeys(names))}." for label, names in subjects.items()]
 
 
 def left_out(shown: int, count: int, what: str) -> list[str]:

@@ -11,8 +11,9 @@ from nmafit.analyses.answer import Answer, Result
 from nmafit.analyses.effects.absolute.nnt import needed_to_treat
 from nmafit.analyses.effects.absolute.predict import absolute_outcomes, comparator_index
 from nmafit.analyses.effects.absolute.scale import NaturalQuantity, natural_quantity
-from nmafit.analyses.wording import in_full, marked, proviso
+from nmafit.analyses.wording import marked, proviso
 from nmafit.arrays import Bools, Floats
+from nmafit.errors import in_full
 from nmafit.fitting.subject import LazyFit
 from nmafit.notices import Caveats, Finding, join_caveats
 from nmafit.results.columns import make_table

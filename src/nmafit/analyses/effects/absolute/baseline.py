@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nmafit.analyses.effects.absolute.scale import NaturalScale
-from nmafit.analyses.wording import in_full
 from nmafit.arrays import Bools, Floats, Ints
 from nmafit.data.columns.problems import counted
 from nmafit.data.network import Network
 from nmafit.distributions import FORM, parse_amount
-from nmafit.errors import InputError, blaming
+from nmafit.errors import InputError, blaming, in_full
 from nmafit.fitting.fit import fit_network
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.admission import admitted

@@ -5,9 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nmafit.analyses.wording import in_full
 from nmafit.arrays import Floats
-from nmafit.errors import InputError
+from nmafit.errors import InputError, in_full
 from nmafit.fitting.fitted import Fitted
 from nmafit.model.links import LINKS
 from nmafit.model.outcomes.base import LOG_RISK_RATIO, RISK_DIFFERENCE

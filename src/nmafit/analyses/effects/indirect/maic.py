@@ -15,9 +15,8 @@ from nmafit.analyses.effects.indirect.estimates import Endpoint, NoEstimate
 from nmafit.analyses.effects.indirect.pairs import Pair
 from nmafit.analyses.effects.indirect.result import IndirectResult
 from nmafit.analyses.effects.indirect.weights import NO_OVERLAP, effective_size, matching_weights
-from nmafit.analyses.wording import in_full
 from nmafit.arrays import Bools, Floats
-from nmafit.errors import InputError
+from nmafit.errors import InputError, in_full
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.covariates.adjustment.covariates import Moments
 from nmafit.notices import Caveat

@@ -6,7 +6,8 @@ from typing import Any
 
 from nmafit.analyses.answer import Result
 from nmafit.analyses.effects.indirect.comparison import Comparison, Comparisons
-from nmafit.analyses.wording import in_full, proviso
+from nmafit.analyses.wording import proviso
+from nmafit.errors import in_full
 from nmafit.notices import Finding, caveat_text
 from nmafit.results.columns import Z95, make_table
 from nmafit.results.estimate import MAX_EXPONENT

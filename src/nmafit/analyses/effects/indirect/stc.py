@@ -14,9 +14,8 @@ from nmafit.analyses.effects.indirect.comparison import Adjusted, Comparisons, M
 from nmafit.analyses.effects.indirect.estimates import ClassicalEstimate, Endpoint, NoEstimate
 from nmafit.analyses.effects.indirect.pairs import Pair
 from nmafit.analyses.effects.indirect.result import IndirectResult
-from nmafit.analyses.wording import in_full
 from nmafit.arrays import Floats
-from nmafit.errors import InputError
+from nmafit.errors import InputError, in_full
 from nmafit.fitting.subject import LazyFit
 from nmafit.model.covariates.adjustment.copula import Copula, find_copula
 from nmafit.model.covariates.adjustment.covariates import require_sds

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from nmafit.arrays import Floats
 from nmafit.data.network import Network
-from nmafit.errors import listing
+from nmafit.errors import in_full
 from nmafit.fitting.fitted import Fitted
 from nmafit.fitting.stages import flat_draws
 from nmafit.model.baselines.predicted import Stages
@@ -93,7 +93,7 @@ def single_arm_results(fit: Fitted) -> PartResults:
     findings = []
     if missed := beyond_chance(predictions):
         text = (
-            f"The trials fail to predict the single arm of {listing(missed, len(missed))}, by more than chance "
+            f"The trials fail to predict the single arm of {in_full(missed)}, by more than chance "
             "explains. That suggests that single-arm studies differ from the trials, and that the bridge misleads."
         )
         findings.append(Finding(text, UNLIKE_TRIALS))
